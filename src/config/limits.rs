@@ -1,0 +1,189 @@
+//! Every limit: its setting, default, error and advice. `docs/limits.md` is checked against this table.
+
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use serde::{Deserialize, Serialize};
+
+/// One row of the limits page.
+pub struct Limit {
+    pub setting: &'static str,
+    pub bounds: &'static str,
+    pub error: &'static str,
+    pub advice: &'static str,
+}
+
+macro_rules! limits {
+    ($($(#[$attribute:meta])* $name:ident: $type:ty = $default:expr, $bounds:literal, $error:literal, $advice:literal;)*) => {
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct Limits {
+            $(#[doc = $bounds] $(#[$attribute])* pub $name: $type,)*
+        }
+
+        impl Default for Limits {
+            fn default() -> Self {
+                Limits { $($name: $default,)* }
+            }
+        }
+
+        /// What to tell someone who has reached each limit.
+        pub struct Advice {
+            $(pub $name: &'static str,)*
+        }
+
+        pub const ADVICE: Advice = Advice { $($name: $advice,)* };
+
+        pub const TABLE: &[Limit] =
+            &[$(Limit { setting: stringify!($name), bounds: $bounds, error: $error, advice: $advice },)*];
+    };
+}
+
+const fn seconds(count: u64) -> Duration {
+    Duration::from_secs(count)
+}
+
+const fn minutes(count: u64) -> Duration {
+    seconds(count * 60)
+}
+
+const fn days(count: u64) -> Duration {
+    minutes(count * 24 * 60)
+}
+
+limits! {
+    #[serde(with = "humantime_serde")]
+    run_wall_clock: Duration = seconds(20),
+        "A run's wall-clock time, shared by all its calls", "`wallclock_exceeded`",
+        "Send independent calls together with Promise.all, or split the work over several runs.";
+    #[serde(with = "humantime_serde")]
+    run_cpu: Duration = seconds(10),
+        "A run's CPU time", "`cpu_exceeded`",
+        "Look for a loop that never ends, and join lists through a Map instead of nested loops.";
+    run_memory: ByteSize = ByteSize::mib(256),
+        "A run's memory, replies included", "`memory_exceeded`",
+        "Keep only the columns that you need (paginate's fields), or add up page by page (onPage).";
+    code_characters: usize = 20_000,
+        "A program's source, in characters", "`code_too_long`",
+        "Pass data as input instead of writing it into the source.";
+    input_size: ByteSize = ByteSize::mib(1),
+        "A run's `input`", "`invalid_arguments`",
+        "Split the input over several runs.";
+    tool_reply_characters: usize = 60_000,
+        "The tool's reply, in characters", "Shortened by structure, with a warning",
+        "Filter, count or pick fields in the program, and return only what you need.";
+    changes_per_run: usize = 100,
+        "Changes in one run, unless `max_changes` is given", "`not_permitted`",
+        "If that many changes are meant, run again with a higher max_changes.";
+    max_changes_ceiling: usize = 10_000,
+        "The highest `max_changes`", "`invalid_arguments`",
+        "Split the changes over several runs.";
+
+    runs_per_user: usize = 4,
+        "One user's runs at once", "Waits for a turn",
+        "Wait for your other runs to end, then try again.";
+    waiting_runs_per_user: usize = 32,
+        "One user's runs waiting for a turn", "`busy`",
+        "Send fewer runs at once: one program can make many calls.";
+    #[serde(with = "humantime_serde")]
+    queue_wait: Duration = seconds(10),
+        "How long a run waits for a turn", "`busy`",
+        "Wait for your other runs to end, then try again.";
+    requests_per_user: usize = 10,
+        "One user's requests in flight to the controller", "Waits for a turn",
+        "Ask for larger pages instead of more of them.";
+    pool_memory: Option<ByteSize> = None,
+        "Memory of all workers and reply buffers; unset, three quarters of the container's or machine's",
+        "New runs get `busy`; past that, the largest run gets `memory_exceeded`",
+        "The gateway is short of memory. Try again in a few seconds.";
+    #[serde(with = "humantime_serde")]
+    worker_idle: Duration = seconds(10),
+        "How long an idle worker waits for its user's next run", "Retired",
+        "The next run gets a new worker.";
+    #[serde(with = "humantime_serde")]
+    user_idle: Duration = seconds(60),
+        "How long an idle user's state and connections stay in memory", "Dropped",
+        "The next run rebuilds them from the store.";
+
+    #[serde(with = "humantime_serde")]
+    controller_request: Duration = seconds(15),
+        "One request to the controller, body included", "`network_error`",
+        "Ask for a smaller page, or fewer columns with attributes.";
+    #[serde(with = "humantime_serde")]
+    logon: Duration = seconds(15),
+        "Logging on to the controller", "`invalid_host`",
+        "Check that the controller is up and that the gateway can reach it.";
+    #[serde(with = "humantime_serde")]
+    version_probe: Duration = seconds(15),
+        "API version detection, per candidate", "`invalid_host`; detection stops",
+        "Check the host and port (usually 8443), and any firewall between the gateway and the controller.";
+    controller_request_size: ByteSize = ByteSize::mib(8),
+        "The body of one request to the controller", "`too_large`",
+        "Send the items in several calls.";
+    controller_reply_size: ByteSize = ByteSize::mib(32),
+        "One reply from the controller", "`too_large`",
+        "Ask for a smaller page, or fewer columns with attributes.";
+    #[serde(with = "humantime_serde")]
+    ticket_lifetime: Duration = minutes(25),
+        "How long a service ticket is used", "Replaced, and the old one logged off",
+        "Nothing to do.";
+    host_characters: usize = 253,
+        "A controller's host, in characters", "Rejected on save", "Give the host name or address alone.";
+    username_characters: usize = 200,
+        "A controller's username, in characters", "Rejected on save", "Check what was pasted.";
+    password_characters: usize = 500,
+        "A controller's password, in characters", "Rejected on save", "Check what was pasted.";
+    label_characters: usize = 100,
+        "A label, in characters", "Rejected on save", "Choose a shorter one.";
+
+    swagger_size: ByteSize = ByteSize::mib(16),
+        "A Swagger document", "Discovery is refused; `call` still works",
+        "Use call with paths from the controller's API guide.";
+    catalog_cache_size: ByteSize = ByteSize::mib(128),
+        "Parsed Swagger documents kept in memory", "The least recently used is dropped",
+        "It is parsed again when next needed.";
+    details_size: ByteSize = ByteSize::mib(1),
+        "The expanded details of one operation", "`get_endpoint_details` throws",
+        "Ask for a lower depth, or for format \"typescript\".";
+    details_depth: usize = 3,
+        "`$ref` inlining in `get_endpoint_details`, unless `depth` is given", "Deeper references stay `$ref`",
+        "Ask for a higher depth, or for format \"typescript\".";
+    details_depth_ceiling: usize = 10,
+        "The highest `depth`", "`get_endpoint_details` throws",
+        "Use format \"typescript\", which has no depth limit.";
+    search_results: usize = 20,
+        "Results of `search_endpoints`, unless `limit` is given", "`count` gives the total",
+        "Add words, a tag or a surface.";
+    search_results_ceiling: usize = 50,
+        "The highest `limit` of `search_endpoints`", "A higher limit is lowered",
+        "Add words, a tag or a surface.";
+    list_page: usize = 50,
+        "Rows in a page of a list, unless `limit` is given", "A page that is not the last carries `warnings`",
+        "Ask for the next page with offset.";
+    list_page_ceiling: usize = 200,
+        "The highest `limit` of a list", "A higher limit is lowered",
+        "Ask for the next page with offset.";
+
+    daily_change_runs: u32 = 50,
+        "One user's runs that change something, per UTC day", "`quota_exceeded`",
+        "Wait for the reset, or ask the operator for a higher quota. Runs that only read are never capped.";
+    monthly_change_runs: u32 = 500,
+        "One user's runs that change something, per calendar month", "`quota_exceeded`",
+        "Wait for the reset, or ask the operator for a higher quota. Runs that only read are never capped.";
+    #[serde(with = "humantime_serde")]
+    audit_retention: Duration = days(400),
+        "How long the audit log keeps a record", "Deleted",
+        "Download the log as CSV to keep it longer.";
+}
+
+/// A size limit as a length in memory.
+pub fn bytes(size: ByteSize) -> usize {
+    usize::try_from(size.as_u64()).unwrap_or(usize::MAX)
+}
+
+/// `20000` as `20,000`, for messages.
+pub fn grouped(number: usize) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}

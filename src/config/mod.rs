@@ -1,0 +1,5 @@
+//! Settings and limits.
+
+pub mod limits;
+
+pub use limits::{ADVICE, Limits};

@@ -1,0 +1,9 @@
+//! An MCP gateway through which an AI client runs a Ruckus SmartZone controller.
+//!
+//! `docs/architecture.md` says which module may use which.
+
+pub mod config;
+
+pub mod sandbox;
+
+pub mod surface;

@@ -1,0 +1,111 @@
+//! What the gateway and a worker say to each other over their socket.
+//!
+//! A frame is a fixed header, a small `head` and a `body` that may be large. They are apart so that a
+//! controller's reply passes through as bytes. The gateway trusts nothing that a worker sends.
+
+use serde::{Deserialize, Serialize};
+
+/// A worker keeps further questions to itself, where they count against its memory, until one is answered.
+pub const MAX_OPEN_QUESTIONS: usize = 64;
+
+/// The question that a worker asks before it sends a result longer than [`Start::result_characters`].
+/// The answer is the number of characters that the tool's reply has left for it.
+pub const ROOM_QUESTION: &str = "room";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Kind {
+    /// To the worker. Head: [`Start`]. Body: `input` as JSON, or empty.
+    Start = 1,
+    /// To the worker: resolves question `id`. Body: JSON.
+    Value = 2,
+    /// To the worker: resolves question `id` with the head, a JSON object, plus a `body` member made from the
+    /// frame's body: `null` if it is empty, parsed if it is JSON, and text otherwise.
+    Reply = 3,
+    /// To the worker: rejects question `id` with an `Error`. Body: its message.
+    Throw = 4,
+    /// From the worker: question `id`. Head: the primitive's name. Body: its argument as JSON.
+    Ask = 5,
+    /// From the worker. Body: one `console` line.
+    Log = 6,
+    /// From the worker. Body: a sentence for the reply's `warnings`.
+    Warning = 7,
+    /// From the worker, ending the run. Body: the result as JSON.
+    Done = 8,
+    /// From the worker, ending the run. Head: [`Failure`].
+    Failed = 9,
+}
+
+impl Kind {
+    fn from_byte(byte: u8) -> Option<Kind> {
+        use Kind::*;
+        [Start, Value, Reply, Throw, Ask, Log, Warning, Done, Failed].into_iter().find(|kind| *kind as u8 == byte)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Header {
+    pub kind: Kind,
+    /// Pairs an answer with its question. Ids never repeat in a worker's life, so it can discard the late
+    /// answers of an earlier run.
+    pub id: u32,
+    pub head_len: u32,
+    pub body_len: u32,
+}
+
+impl Header {
+    pub const LEN: usize = 13;
+
+    /// Lengths are bounded by limits far below 4 GiB.
+    pub fn new(kind: Kind, id: u32, head: &[u8], body: &[u8]) -> Header {
+        Header { kind, id, head_len: head.len() as u32, body_len: body.len() as u32 }
+    }
+
+    pub fn encode(&self) -> [u8; Header::LEN] {
+        let mut bytes = [0; Header::LEN];
+        bytes[0] = self.kind as u8;
+        bytes[1..5].copy_from_slice(&self.id.to_le_bytes());
+        bytes[5..9].copy_from_slice(&self.head_len.to_le_bytes());
+        bytes[9..13].copy_from_slice(&self.body_len.to_le_bytes());
+        bytes
+    }
+
+    pub fn decode(bytes: &[u8; Header::LEN]) -> Option<Header> {
+        let word = |at: usize| u32::from_le_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]]);
+        Some(Header { kind: Kind::from_byte(bytes[0])?, id: word(1), head_len: word(5), body_len: word(9) })
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Start {
+    /// The program, as the client sent it.
+    pub code: String,
+    pub dry_run: bool,
+    /// The gateway keeps the deadline. The worker knows it only so that `paginate` can stop in time.
+    pub wall_clock_ms: u64,
+    pub memory_bytes: u64,
+    /// A result up to this long needs no [`ROOM_QUESTION`].
+    pub result_characters: usize,
+    /// All logs and warnings together. Past it the worker sends one warning and drops further logs.
+    pub log_characters: usize,
+    /// The longest argument of a question. The gateway kills a worker that sends a longer frame.
+    pub question_bytes: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureCode {
+    SyntaxError,
+    RuntimeError,
+    /// The worker is not used again.
+    MemoryExceeded,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Failure {
+    pub code: FailureCode,
+    pub message: String,
+    /// Counted from 1, in the text as the client sent it.
+    pub line: Option<u32>,
+    pub column: Option<u32>,
+}

@@ -1,0 +1,3 @@
+//! Runs programs in confined worker processes. Knows nothing of users' secrets or of controllers.
+
+pub mod frame;
