@@ -1,1 +1,3 @@
+//! Tests through the real doors. One binary, since linking is the slow part.
 
+pub mod support;
