@@ -1,0 +1,4 @@
+//! The process that runs programs.
+
+pub mod program;
+pub mod shorten;
