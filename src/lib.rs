@@ -2,6 +2,8 @@
 //!
 //! `docs/architecture.md` says which module may use which.
 
+pub mod catalog;
+
 pub mod config;
 
 pub mod sandbox;

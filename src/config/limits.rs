@@ -139,6 +139,15 @@ limits! {
     swagger_size: ByteSize = ByteSize::mib(16),
         "A Swagger document", "Discovery is refused; `call` still works",
         "Use call with paths from the controller's API guide.";
+    swagger_operations: usize = 5_000,
+        "Operations in a Swagger document", "Discovery is refused; `call` still works",
+        "Use call with paths from the controller's API guide.";
+    swagger_definitions: usize = 20_000,
+        "Definitions in a Swagger document", "Discovery is refused; `call` still works",
+        "Use call with paths from the controller's API guide.";
+    swagger_nesting: usize = 64,
+        "Levels of nesting in one operation's schemas", "`get_endpoint_details` throws",
+        "Ask for format \"json\" with a lower depth.";
     catalog_cache_size: ByteSize = ByteSize::mib(128),
         "Parsed Swagger documents kept in memory", "The least recently used is dropped",
         "It is parsed again when next needed.";
@@ -151,6 +160,9 @@ limits! {
     details_depth_ceiling: usize = 10,
         "The highest `depth`", "`get_endpoint_details` throws",
         "Use format \"typescript\", which has no depth limit.";
+    search_query_characters: usize = 300,
+        "A `search_endpoints` query, in characters", "The rest is ignored",
+        "Search for one step of the job at a time.";
     search_results: usize = 20,
         "Results of `search_endpoints`, unless `limit` is given", "`count` gives the total",
         "Add words, a tag or a surface.";

@@ -1,3 +1,5 @@
 //! Tests through the real doors. One binary, since linking is the slow part.
 
 pub mod support;
+
+mod catalog;

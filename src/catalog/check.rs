@@ -1,0 +1,197 @@
+//! Where a request disagrees with its operation's schema. The findings are hints: the controller has the last word.
+//!
+//! They never quote a value, since any value may be a secret.
+
+use serde_json::{Map, Value};
+
+use super::error::{clipped, quoted};
+use super::reader::{Reader, Signature};
+use super::schema::Schema;
+use super::suggest::nearest;
+use super::{Catalog, CatalogError};
+use crate::surface::Surface;
+
+const MOST_FINDINGS: usize = 8;
+const MOST_LISTED: usize = 60;
+/// Comparisons allowed for one request, so that a long body times a long enum stays quick.
+const MOST_STEPS: usize = 1_000_000;
+
+impl Catalog {
+    /// Empty when all is well, and when the catalog cannot tell.
+    pub fn check_request(
+        &self,
+        surface: Surface,
+        method: &str,
+        path: &str,
+        query: &[(String, String)],
+        body: Option<&Value>,
+    ) -> Vec<String> {
+        let Some((mut reader, signature)) = self.signature(surface, method, path) else { return Vec::new() };
+        let mut checker = Checker { findings: Vec::new(), steps: 0 };
+        checker.request(&mut reader, &signature, query, body).map(|()| checker.findings).unwrap_or_default()
+    }
+
+    /// The top-level fields of the operation's body, if the document lists any.
+    pub fn body_fields(&self, surface: Surface, method: &str, path: &str) -> Option<Vec<String>> {
+        let (mut reader, signature) = self.signature(surface, method, path)?;
+        let schema = reader.schema(&signature.body?).ok()?;
+        (!schema.properties.is_empty()).then(|| schema.properties.keys().map(ToString::to_string).collect())
+    }
+
+    fn signature(&self, surface: Surface, method: &str, path: &str) -> Option<(Reader<'_>, Signature)> {
+        let document = self.document(surface)?;
+        let mut reader = Reader::new(document, document.expansion_limit);
+        let signature = reader.signature(document.route(Some(method), path)?.operation).ok()?;
+        Some((reader, signature))
+    }
+}
+
+struct Checker {
+    findings: Vec<String>,
+    steps: usize,
+}
+
+impl Checker {
+    fn done(&self) -> bool {
+        self.findings.len() >= MOST_FINDINGS || self.steps > MOST_STEPS
+    }
+
+    fn report(&mut self, place: &str, fault: &str) {
+        if !self.done() {
+            self.findings.push(format!("{} {fault}.", clipped(place, 200)));
+        }
+    }
+
+    fn request(
+        &mut self,
+        reader: &mut Reader,
+        signature: &Signature,
+        query: &[(String, String)],
+        body: Option<&Value>,
+    ) -> Result<(), CatalogError> {
+        match (&signature.body, body.filter(|body| !body.is_null())) {
+            (Some(schema), Some(body)) => self.value("body", body, &*reader.schema(schema)?),
+            (Some(schema), None) if signature.body_required => {
+                let schema = reader.schema(schema)?;
+                let shape = if schema.required.is_empty() { String::new() } else { list(schema.required.iter()) };
+                let shape = if schema.kind() == Some("array") { "[...]".into() } else { format!("{{{shape}}}") };
+                self.report("body", &format!("is required: send at least {shape}"));
+            }
+            _ => {}
+        }
+        let declared: Vec<_> = signature.parameters.iter().filter(|parameter| parameter["in"] == "query").collect();
+        self.query(query, &*reader.parameters(&declared)?);
+        Ok(())
+    }
+
+    fn query(&mut self, query: &[(String, String)], declared: &Schema) {
+        // Many lists page without saying so.
+        let pages = |name: &str| ["index", "listSize", "page", "limit"].contains(&name);
+        let mut given = Map::new();
+        for (name, text) in query {
+            let value = match declared.properties.get(name.as_str()).map(|property| property.schema.kind()) {
+                None if pages(name) => continue,
+                Some(Some("array")) => Value::Null,
+                Some(Some("integer" | "number" | "boolean")) => text.parse().unwrap_or_else(|_| text.as_str().into()),
+                _ => text.as_str().into(),
+            };
+            given.insert(name.clone(), value);
+        }
+        self.members("query", &given, declared);
+    }
+
+    fn value(&mut self, place: &str, value: &Value, schema: &Schema) {
+        self.steps += 1 + schema.choices().len() + schema.required.len();
+        // Controllers take null in many places where their documents do not say so.
+        if value.is_null() || self.done() {
+            return;
+        }
+        if !schema.choices().is_empty() {
+            if !schema.choices().contains(value) {
+                self.report(place, &format!("must be one of {}", list(schema.choices().iter())));
+            }
+            return;
+        }
+        let (fits, wanted) = match schema.kind() {
+            Some("string") => (value.is_string(), "a string"),
+            Some("integer") => (value.as_f64().is_some_and(|number| number.fract() == 0.0), "a whole number"),
+            Some("number") => (value.is_number(), "a number"),
+            Some("boolean") => (value.is_boolean(), "true or false"),
+            Some("array") => (value.is_array(), "an array"),
+            Some("object") if !schema.properties.is_empty() => (value.is_object(), "an object"),
+            _ => (true, ""),
+        };
+        match value {
+            _ if !fits => self.report(place, &format!("must be {wanted}, not {}", kind_of(value))),
+            Value::Number(number) => {
+                self.range(place, number.as_f64().unwrap_or_default(), schema, ["minimum", "maximum"], "");
+            }
+            Value::String(text) => {
+                self.range(place, text.chars().count() as f64, schema, ["minLength", "maxLength"], " characters long");
+            }
+            Value::Array(items) => {
+                self.range(place, items.len() as f64, schema, ["minItems", "maxItems"], " items long");
+                let Some(each) = &schema.items else { return };
+                for (position, item) in items.iter().enumerate() {
+                    if self.done() {
+                        break;
+                    }
+                    self.value(&format!("{place}[{position}]"), item, each);
+                }
+            }
+            Value::Object(members) => self.members(place, members, schema),
+            _ => {}
+        }
+    }
+
+    fn range(&mut self, place: &str, measure: f64, schema: &Schema, keywords: [&str; 2], unit: &str) {
+        let allowed = match keywords.map(|keyword| schema.keyword(keyword).and_then(Value::as_f64)) {
+            [Some(low), Some(high)] if measure < low || measure > high => format!("{low} to {high}"),
+            [Some(low), None] if measure < low => format!("at least {low}"),
+            [None, Some(high)] if measure > high => format!("at most {high}"),
+            _ => return,
+        };
+        self.report(place, &format!("must be {allowed}{unit}"));
+    }
+
+    fn members(&mut self, place: &str, members: &Map<String, Value>, schema: &Schema) {
+        for name in schema.required.iter().filter(|name| !members.contains_key(&***name)).take(MOST_FINDINGS) {
+            self.report(&format!("{place}.{name}"), "is required");
+        }
+        let mut unknown = Vec::new();
+        for (name, member) in members {
+            match schema.properties.get(name.as_str()).map(|property| &property.schema).or(schema.others.as_ref()) {
+                _ if self.done() => return,
+                Some(inner) => self.value(&format!("{place}.{}", clipped(name, 100)), member, inner),
+                None if schema.closed => unknown.push(name),
+                None => {}
+            }
+        }
+        let Some(first) = unknown.first() else { return };
+        let known = || schema.properties.keys().map(|name| &**name);
+        let mend = match nearest(first, known(), 1).pop() {
+            Some(guess) if unknown.len() == 1 => format!("did you mean {}? It takes {}", quoted(guess), list(known())),
+            _ if schema.properties.is_empty() => "it takes nothing".into(),
+            _ => format!("it takes {}", list(known())),
+        };
+        self.report(place, &format!("does not take {}: {mend}", list(unknown.iter().map(|name| quoted(name)))));
+    }
+}
+
+fn kind_of(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "a boolean",
+        Value::Number(number) if number.is_f64() => "a fraction",
+        Value::Number(_) => "a number",
+        Value::String(_) => "a string",
+        Value::Array(_) => "an array",
+        Value::Object(_) => "an object",
+    }
+}
+
+fn list(items: impl ExactSizeIterator<Item = impl ToString>) -> String {
+    let more = items.len().saturating_sub(MOST_LISTED);
+    let shown: Vec<_> = items.take(MOST_LISTED).map(|item| clipped(&item.to_string(), 60).to_owned()).collect();
+    if more == 0 { shown.join(", ") } else { format!("{} and {more} more", shown.join(", ")) }
+}
