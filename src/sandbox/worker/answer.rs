@@ -1,0 +1,88 @@
+//! Turns the gateway's answers into values, and settles the questions that they belong to.
+
+use std::io;
+
+use rquickjs::{Exception, Object, Value};
+
+use super::host::Host;
+use super::json::{self, Buffer};
+use super::link::Inlet;
+use super::world::Scope;
+use crate::sandbox::frame::{Header, Kind};
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// Why a run ended early.
+#[derive(Debug, thiserror::Error)]
+pub enum Stop {
+    /// There is nobody left to tell.
+    #[error(transparent)]
+    Disconnected(#[from] io::Error),
+    #[error(transparent)]
+    Engine(#[from] rquickjs::Error),
+}
+
+/// Reads one frame.
+pub fn receive(scope: &Scope, host: &Host, inlet: &mut Inlet) -> Result<(), Stop> {
+    let header = inlet.header()?;
+    if !matches!(header.kind, Kind::Value | Kind::Reply | Kind::Throw) {
+        return Err(io::Error::from(io::ErrorKind::InvalidData).into());
+    }
+    let Some(settlers) = host.close_question(header.id) else { return Ok(inlet.skip(header)?) };
+    let head = inlet.head(header)?;
+    let (settle, outcome) = match header.kind {
+        Kind::Value => (settlers.resolve, value(scope, inlet, header)?),
+        Kind::Reply => (settlers.resolve, reply(scope, &head, &body(scope, inlet, header)?)?.into_value()),
+        _ => {
+            let message = body(scope, inlet, header)?;
+            let error = Exception::from_message(scope.ctx.clone(), &String::from_utf8_lossy(&message))?;
+            (settlers.reject, error.into_value())
+        }
+    };
+    Ok(settle.restore(&scope.ctx)?.call((outcome,))?)
+}
+
+/// Reads a frame's body as JSON. An empty one is `undefined`.
+pub fn value<'js>(scope: &Scope<'js>, inlet: &mut Inlet, header: Header) -> Result<Value<'js>, Stop> {
+    if header.body_len == 0 {
+        return Ok(Value::new_undefined(scope.ctx.clone()));
+    }
+    Ok(parse_own(scope, &body(scope, inlet, header)?)?)
+}
+
+fn body(scope: &Scope, inlet: &mut Inlet, header: Header) -> Result<Buffer<u8>, Stop> {
+    scope.make_room(header.body_len as usize);
+    let mut body = scope.json.buffer(header.body_len as usize)?;
+    inlet.fill(&mut body)?;
+    Ok(body)
+}
+
+/// Parses what the gateway itself wrote.
+fn parse_own<'js>(scope: &Scope<'js>, text: &[u8]) -> rquickjs::Result<Value<'js>> {
+    let parsed = scope.json.parse(&scope.ctx, text)?;
+    parsed.ok_or_else(|| Exception::throw_internal(&scope.ctx, "the gateway's answer cannot be read as JSON"))
+}
+
+fn reply<'js>(scope: &Scope<'js>, head: &[u8], body: &[u8]) -> rquickjs::Result<Object<'js>> {
+    let reply: Object = parse_own(scope, head)?.get()?;
+    // Defined, not assigned: a program may have put a setter on `Object.prototype`.
+    let define =
+        |name, value| reply.prop(name, rquickjs::object::Property::from(value).writable().enumerable().configurable());
+    let body = body.strip_prefix(BYTE_ORDER_MARK).unwrap_or(body);
+    let value = if body.is_empty() {
+        Value::new_null(scope.ctx.clone())
+    } else if let Some(parsed) = scope.json.parse(&scope.ctx, body)? {
+        parsed
+    } else {
+        if json::starts_like_json(body) {
+            let message = "the controller's reply starts as JSON but is cut off, malformed or nested too deeply; \
+                           `body` has its text";
+            define("ok", Value::new_bool(scope.ctx.clone(), false))?;
+            define("error", scope.json.text(&scope.ctx, b"network_error")?)?;
+            define("message", scope.json.text(&scope.ctx, message.as_bytes())?)?;
+        }
+        scope.json.text(&scope.ctx, body)?
+    };
+    define("body", value)?;
+    Ok(reply)
+}

@@ -1,0 +1,264 @@
+//! The one region of memory that QuickJS lives in: its allocator, its limit and its snapshot.
+//!
+//! The allocator's own state is at the start of the region, so copying the snapshot back undoes a whole run.
+#![expect(unsafe_code, reason = "an allocator over a raw mapping")]
+
+use std::cell::{Cell, OnceCell};
+use std::rc::Rc;
+use std::{io, ptr, slice};
+
+use dlmalloc::Dlmalloc;
+use rustix::mm::{self, MapFlags, MprotectFlags, ProtFlags};
+
+const MIB: usize = 1 << 20;
+/// Address space only.
+const RESERVED: usize = 16 << 30;
+/// Stays resident between runs. What lies above is given back, and uses huge pages where the system has them.
+const WARM: usize = 2 * MIB;
+const HUGE_PAGE: usize = 2 * MIB;
+/// The region is made writable in steps, so that strict overcommit never counts the whole reservation.
+const STEP: usize = 16 * MIB;
+const PAGE: usize = 4096;
+/// Each block starts with its size.
+const PREFIX: usize = size_of::<usize>();
+/// What dlmalloc and the prefix add to a block, at most.
+const OVERHEAD: usize = 32;
+
+/// Hands dlmalloc the region from its start upwards, as `sbrk` would.
+struct Break {
+    base: usize,
+    end: Cell<usize>,
+    writable: Cell<usize>,
+    /// Bounds the waste between live blocks.
+    ceiling: Cell<usize>,
+}
+
+// SAFETY: each range is writable, and is handed out once.
+unsafe impl dlmalloc::Allocator for Break {
+    fn alloc(&self, size: usize) -> (*mut u8, usize, u32) {
+        let (start, end) = (self.end.get(), self.end.get().saturating_add(size));
+        if end > self.ceiling.get() || (end > self.writable.get() && make_writable(self.base, end).is_err()) {
+            return (ptr::null_mut(), 0, 0);
+        }
+        self.writable.set(end.next_multiple_of(STEP));
+        self.end.set(end);
+        ((self.base + start) as *mut u8, size, 0)
+    }
+
+    fn remap(&self, _: *mut u8, _: usize, _: usize, _: bool) -> *mut u8 {
+        ptr::null_mut()
+    }
+
+    fn free_part(&self, _: *mut u8, _: usize, _: usize) -> bool {
+        false
+    }
+
+    fn free(&self, _: *mut u8, _: usize) -> bool {
+        false
+    }
+
+    fn can_release_part(&self, _: u32) -> bool {
+        false
+    }
+
+    fn allocates_zeros(&self) -> bool {
+        false
+    }
+
+    fn page_size(&self) -> usize {
+        PAGE
+    }
+}
+
+fn make_writable(base: usize, length: usize) -> io::Result<()> {
+    // SAFETY: the range is within the reservation, which is a multiple of the step.
+    Ok(unsafe { mm::mprotect(base as _, length.next_multiple_of(STEP), MprotectFlags::READ | MprotectFlags::WRITE) }?)
+}
+
+pub struct Heap {
+    mapping: *mut u8,
+    base: *mut u8,
+    used: Cell<usize>,
+    limit: Cell<usize>,
+    alarm: Cell<Option<Box<dyn FnOnce()>>>,
+    /// The region's bytes, and how many were in use.
+    snapshot: OnceCell<(Box<[u8]>, usize)>,
+}
+
+impl Heap {
+    pub fn reserve() -> io::Result<Heap> {
+        // SAFETY: a new mapping, at an address that the system chooses.
+        let mapping: *mut u8 = unsafe {
+            mm::mmap_anonymous(ptr::null_mut(), RESERVED + HUGE_PAGE, ProtFlags::empty(), MapFlags::PRIVATE)
+        }?
+        .cast();
+        let base = mapping.wrapping_add(mapping.align_offset(HUGE_PAGE));
+        make_writable(base as usize, STEP)?;
+        #[cfg(target_os = "linux")]
+        // SAFETY: advice on our own mapping that changes no content. A kernel without huge pages refuses it.
+        unsafe {
+            let _ = mm::madvise(base.cast(), WARM, mm::Advice::LinuxNoHugepage);
+            let _ = mm::madvise(base.add(WARM).cast(), RESERVED - WARM, mm::Advice::LinuxHugepage);
+        }
+        let source = Break { base: base as usize, end: PAGE.into(), writable: STEP.into(), ceiling: RESERVED.into() };
+        const { assert!(size_of::<Dlmalloc<Break>>() <= PAGE) };
+        // SAFETY: the first page is writable and is never handed out.
+        unsafe { base.cast::<Dlmalloc<Break>>().write(Dlmalloc::new_with_allocator(source)) };
+        Ok(Heap {
+            mapping,
+            base,
+            used: 0.into(),
+            limit: RESERVED.into(),
+            alarm: None.into(),
+            snapshot: OnceCell::new(),
+        })
+    }
+
+    fn with_allocator<T>(&self, act: impl FnOnce(&mut Dlmalloc<Break>) -> T) -> T {
+        // SAFETY: written by `reserve`; there is one thread, and no caller's `act` comes back here.
+        act(unsafe { &mut *self.base.cast() })
+    }
+
+    /// The first request past `limit` raises `alarm`; it and all later ones are refused.
+    pub fn limit(&self, limit: usize, alarm: Box<dyn FnOnce()>) {
+        self.limit.set(limit);
+        self.alarm.set(Some(alarm));
+        let ceiling = limit.saturating_mul(2).saturating_add(STEP).min(RESERVED);
+        self.with_allocator(|allocator| allocator.allocator().ceiling.set(ceiling));
+    }
+
+    pub fn used(&self) -> usize {
+        self.used.get()
+    }
+
+    pub fn room(&self) -> usize {
+        self.limit.get().saturating_sub(self.used.get())
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.limit.get() == 0
+    }
+
+    /// Counts memory against the limit, whether or not it is in the region.
+    pub fn charge(&self, bytes: usize) -> bool {
+        if bytes > self.room() {
+            self.exhaust();
+            return false;
+        }
+        self.used.set(self.used.get() + bytes);
+        true
+    }
+
+    pub fn refund(&self, bytes: usize) {
+        self.used.set(self.used.get().saturating_sub(bytes));
+    }
+
+    #[cold]
+    fn exhaust(&self) {
+        self.limit.set(0);
+        if let Some(alarm) = self.alarm.take() {
+            alarm();
+        }
+    }
+
+    fn end(&self) -> usize {
+        self.with_allocator(|allocator| allocator.allocator().end.get())
+    }
+
+    pub fn take_snapshot(&self) {
+        // SAFETY: all below the break is mapped.
+        let bytes = unsafe { slice::from_raw_parts(self.base, self.end()) };
+        self.snapshot.get_or_init(|| (bytes.into(), self.used.get()));
+    }
+
+    /// # Safety
+    /// Nothing outside the region may refer to, or have counted a reference to, anything in it since the snapshot.
+    pub unsafe fn restore(&self) {
+        let Some((snapshot, used)) = self.snapshot.get() else { return };
+        let end = self.end();
+        // SAFETY: the snapshot was taken from this range, and the caller holds nothing in it.
+        let region = unsafe { slice::from_raw_parts_mut(self.base, snapshot.len()) };
+        // A page that is never written stays shared with the process that this one was forked from.
+        for (page, saved) in region.chunks_mut(PAGE).zip(snapshot.chunks(PAGE)).filter(|(page, saved)| page != saved) {
+            page.copy_from_slice(saved);
+        }
+        self.used.set(*used);
+        let kept = snapshot.len().next_multiple_of(WARM);
+        if end > kept {
+            #[cfg(target_os = "linux")]
+            let advice = mm::Advice::LinuxDontNeed;
+            #[cfg(not(target_os = "linux"))]
+            let advice = mm::Advice::DontNeed;
+            // SAFETY: the range is above the restored break. If the advice fails, the memory merely stays.
+            let _ = unsafe { mm::madvise(self.base.add(kept).cast(), end.next_multiple_of(HUGE_PAGE) - kept, advice) };
+        }
+    }
+
+    /// Records the size of a block that dlmalloc gave, and returns the part that QuickJS may use.
+    fn label(&self, block: *mut u8, size: usize) -> *mut u8 {
+        if block.is_null() {
+            self.exhaust();
+            return block;
+        }
+        // SAFETY: the block is aligned and was asked for with room for the prefix.
+        unsafe {
+            block.cast::<usize>().write(size);
+            block.add(PREFIX)
+        }
+    }
+}
+
+impl Drop for Heap {
+    fn drop(&mut self) {
+        // SAFETY: the runtime owns a handle to this heap, so it is gone.
+        let _ = unsafe { mm::munmap(self.mapping.cast(), RESERVED + HUGE_PAGE) };
+    }
+}
+
+/// QuickJS serves blocks of up to 512 bytes from 4 KiB slabs of its own, so few requests come this far.
+pub struct Allocator(pub Rc<Heap>);
+
+// SAFETY: blocks are at least as large as asked, aligned to a word, and labelled with their size.
+unsafe impl rquickjs::allocator::Allocator for Allocator {
+    fn alloc(&mut self, size: usize) -> *mut u8 {
+        if !self.0.charge(size.saturating_add(OVERHEAD)) {
+            return ptr::null_mut();
+        }
+        // SAFETY: any size may be asked for.
+        self.0.label(self.0.with_allocator(|allocator| unsafe { allocator.c_malloc(size + PREFIX) }), size)
+    }
+
+    fn calloc(&mut self, count: usize, size: usize) -> *mut u8 {
+        let block = self.alloc(count.saturating_mul(size));
+        if !block.is_null() {
+            // SAFETY: just allocated with this size.
+            unsafe { block.write_bytes(0, count * size) };
+        }
+        block
+    }
+
+    unsafe fn dealloc(&mut self, block: *mut u8) {
+        // SAFETY: the caller got the block from `label`.
+        unsafe {
+            self.0.refund(Self::usable_size(block) + OVERHEAD);
+            self.0.with_allocator(|allocator| allocator.c_free(block.sub(PREFIX)));
+        }
+    }
+
+    unsafe fn realloc(&mut self, block: *mut u8, size: usize) -> *mut u8 {
+        // SAFETY: the caller got the block from `label`; QuickJS never passes null here.
+        unsafe {
+            let old_size = Self::usable_size(block);
+            if !self.0.charge(size.saturating_sub(old_size)) {
+                return ptr::null_mut();
+            }
+            self.0.refund(old_size.saturating_sub(size));
+            self.0.label(self.0.with_allocator(|allocator| allocator.c_realloc(block.sub(PREFIX), size + PREFIX)), size)
+        }
+    }
+
+    unsafe fn usable_size(block: *mut u8) -> usize {
+        // SAFETY: the caller got the block from `label`.
+        unsafe { block.sub(PREFIX).cast::<usize>().read() }
+    }
+}
