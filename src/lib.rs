@@ -8,4 +8,6 @@ pub mod config;
 
 pub mod sandbox;
 
+pub mod simulator;
+
 pub mod surface;

@@ -4,3 +4,4 @@ pub mod support;
 
 mod catalog;
 mod engine;
+mod simulator;
