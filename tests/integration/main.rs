@@ -4,4 +4,5 @@ pub mod support;
 
 mod catalog;
 mod engine;
+mod language;
 mod simulator;

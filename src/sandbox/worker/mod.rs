@@ -4,6 +4,7 @@ mod answer;
 mod engine;
 mod heap;
 mod host;
+mod intl;
 mod js;
 mod json;
 mod link;

@@ -15,6 +15,21 @@ export interface Host {
   millisecondsLeft(): number;
   /** The exports of a module in `MODULES`, evaluated on first use in each run. Prefer `lazy`, which remembers. */
   load(fileName: string): unknown;
+
+  // From natives.rs. `settings` is JSON: the options of a locale method, and `locale`.
+  compare(settings: string, left: string, right: string): number;
+  formatNumber(settings: string, number: string): string;
+  formatDate(settings: string, time: number): string;
+  dateParts(settings: string, time: number): [type: string, value: string][];
+  /** Each part by its property's name, or nothing for an invalid URL. */
+  parseUrl(url: string, base: string | undefined): Record<string, string> | undefined;
+  /** The new `href`. A value that the part cannot take changes nothing. */
+  changeUrl(href: string, part: string, value: string): string;
+  parseQuery(query: string): [name: string, value: string][];
+  encodeQueryPart(text: string): string;
+  encodeUtf8(text: string): Uint8Array;
+  /** The text, whether all of it was valid, and how many bytes of an unfinished character `stream` held back. */
+  decodeUtf8(base64: string, stream: boolean): [text: string, valid: boolean, held: number];
 }
 
 const globals = globalThis as { host?: Host };

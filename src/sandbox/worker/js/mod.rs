@@ -1,16 +1,20 @@
 //! The TypeScript that gives programs their globals, and the natives that it needs beyond the engine's.
 
-use rquickjs::{Ctx, Object, Result};
+mod natives;
+
+pub use natives::add_natives;
+
+macro_rules! modules {
+    ($($folder:literal: [$($name:literal),*],)*) => {
+        &[$($(($name, include_str!(concat!($folder, "/", $name))),)*)*]
+    };
+}
 
 /// Each module by its file name, which is unique whatever its folder. `prelude.ts` and what it imports are in every
 /// world; the others cost nothing until `load` names them.
-pub const MODULES: &[(&str, &str)] =
-    &[("host.ts", include_str!("host.ts")), ("prelude.ts", include_str!("prelude.ts"))];
-
-/// Adds members to `host`, once, before the snapshot: `host.set("name", Function::new(ctx.clone(), function)?)`.
-///
-/// When called, a native must not keep a JavaScript value, nor make one that owns Rust memory (`Function::new`,
-/// `Class`, `TypedArray::new`; use `new_copy`): a world is overwritten after its run, and no finaliser runs.
-pub fn add_natives<'js>(_ctx: &Ctx<'js>, _host: &Object<'js>) -> Result<()> {
-    Ok(())
-}
+pub const MODULES: &[(&str, &str)] = modules! {
+    ".": ["host.ts", "prelude.ts", "call.ts", "globals.ts", "locale.ts", "intl.ts"],
+    "paginate": ["paginate.ts", "pages.ts", "walk.ts", "fields.ts"],
+    "values": ["json.ts", "encode.ts", "inspect.ts", "console.ts", "describe.ts"],
+    "web": ["url.ts", "text.ts", "clone.ts", "crypto.ts", "timers.ts"],
+};

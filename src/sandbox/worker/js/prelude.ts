@@ -1,29 +1,13 @@
-// The globals of a program. Evaluated once, before the snapshot; the engine calls the exports in each run.
+// What the engine calls in each run. This module and its imports are evaluated once, and every run pays to copy
+// them, so whatever a typical run does not need is loaded lazily.
 
-import { host } from "./host.ts";
+import "./globals.ts";
+import "./locale.ts";
+import { lazy } from "./host.ts";
+import { plainJson } from "./values/json.ts";
 
-const { stringify } = JSON;
-
-function primitive(name: string): (argument?: unknown) => Promise<unknown> {
-  return async (argument) => host.ask(name, stringify(argument) ?? "null");
-}
-
-function log(...values: unknown[]): void {
-  host.log(values.map((value) => (typeof value === "string" ? value : describe(value))).join(" "));
-}
-
-Object.assign(globalThis, {
-  call: primitive("call"),
-  search_endpoints: primitive("search_endpoints"),
-  list_tags: primitive("list_tags"),
-  list_endpoints_by_tag: primitive("list_endpoints_by_tag"),
-  get_endpoint_details: primitive("get_endpoint_details"),
-  quota: primitive("quota"),
-  sleep: (ms: unknown) => new Promise<void>((resolve) => host.setTimer(resolve, Number(ms))),
-  console: { log, info: log, warn: log, error: log, debug: log },
-  input: undefined,
-  dryRun: false,
-});
+const encoder = lazy<typeof import("./values/encode.ts")>("encode.ts");
+const describer = lazy<typeof import("./values/describe.ts")>("describe.ts");
 
 /** Called before the program. */
 export function begin(input: unknown, dryRun: boolean): void {
@@ -32,10 +16,10 @@ export function begin(input: unknown, dryRun: boolean): void {
 
 /** The program's result as JSON. The engine awaits a promise. */
 export function encode(result: unknown): string | Promise<string> {
-  return stringify(result) ?? "null";
+  return plainJson(result) ?? encoder().resultJson(result);
 }
 
 /** A thrown value, as the message of a failure or a warning. */
 export function describe(thrown: unknown): string {
-  return thrown instanceof Error ? String(thrown) : (stringify(thrown) ?? String(thrown));
+  return describer().describe(thrown);
 }

@@ -117,6 +117,10 @@ impl<'a> Visit<'a> for Eraser<'_> {
                 self.erase_mark(parameter.optional, parameter.pattern.span().end);
             }
             AstKind::VariableDeclarator(variable) => self.erase_mark(variable.definite, variable.id.span().end),
+            AstKind::ImportSpecifier(name) if name.import_kind.is_type() => {
+                let after = self.text[name.span.end as usize..].trim_start();
+                self.erase(name.span.start, (self.text.len() - after.strip_prefix(',').unwrap_or(after).len()) as u32);
+            }
             AstKind::Class(class) => self.erase_class_heading(class),
             AstKind::TSEnumDeclaration(declaration) => self.write_enum(declaration),
             AstKind::TSNamespaceDeclaration(namespace) => self.namespace = Some(namespace.span.start),

@@ -215,7 +215,8 @@ fn long_flat_programs_are_not_taken_for_deep_ones() {
 }
 
 #[test]
-fn stripping_keeps_exports() {
+fn stripping_keeps_imports_and_exports_of_values() {
+    assert_eq!(strip_types("import { type A, b, type C } from 'a';"), "import {   b,  } from 'a';");
     assert_eq!(strip_types("import type { A } from './a.ts';export const a: A = 1;"), ";export const a  = 1;");
 }
 

@@ -1,0 +1,68 @@
+// The globals of a program.
+
+import { call } from "./call.ts";
+import { host, lazy } from "./host.ts";
+
+const { stringify } = JSON;
+const logger = lazy<typeof import("./values/console.ts")>("console.ts");
+
+/** A question for the gateway. A string in place of the options is the option `main`. */
+function primitive(name: string, main?: string): (argument?: unknown) => Promise<unknown> {
+  return async (argument) =>
+    host.ask(name, stringify(main && typeof argument === "string" ? { [main]: argument } : argument) ?? "null");
+}
+
+function unavailable(advice: string): () => never {
+  return () => {
+    throw new TypeError(advice);
+  };
+}
+
+/** Defines properties that load a module when first read, and take its exports of the same names. */
+function defineLazily(target: object, fileName: string, names: string[]): void {
+  for (const name of names) {
+    const set = (value: unknown) => Reflect.defineProperty(target, name, { value, writable: true });
+    const get = () => {
+      const value = (host.load(fileName) as Record<string, unknown>)[name];
+      set(value);
+      return value;
+    };
+    Object.defineProperty(target, name, { get, set, configurable: true });
+  }
+}
+
+let logsAreOpen = true;
+
+function log(...values: unknown[]): void {
+  const [first] = values;
+  if (!logsAreOpen) return;
+  logsAreOpen = host.log(values.length === 1 && typeof first === "string" ? first : logger().format(values));
+}
+
+/** The rarer methods are inherited, through a proxy, so that they take no room until one is used. */
+const rareMethods = new Proxy({}, { get: (_, name) => Reflect.get(logger().methods(log), name) });
+
+Object.assign(globalThis, {
+  call,
+  search_endpoints: primitive("search_endpoints", "query"),
+  list_tags: primitive("list_tags", "surface"),
+  list_endpoints_by_tag: primitive("list_endpoints_by_tag", "tag"),
+  get_endpoint_details: primitive("get_endpoint_details", "operationId"),
+  quota: primitive("quota"),
+  sleep: (ms: unknown) => new Promise<void>((resolve) => host.setTimer(resolve, Number(ms))),
+  console: { __proto__: rareMethods, log, info: log, warn: log, error: log, debug: log, trace: log },
+  input: undefined,
+  dryRun: false,
+  fetch: unavailable(
+    'fetch is not available. Reach the controller with await call({method: "GET", path: "/rkszones"}).',
+  ),
+  require: unavailable("require is not available. call, paginate, URL, crypto and the rest are globals."),
+});
+
+defineLazily(globalThis, "paginate.ts", ["paginate"]);
+defineLazily(globalThis, "url.ts", ["URL", "URLSearchParams"]);
+defineLazily(globalThis, "text.ts", ["TextEncoder", "TextDecoder"]);
+defineLazily(globalThis, "clone.ts", ["structuredClone"]);
+defineLazily(globalThis, "crypto.ts", ["crypto"]);
+defineLazily(globalThis, "intl.ts", ["Intl"]);
+defineLazily(globalThis, "timers.ts", ["setTimeout", "clearTimeout", "setInterval", "clearInterval", "setImmediate"]);

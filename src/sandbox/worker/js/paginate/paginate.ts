@@ -1,0 +1,109 @@
+// `paginate`: its arguments, its result, and what it tells the caller about rows that are missing.
+
+import { type Reply, type Request, toRequest } from "../call.ts";
+import { host } from "../host.ts";
+import { Columns } from "./fields.ts";
+import { Source } from "./pages.ts";
+import { Walk } from "./walk.ts";
+
+interface Options {
+  fields?: string[];
+  max: number;
+  onPage?: (rows: unknown[], progress: { page: number; totalCount: number | undefined }) => unknown;
+}
+
+interface Listing extends Partial<Reply> {
+  ok: boolean;
+  list: unknown[];
+  totalCount: number | null;
+  complete: boolean;
+  failedPages?: object[];
+  subdomains?: unknown[];
+}
+
+/** The options may follow the request or stand inside it. */
+function parse(given: unknown[]): [Request, Options] {
+  const { fields, max, onPage, ...request } = Object(toRequest(given));
+  const position = typeof given[0] !== "string" ? 1 : typeof given[1] === "string" ? 3 : 2;
+  const options = { fields, max, onPage, ...Object(given[position]) };
+  const stranger = Object.keys(options).find((name) => !["fields", "max", "onPage"].includes(name));
+  if (stranger) {
+    throw new TypeError(
+      `paginate has no option ${stranger}. It takes fields, max and onPage; the page size is the request's own limit or listSize.`,
+    );
+  }
+  const names = options.fields ?? undefined;
+  if (
+    names !== undefined &&
+    !(Array.isArray(names) && names.length > 0 && names.every((name) => typeof name === "string"))
+  ) {
+    throw new TypeError('fields must be an array of column names, such as ["apMac", "status"].');
+  }
+  const most = Math.floor(Number(options.max ?? Infinity));
+  if (!(most >= 1)) throw new TypeError("max must be a number of rows, 1 or more.");
+  if (options.onPage != null && typeof options.onPage !== "function") throw new TypeError("onPage must be a function.");
+  return [request, { fields: names, max: most, onPage: options.onPage }];
+}
+
+function explain({ status, error, message, hint, body }: Reply): object {
+  const said = body as { message?: unknown; error?: { message?: unknown } } | null | undefined;
+  return { status, error, message: message ?? said?.message ?? said?.error?.message, hint };
+}
+
+async function list(
+  source: Source,
+  { fields, max, onPage }: Options,
+  warn: (sentence: string) => void,
+): Promise<Listing> {
+  const [walk, columns, rows] = [new Walk(source, max), fields && new Columns(fields), [] as unknown[]];
+  await walk.run((found, page) => {
+    const kept = columns?.pick(found) ?? found;
+    if (onPage) return onPage(kept, { page, totalCount: walk.total });
+    for (const row of kept) rows.push(row);
+    return undefined;
+  });
+  const { failures, received, total } = walk;
+  const unseen = received > 0 ? (columns?.unseen() ?? []) : [];
+  if (unseen.length > 0) warn(`no row has ${unseen.join(" or ")}. Check the names with get_endpoint_details.`);
+  const failed = failures.map(([page, reply]) => `${page} (${reply.error ?? reply.status})`).join(", ");
+  const reasons = [failed && `page ${failed} failed`, walk.shortfall].filter(Boolean).join("; ");
+  const listing: Listing = {
+    ok: !failed,
+    list: rows,
+    totalCount: total ?? null,
+    complete: !reasons && !walk.reachedMax,
+  };
+  if (failed) listing.failedPages = failures.map(([page, reply]) => ({ page, ...explain(reply) }));
+  if (reasons) {
+    listing.message = `The list is incomplete, with ${received}${total === undefined ? "" : ` of ${total}`} rows: ${reasons}.`;
+    warn(listing.message);
+  }
+  // With nothing to show, the caller gets the refusal as `call` would give it.
+  return received === 0 && failures[0] ? { ...listing, ...failures[0][1] } : listing;
+}
+
+/** `GET /rkszones` lists one domain's zones and gives no sign that there are other domains. */
+async function noteSubdomains(zones: Listing, warn: (sentence: string) => void): Promise<void> {
+  const source = new Source({ path: "/domains", query: { recursively: true } }, undefined, Infinity);
+  const domains = await list(source, { fields: ["id", "name"], max: Infinity }, () => {});
+  if (domains.list.length > 0) {
+    zones.complete = false;
+    zones.subdomains = domains.list;
+    zones.message =
+      `Zones in ${domains.list.length} sub-domain(s) were left out. For each of the result's subdomains, ` +
+      'also paginate({path: "/rkszones", query: {domainId: id}}).';
+  } else if (!domains.ok && domains.status !== 404) {
+    zones.message = `Zones in sub-domains are left out, and GET /domains (${domains.error ?? domains.status}) did not say if there are any.`;
+  } else return;
+  warn(zones.message);
+}
+
+export async function paginate(...given: unknown[]): Promise<Listing> {
+  const [request, options] = parse(given);
+  const source = new Source(request, options.fields, options.max);
+  const warn = (sentence: string) => host.warn(`paginate ${source.method} ${source.path}: ${sentence}`);
+  const listing = await list(source, options, warn);
+  const listsZones = source.method === "GET" && /(^|\/)rkszones\/*$/i.test(source.path) && !source.query.domainId;
+  if (listsZones && listing.complete) await noteSubdomains(listing, warn);
+  return listing;
+}

@@ -1,0 +1,160 @@
+// Walks a list's pages in order, reading ahead once the total is known, and keeps account of what it missed.
+//
+// `hasMore` is wrong in both directions on real controllers, so it may prompt a look at one more page but never ends
+// a walk.
+
+import type { Reply } from "../call.ts";
+import { host } from "../host.ts";
+import { haveSameRows, isPage, type Page, read, type Source } from "./pages.ts";
+
+/** What the gateway lets one user have in flight. It also bounds the pages held in memory. */
+const READ_AHEAD = 10;
+const MAX_FAILURES_IN_A_ROW = 5;
+/** Of the time left when the walk begins, the part kept for the rest of the program. */
+const RESERVE = 0.1;
+
+type Take = (rows: unknown[], page: number) => unknown;
+
+export class Walk {
+  received = 0;
+  total: number | undefined;
+  readonly failures: [page: number, reply: Reply][] = [];
+  /** Why rows may be missing, apart from failed pages and `max`. */
+  shortfall: string | undefined;
+  reachedMax = false;
+
+  readonly #source: Source;
+  readonly #max: number;
+  readonly #reserveMs = host.millisecondsLeft() * RESERVE;
+  readonly #ahead: Promise<Page | Reply>[] = [];
+  #asked = 0;
+  #fastestMs = Infinity;
+  #slowestMs = 0;
+  #slowestTakeMs = 0;
+  #previous: Page | undefined;
+  #isPagingProven = false;
+  /** Which member of a reply is the list's total, once that is known. */
+  #totalIn: "count" | "rawCount" | undefined;
+
+  constructor(source: Source, max: number) {
+    this.#source = source;
+    this.#max = max;
+  }
+
+  async run(take: Take): Promise<void> {
+    try {
+      await this.#walk(take);
+    } finally {
+      await Promise.allSettled(this.#ahead);
+    }
+    if (this.failures.length > 0 || this.reachedMax || this.shortfall) return;
+    this.total ??= this.received;
+    if (this.received < this.total) this.shortfall = "the controller sent fewer rows than its total";
+  }
+
+  async #walk(take: Take): Promise<void> {
+    for (let number = 1, failuresInARow = 0; ; number++) {
+      this.#readAhead(number);
+      const next = this.#ahead.shift();
+      if (!next || (number > 1 && host.millisecondsLeft() < this.#reserveMs + this.#slowestTakeMs)) {
+        if (next) this.#ahead.push(next);
+        this.shortfall = "the run's time was nearly up. Filter the query, or keep fewer columns with fields";
+        return;
+      }
+      const page = await next;
+      if (isPage(page)) {
+        failuresInARow = 0;
+        if (!(await this.#accept(page, number, take))) return;
+      } else {
+        this.failures.push([number, page]);
+        // One bad record can fail its page for ever, the first included.
+        const mayGoOn = this.total === undefined ? number === 1 && page.status === 500 : number < this.#lastPage();
+        if (!mayGoOn || ++failuresInARow === MAX_FAILURES_IN_A_ROW) return;
+      }
+    }
+  }
+
+  #lastPage(): number {
+    return Math.ceil(
+      Math.min(this.total ?? 0, this.#max + this.failures.length * this.#source.size) / this.#source.size,
+    );
+  }
+
+  #readAhead(number: number): void {
+    while (this.#asked < Math.max(number, this.#lastPage()) && this.#ahead.length < READ_AHEAD) {
+      // A controller may serve the pages in flight one after another.
+      const neededMs = Math.max(this.#slowestMs * 1.5, this.#fastestMs * (this.#ahead.length + 1));
+      if (this.#asked > 0 && host.millisecondsLeft() < this.#reserveMs + neededMs) return;
+      this.#ahead.push(this.#fetch(++this.#asked));
+    }
+  }
+
+  async #fetch(number: number): Promise<Page | Reply> {
+    const start = performance.now();
+    let reply = await this.#source.ask(number);
+    if (number === 1 && this.#source.attributes && [400, 422, 500].includes(reply.status)) {
+      this.#source.attributes = undefined;
+      reply = await this.#source.ask(number);
+    }
+    const tookMs = performance.now() - start;
+    this.#fastestMs = Math.min(this.#fastestMs, tookMs);
+    this.#slowestMs = Math.max(this.#slowestMs, tookMs);
+    return read(reply);
+  }
+
+  /** Hands a page's rows on, and says whether another page follows. */
+  async #accept(page: Page, number: number, take: Take): Promise<boolean> {
+    if (await this.#repeats(page, number)) {
+      if (page.hasMore || Math.max(page.count ?? 0, page.rawCount ?? 0) > this.received) {
+        this.shortfall = "the controller ignores paging here and sent the same page again";
+      }
+      return false;
+    }
+    const wasFull = page.rows.length >= this.#source.size;
+    // The controller may cap the size, or ignore it. Later pages must be counted in what it really sends.
+    if (number === 1 && page.rows.length > 0) this.#source.size = page.rows.length;
+    this.#noteTotal(page, number);
+    const rows =
+      page.rows.length > this.#max - this.received ? page.rows.slice(0, this.#max - this.received) : page.rows;
+    this.received += rows.length;
+    const start = performance.now();
+    if (rows.length > 0) await take(rows, number);
+    this.#slowestTakeMs = Math.max(this.#slowestTakeMs, performance.now() - start);
+    const mayHaveMore = page.rows.length > 0 && this.#mayHaveMore(page, number, wasFull);
+    this.reachedMax = this.received >= this.#max && (mayHaveMore || rows !== page.rows);
+    return mayHaveMore && !this.reachedMax;
+  }
+
+  #noteTotal(page: Page, number: number): void {
+    if ((page.count ?? 0) > page.rows.length) this.#totalIn ??= "count";
+    else if (number > 1 && page.rows.length > 0 && page.rawCount !== undefined) this.#totalIn ??= "rawCount";
+    const total = this.#totalIn && page[this.#totalIn];
+    if (total !== undefined && this.total !== undefined && total !== this.total) {
+      this.shortfall = "the list changed while it was read, so a row may be missing or repeated";
+    }
+    this.total = total ?? this.total;
+  }
+
+  #mayHaveMore(page: Page, number: number, wasFull: boolean): boolean {
+    if (this.total !== undefined) return number * this.#source.size < this.total;
+    if (number > 1) return wasFull || page.hasMore === true;
+    if (page.count === undefined) return wasFull || !page.isBare;
+    return page.rawCount === undefined ? wasFull || page.hasMore === true : page.rawCount > page.rows.length;
+  }
+
+  async #repeats(page: Page, number: number): Promise<boolean> {
+    const previous = this.#previous;
+    this.#previous = this.#isPagingProven ? undefined : page;
+    if (!previous || this.#isPagingProven) return false;
+    let isSame = haveSameRows(previous, page);
+    if (isSame && this.#source.attributes) {
+      // A few columns can look alike on every row. Whole rows tell.
+      const [one, other] = await Promise.all(
+        [number - 1, number].map(async (n) => read(await this.#source.ask(n, false))),
+      );
+      isSame = !(one && other && isPage(one) && isPage(other)) || haveSameRows(one, other);
+    }
+    this.#isPagingProven = !isSame && this.total !== undefined;
+    return isSame;
+  }
+}

@@ -1,0 +1,8 @@
+// What QuickJS has beyond TypeScript's library for the language.
+
+declare const DOMException: new (message: string, name: string) => Error;
+declare const performance: { now(): number };
+
+interface JSON {
+  rawJSON(text: string): unknown;
+}

@@ -1,0 +1,63 @@
+//! The built-ins give what Node gives, or say why not.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::engine::TestEngine;
+
+#[test]
+fn results_and_logs_match_node() {
+    let tests = concat!(env!("CARGO_MANIFEST_DIR"), "/tests");
+    let node = Command::new(format!("{tests}/node_modules/.bin/node"))
+        .arg(format!("{tests}/language/in-node.ts"))
+        .envs([("TZ", "UTC"), ("LC_ALL", "en_US.UTF-8")])
+        .output()
+        .expect("Node is installed: run `npm ci` in tests/");
+    assert!(node.status.success(), "{}", String::from_utf8_lossy(&node.stderr));
+    let node: Value = serde_json::from_slice(&node.stdout).unwrap();
+
+    let mut engine = TestEngine::default();
+    engine.start.result_characters = 10_000_000;
+    let outcome = engine.run(include_str!("../../language/builtins.ts"));
+    let (ours, theirs) = (outcome.value(), node["results"].as_object().unwrap());
+    let differing = theirs.iter().filter(|(name, expected)| ours[name] != **expected);
+    let report: String =
+        differing.map(|(name, expected)| format!("{name}\n node {expected}\n ours {}\n", ours[name])).collect();
+    assert!(theirs.len() > 1_000 && report.is_empty(), "{report}");
+    assert_eq!(json!(outcome.logs), node["logs"]);
+}
+
+#[test]
+fn what_is_missing_says_what_to_use() {
+    let mut engine = TestEngine::default();
+    for (code, advice) in [
+        ("await fetch('/aps')", "await call("),
+        ("require('fs')", "are globals"),
+        ("import fs from 'fs'", "are globals"),
+        ("process.env.KEY", "as input"),
+        ("Buffer.from('a')", "TextEncoder"),
+        ("await searchEndpoints('a')", "search_endpoints"),
+        ("crypto.subtle.digest()", "randomUUID"),
+        ("new TextDecoder('latin1')", "Use utf-8"),
+        ("new Intl.RelativeTimeFormat()", "NumberFormat"),
+        ("(1).toLocaleString('de-DE')", "en-GB"),
+        ("'a'.localeCompare('b', 'sv')", "English"),
+        ("(1).toLocaleString('en', {notation: 'scientific'})", "compact"),
+        ("(1).toLocaleString('en', {style: 'unit', unit: 'acre'})", "megabyte"),
+        ("new Date().toLocaleString('en', {era: 'long'})", "era is not supported"),
+        ("new Date().toLocaleString('en', {timeZone: 'Pacific'})", "America/New_York"),
+        ("new Date().toLocaleString('en', {dateStyle: 'long', month: 'long'})", "without single fields"),
+    ] {
+        let outcome = engine.run(&format!("1;\n{code}"));
+        let failure = outcome.failure();
+        assert!(failure.message.contains(advice) && failure.line == Some(2), "{code}: {failure:?}");
+    }
+}
+
+#[test]
+fn a_program_may_declare_or_replace_any_global() {
+    let code = "const URL = 1; var crypto = 2; function setTimeout() { return 3 } globalThis.paginate = 4;
+                return [URL, crypto, setTimeout(), paginate, typeof process, globalThis.URL.name]";
+    assert_eq!(TestEngine::default().run(code).value(), json!([1, 2, 3, 4, "undefined", "URL"]));
+}

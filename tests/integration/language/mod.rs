@@ -1,0 +1,5 @@
+//! What a program can use: values, built-ins, `call`'s arguments and `paginate`.
+
+mod builtins;
+mod paginate;
+mod values;

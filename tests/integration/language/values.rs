@@ -1,0 +1,121 @@
+//! Values on their way out: results, logs, thrown values and requests.
+
+use serde_json::{Value, json};
+
+use crate::support::engine::{Answer, TestEngine};
+
+#[test]
+fn results_that_json_lacks_come_out_sensibly() {
+    let mut engine = TestEngine::default();
+    for (code, expected) in [
+        ("undefined", json!(null)),
+        ("({a: undefined, b: [undefined, NaN]})", json!({"b": [null, null]})),
+        ("new Map([['a', new Set([1])], [2, new Map()]])", json!({"a": [1], "2": {}})),
+        ("new Map([[{id: 1}, 2]])", json!([[{"id": 1}, 2]])),
+        ("new Map([[1, 'number'], ['1', 'text']])", json!([[1, "number"], ["1", "text"]])),
+        ("[1n, 2n ** 64n]", json!([1, "18446744073709551616"])),
+        ("[new Date(0), new Date(NaN), /a/g]", json!(["1970-01-01T00:00:00.000Z", null, "/a/g"])),
+        (
+            "Object.assign(new TypeError('no', {cause: 1}), {code: 2})",
+            json!({"name": "TypeError", "message": "no", "cause": 1, "code": 2}),
+        ),
+        ("const a = {}, b = {a, again: a}; b.self = [b]; b", json!({"a": {}, "again": {}, "self": ["[Circular]"]})),
+        ("const m = new Map(); m.set('m', m); m", json!({"m": "[Circular]"})),
+        (
+            "[1, 2].map(async n => { await sleep(1); return {n: Promise.resolve(new Set([n]))} })",
+            json!([{"n": [1]}, {"n": [2]}]),
+        ),
+        (
+            "({a: Promise.reject(new Error('no')), keys: new Set('x').keys()})",
+            json!({"a": {"name": "Error", "message": "no"}, "keys": ["x"]}),
+        ),
+        ("[new Uint8Array([1]), new BigInt64Array([2n]), new ArrayBuffer(1)]", json!([[1], [2], [0]])),
+        (
+            "({run() {}, url: new URL('http://h'), query: new URLSearchParams('a=1')})",
+            json!({"run": "[Function: run]", "url": "http://h/", "query": "a=1"}),
+        ),
+        ("Object.freeze(Set.prototype); [new Set([1])]", json!([[1]])),
+        ("Map.prototype.toJSON = () => 'mine'; [new Map()]", json!(["mine"])),
+    ] {
+        let outcome = engine.run(code);
+        assert_eq!((outcome.value(), outcome.warnings), (expected, vec![]), "{code}");
+    }
+}
+
+#[test]
+fn logs_and_thrown_values_are_readable() {
+    let outcome = TestEngine::default().run(
+        "const cycle = {}; cycle.self = cycle;
+         console.warn(cycle, new Error('no', {cause: 'why'}), sleep(0));
+         console.table([{name: 'a', up: true}, {name: 'b', zone: {id: 1}}]);
+         console.dir('a'); console.count(); console.count(); console.assert(false, 'bad %d', 1); console.assert(true);
+         console.group('g'); console.groupEnd();
+         throw {status: 404}",
+    );
+    let table = "(index) | name | up | zone\n0 | a | true | \n1 | b |  | { id: 1 }";
+    let first = "{ self: [Circular] } Error: no { cause: 'why' } Promise { await it to see its value }";
+    assert_eq!(outcome.logs, [first, table, "'a'", "default: 1", "default: 2", "Assertion failed: bad 1", "g"]);
+    assert_eq!(outcome.failure().message, "{ status: 404 }");
+}
+
+#[test]
+fn a_value_too_large_to_walk_is_logged_in_part() {
+    let outcome =
+        TestEngine::default().run("let a = 1; for (let i = 0; i < 7; i++) a = Array(100).fill(a); console.log(a)");
+    assert!(outcome.logs[0].starts_with("[ [ [ [ [ [ [ 1, 1") && outcome.warnings[0].contains("limit"));
+}
+
+/// What the gateway was sent, and what the program got.
+fn sent(code: &str) -> (Option<Value>, Value) {
+    let mut request = None;
+    let outcome = TestEngine::default().run_with(code, |_, argument| {
+        request = Some(argument);
+        Answer::ok("")
+    });
+    (request, outcome.value())
+}
+
+#[test]
+fn call_takes_requests_as_models_write_them() {
+    for (code, expected) in [
+        ("call('/aps')", json!({"path": "/aps"})),
+        ("call('/aps', {query: {index: 1}})", json!({"path": "/aps", "query": {"index": 1}})),
+        (
+            "call('PUT', '/a', {body: {ids: new Set([1]), n: 2n ** 60n}})",
+            json!({"method": "PUT", "path": "/a", "body": {"ids": [1], "n": 1u64 << 60}}),
+        ),
+        (
+            "call({path: '/a', query: new URLSearchParams('a=1&b=2&b=3')})",
+            json!({"path": "/a", "query": {"a": "1", "b": ["2", "3"]}}),
+        ),
+        (
+            "call({files: {f: {name: 'a', content: new Uint8Array([0, 255])}}})",
+            json!({"files": {"f": {"name": "a", "base64": "AP8="}}}),
+        ),
+        ("search_endpoints('kick a client')", json!({"query": "kick a client"})),
+    ] {
+        assert_eq!(sent(code).0, Some(expected), "{code}");
+    }
+}
+
+#[test]
+fn a_request_that_cannot_be_sent_is_answered_and_not_thrown() {
+    for (body, error, words) in [
+        ("(() => { const a = {}; a.a = a; return a })()", "invalid_request", "circular"),
+        ("{zoneId: Promise.resolve(1)}", "invalid_request", "zoneId is a promise"),
+        ("'x'.repeat(2e6)", "too_large", "several calls"),
+    ] {
+        let (request, reply) = sent(&format!("call({{path: '/a', body: {body}}})"));
+        assert_eq!(
+            (request, &reply["ok"], &reply["status"], &reply["error"]),
+            (None, &json!(false), &json!(0), &json!(error))
+        );
+        assert!(reply["message"].as_str().unwrap().contains(words), "{reply}");
+    }
+}
+
+#[test]
+fn a_call_leaves_the_prototypes_as_they_were() {
+    let code = "await call({body: new Map()}); await call({}); return JSON.stringify([new Map(), new Error('a')])";
+    assert_eq!(sent(code).1, "[{},{}]");
+}
