@@ -79,6 +79,10 @@ limits! {
         "The highest `max_changes`", "`invalid_arguments`",
         "Split the changes over several runs.";
 
+    #[serde(with = "humantime_serde")]
+    request_body_time: Duration = seconds(30),
+        "How long a client may take to send a request's body", "HTTP 408",
+        "Check the network between the client and the gateway.";
     runs_per_user: usize = 4,
         "One user's runs at once", "Waits for a turn",
         "Wait for your other runs to end, then try again.";
@@ -151,6 +155,10 @@ limits! {
     catalog_cache_size: ByteSize = ByteSize::mib(128),
         "Parsed Swagger documents kept in memory", "The least recently used is dropped",
         "It is parsed again when next needed.";
+    #[serde(with = "humantime_serde")]
+    catalog_refresh: Duration = minutes(60),
+        "How long a Swagger document is used, unless a logon shows an upgrade", "Fetched again",
+        "Test connection fetches it at once.";
     details_size: ByteSize = ByteSize::mib(1),
         "The expanded details of one operation", "`get_endpoint_details` throws",
         "Ask for a lower depth, or for format \"typescript\".";

@@ -1,5 +1,7 @@
 //! Settings and limits.
 
 pub mod limits;
+mod settings;
 
 pub use limits::{ADVICE, Limits};
+pub use settings::{LogFormat, LogSettings, PublicUrl, Settings, TlsSettings};

@@ -1,0 +1,30 @@
+//! Users and their tokens.
+
+mod tokens;
+mod users;
+
+use std::sync::Arc;
+
+pub use tokens::Caller;
+pub use users::NewUser;
+
+use crate::store::{Services, StoreError};
+
+#[derive(Clone)]
+pub struct Accounts {
+    services: Arc<Services>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum AccountError {
+    #[error("an account with this email already exists: sign in instead")]
+    EmailTaken,
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl Accounts {
+    pub fn new(services: Arc<Services>) -> Accounts {
+        Accounts { services }
+    }
+}

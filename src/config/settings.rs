@@ -1,0 +1,157 @@
+//! Settings, from a TOML file and `SZMCP_*` variables. `config/sz-mcp.toml` explains each.
+
+use std::fmt;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow};
+use figment::Figment;
+use figment::providers::{Env, Format, Toml};
+use ipnet::IpNet;
+use serde::Deserialize;
+use url::Url;
+
+use super::Limits;
+use crate::crypto::Secret;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub listen: SocketAddr,
+    /// Unset, it is made from the address that the gateway listens on.
+    pub public_url: Option<PublicUrl>,
+    pub data_dir: PathBuf,
+    pub master_key: Option<Secret>,
+    pub master_key_file: Option<PathBuf>,
+    /// Web pages that may call `/mcp`, besides the gateway's own and those on loopback.
+    pub allowed_origins: Vec<PublicUrl>,
+    pub tls: Option<TlsSettings>,
+    pub controllers: ControllerSettings,
+    pub metrics: MetricsSettings,
+    pub log: LogSettings,
+    pub limits: Limits,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let clients = ["https://claude.ai", "https://claude.com", "https://chatgpt.com", "https://vscode.dev"];
+        Settings {
+            listen: SocketAddr::from(([127, 0, 0, 1], 8080)),
+            public_url: None,
+            data_dir: PathBuf::from("sz-mcp-data"),
+            master_key: None,
+            master_key_file: None,
+            allowed_origins: clients.map(|origin| PublicUrl(origin.to_owned())).into(),
+            tls: None,
+            controllers: ControllerSettings::default(),
+            metrics: MetricsSettings::default(),
+            log: LogSettings::default(),
+            limits: Limits::default(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TlsSettings {
+    pub certificate: PathBuf,
+    pub key: PathBuf,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ControllerSettings {
+    /// Private ranges that users may connect to.
+    pub allow: Vec<IpNet>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MetricsSettings {
+    /// Unset, port 9464 on loopback, or a free port when the gateway's own is picked too.
+    pub listen: Option<SocketAddr>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LogSettings {
+    pub level: LogLevel,
+    /// Unset, text on a terminal and JSON elsewhere.
+    pub format: Option<LogFormat>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct LogLevel(pub tracing::Level);
+
+impl Default for LogLevel {
+    fn default() -> Self {
+        LogLevel(tracing::Level::INFO)
+    }
+}
+
+impl TryFrom<String> for LogLevel {
+    type Error = tracing::metadata::ParseLevelError;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        name.trim().parse().map(LogLevel)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    Json,
+    Text,
+}
+
+/// An origin such as `https://sz.example.com`, without a trailing slash, since OAuth compares it byte for byte.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct PublicUrl(String);
+
+impl PublicUrl {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for PublicUrl {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.filter(|url| matches!(url.path().trim_end_matches('/'), "" | "/mcp"));
+        url.map(|url| PublicUrl(url.origin().ascii_serialization()))
+            .ok_or("expected a URL without a path, such as https://sz.example.com")
+    }
+}
+
+impl fmt::Display for PublicUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl Settings {
+    /// Variables win over the file. `__` nests: `SZMCP_LIMITS__RUN_CPU` is `limits.run_cpu`.
+    pub fn load(file: Option<&Path>) -> anyhow::Result<Settings> {
+        let mut sources = Figment::new();
+        if let Some(file) = file {
+            std::fs::metadata(file).with_context(|| format!("cannot read the settings file {}", file.display()))?;
+            sources = sources.merge(Toml::file_exact(file));
+        }
+        // These belong to the commands that talk to a gateway, and are often set in the same shell.
+        sources = sources.merge(Env::prefixed("SZMCP_").ignore(&["url", "token", "config"]).split("__"));
+        sources.extract().map_err(|error| match error.path.first().map(String::as_str) {
+            // The library's message would quote the value.
+            Some("master_key") => anyhow!("invalid settings: {}", crate::crypto::InvalidKey),
+            _ => anyhow!("invalid settings: {error}"),
+        })
+    }
+
+    pub fn metrics_address(&self) -> SocketAddr {
+        let port = if self.listen.port() == 0 { 0 } else { 9464 };
+        self.metrics.listen.unwrap_or(SocketAddr::from(([127, 0, 0, 1], port)))
+    }
+}

@@ -1,0 +1,56 @@
+//! Records, and the atomic operations on them.
+//!
+//! Each subject has a trait here and its implementation in `sled`. Unless it says otherwise, an operation that
+//! writes is durable when it returns. Callers seal secrets with the [`Vault`](crate::crypto::Vault) first.
+//!
+//! Records are stored as JSON, and a released store must open in every later release: add a field with a
+//! default, and never rename one without raising [`FORMAT`] and migrating.
+
+mod accounts;
+mod controllers;
+mod header;
+mod id;
+mod quotas;
+mod services;
+pub mod sled;
+mod tokens;
+
+pub use accounts::*;
+pub use controllers::*;
+pub use header::{FORMAT, OpenError};
+pub use id::*;
+pub use quotas::*;
+pub use services::Services;
+pub use tokens::*;
+
+#[async_trait::async_trait]
+pub trait Store: AccountStore + TokenStore + ControllerStore + QuotaStore + Send + Sync {
+    /// Makes every earlier write durable, the batched ones too.
+    async fn flush(&self) -> StoreResult<()>;
+}
+
+pub type StoreResult<T> = Result<T, StoreError>;
+
+/// For the log, not for users: they are told only that the store failed.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("the store failed: {0}")]
+pub struct StoreError(pub String);
+
+impl From<std::io::Error> for StoreError {
+    fn from(error: std::io::Error) -> Self {
+        StoreError(error.to_string())
+    }
+}
+
+impl From<serde_json::Error> for StoreError {
+    fn from(error: serde_json::Error) -> Self {
+        // The library's message can quote the record.
+        StoreError(format!("a record is damaged at byte {}", error.column()))
+    }
+}
+
+impl From<crate::crypto::DoesNotOpen> for StoreError {
+    fn from(error: crate::crypto::DoesNotOpen) -> Self {
+        StoreError(error.to_string())
+    }
+}

@@ -1,0 +1,152 @@
+//! The embedded store.
+//!
+//! The data folder holds `store.json` (the header, apart from sled so that a refusal to start touches nothing),
+//! `sled/`, and `documents/` (values too large for sled to sync).
+
+mod accounts;
+mod controllers;
+mod quotas;
+mod syncer;
+mod table;
+mod tokens;
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+
+use self::syncer::Syncer;
+use self::table::Transaction;
+use super::{OpenError, Store, StoreError, StoreResult, header};
+use crate::crypto::{Key, Vault};
+
+/// sled's default is 1 GiB, and it is no ceiling.
+const CACHE_BYTES: u64 = 8 << 20;
+
+/// sled writes a page larger than a quarter of a segment to a file that it never syncs. With this size, a page
+/// of values of at most [`table::MAX_VALUE`] stays below that. It cannot change once a store exists.
+const SEGMENT_BYTES: usize = 4 << 20;
+
+#[derive(Clone)]
+pub struct SledStore(Arc<Inner>);
+
+struct Inner {
+    db: sled::Db,
+    /// Held from a transaction's first read to its batch, which makes it atomic.
+    writer: Mutex<()>,
+    syncer: Syncer,
+    documents: PathBuf,
+    /// Held from writing a document to recording who has it, so that a sweep cannot take it in between.
+    documents_lock: Mutex<()>,
+    _folder_lock: File,
+}
+
+impl SledStore {
+    pub fn exists(folder: &Path) -> bool {
+        folder.join("store.json").exists()
+    }
+
+    pub fn open(folder: &Path, master: &Key) -> Result<(SledStore, Vault), OpenError> {
+        create_private_folder(folder)?;
+        let folder_lock = File::open(folder)?;
+        folder_lock.try_lock().map_err(|error| match error {
+            fs::TryLockError::WouldBlock => OpenError::InUse,
+            fs::TryLockError::Error(error) => error.into(),
+        })?;
+
+        let (header_path, db_folder) = (folder.join("store.json"), folder.join("sled"));
+        if !Self::exists(folder) {
+            if db_folder.exists() {
+                return Err(OpenError::Damaged);
+            }
+            write_durably(&header_path, &header::create(master))?;
+        }
+        let vault = header::open(&fs::read(&header_path)?, master)?;
+
+        let documents = folder.join("documents");
+        create_private_folder(&documents)?;
+        create_private_folder(&db_folder)?;
+        discard_partial_snapshots(&db_folder)?;
+        let config = sled::Config::new().path(&db_folder).cache_capacity(CACHE_BYTES).segment_size(SEGMENT_BYTES);
+        let db = config.open().map_err(StoreError::from)?;
+        for made in [&db_folder, folder] {
+            File::open(made)?.sync_all()?;
+        }
+        let syncer = Syncer::start(db.clone(), File::open(db_folder.join("db"))?)?;
+        let (writer, documents_lock) = Default::default();
+        let inner = Inner { db, writer, syncer, documents, documents_lock, _folder_lock: folder_lock };
+        Ok((SledStore(Arc::new(inner)), vault))
+    }
+
+    fn db(&self) -> &sled::Tree {
+        &self.0.db
+    }
+
+    /// Applies all of `change` or none. The result is durable within a second.
+    fn write_soon<T>(&self, change: impl FnOnce(&mut Transaction) -> StoreResult<T>) -> StoreResult<(T, bool)> {
+        let _writer = self.0.writer.lock();
+        let mut transaction = Transaction::new(self.db());
+        let result = change(&mut transaction)?;
+        Ok((result, transaction.commit()?))
+    }
+
+    /// Applies all of `change` or none, durably.
+    async fn write<T>(&self, change: impl FnOnce(&mut Transaction) -> StoreResult<T>) -> StoreResult<T> {
+        let (result, wrote) = self.write_soon(change)?;
+        if wrote {
+            self.0.syncer.sync().await?;
+        }
+        Ok(result)
+    }
+
+    /// For long scans and files, which would stall every actor on the calling thread.
+    async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&SledStore) -> StoreResult<T> + Send + 'static,
+    ) -> StoreResult<T> {
+        let store = self.clone();
+        tokio::task::spawn_blocking(move || work(&store)).await.map_err(|error| StoreError(error.to_string()))?
+    }
+}
+
+#[async_trait]
+impl Store for SledStore {
+    async fn flush(&self) -> StoreResult<()> {
+        self.0.syncer.sync().await
+    }
+}
+
+impl From<sled::Error> for StoreError {
+    fn from(error: sled::Error) -> Self {
+        StoreError(error.to_string())
+    }
+}
+
+pub fn create_private_folder(folder: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
+/// Writes a file that only its owner can read, and that is whole or absent after a crash.
+pub fn write_durably(path: &Path, content: &[u8]) -> io::Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(content)?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    File::open(folder)?.sync_all()
+}
+
+/// A kill while sled starts can leave half a snapshot, and sled would then refuse to open. It rebuilds from its log.
+fn discard_partial_snapshots(db_folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(db_folder)? {
+        let path = entry?.path();
+        if path.extension().is_some_and(|extension| extension == "generating") {
+            fs::remove_file(path)?;
+        }
+    }
+    Ok(())
+}

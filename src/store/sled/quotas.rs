@@ -1,0 +1,31 @@
+use async_trait::async_trait;
+use jiff::civil::Date;
+
+use super::SledStore;
+use super::table::Table;
+use crate::store::{QuotaLimits, QuotaOverride, QuotaRecord, QuotaStore, StoreResult, UserId};
+
+pub(super) const QUOTAS: Table<QuotaRecord> = Table::new("quota");
+
+#[async_trait]
+impl QuotaStore for SledStore {
+    async fn quota(&self, user: UserId) -> StoreResult<QuotaRecord> {
+        Ok(QUOTAS.get(self.db(), user)?.unwrap_or_default())
+    }
+
+    async fn charge_run(&self, user: UserId, today: Date, defaults: QuotaLimits) -> StoreResult<bool> {
+        self.write(|tx| match QUOTAS.get(tx.db, user)?.unwrap_or_default().charged(today, defaults) {
+            Some(charged) => tx.put(&QUOTAS, user, &charged).map(|()| true),
+            None => Ok(false),
+        })
+        .await
+    }
+
+    async fn override_quota(&self, user: UserId, limits: QuotaOverride) -> StoreResult<()> {
+        self.write(|tx| {
+            let record = QUOTAS.get(tx.db, user)?.unwrap_or_default();
+            tx.put(&QUOTAS, user, &QuotaRecord { limits, ..record })
+        })
+        .await
+    }
+}
