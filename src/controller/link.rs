@@ -1,0 +1,196 @@
+//! One tenant's HTTPS client for one server: guarded, verified, bounded in time and size, never redirected.
+
+use std::io;
+use std::rc::Rc;
+use std::time::Duration;
+
+use actix_tls::connect::{ConnectError as DialError, ConnectInfo, Connection};
+use awc::error::{ConnectError, SendRequestError};
+use awc::http::header::{self, HeaderMap};
+use awc::http::{Method, Uri};
+use bytes::Bytes;
+use bytesize::ByteSize;
+use futures_util::StreamExt;
+
+use super::guard::Refused;
+use super::tls::{Untrusted, client_config};
+use super::{Address, AddressGuard, Body, CallError, ErrorKind, Progress};
+use crate::config::{ADVICE, Limits, limits};
+use crate::crypto::Digest;
+
+/// awc pools connections by host alone, so tenants who shared a client would share each other's pins.
+#[derive(Clone)]
+pub struct Link {
+    client: awc::Client,
+    address: Rc<Address>,
+}
+
+pub struct Reply {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+}
+
+impl Reply {
+    pub fn is_success(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+
+    pub fn header(&self, name: header::HeaderName) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    /// SmartZone's own code in an error body, which says more than the status.
+    pub fn error_code(&self) -> Option<u32> {
+        #[derive(serde::Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Coded {
+            error_code: u32,
+        }
+        serde_json::from_slice::<Coded>(&self.body).ok().map(|coded| coded.error_code)
+    }
+}
+
+/// What bounds one exchange.
+#[derive(Clone, Copy)]
+pub struct Bounds<'a> {
+    pub time: Duration,
+    pub size: ByteSize,
+    /// Told how many bytes are set aside for the reply, each time that grows.
+    pub buffering: &'a dyn Fn(usize),
+}
+
+impl Bounds<'static> {
+    pub fn new(time: Duration, size: ByteSize) -> Self {
+        Bounds { time, size, buffering: &|_| () }
+    }
+}
+
+impl Link {
+    pub fn new(address: Address, pins: &[Digest], guard: AddressGuard, limits: &Limits) -> Link {
+        let guard = Rc::new(guard);
+        // A resolver would not do: awc skips it for IP literals.
+        let dial = actix_service::fn_service(move |target: ConnectInfo<Uri>| {
+            let guard = guard.clone();
+            async move {
+                let stream = guard.dial(target.hostname(), target.port()).await.map_err(DialError::Io)?;
+                Ok(Connection::new(target.request().clone(), stream))
+            }
+        });
+        // Ending before the request's own deadline tells "never connected" from "no answer".
+        let connect_time = limits.controller_request.mul_f32(0.9);
+        let connector = awc::Connector::new()
+            .connector(dial)
+            .rustls_0_23(client_config(pins))
+            .timeout(connect_time)
+            .handshake_timeout(connect_time)
+            .limit(0);
+        let client = awc::Client::builder()
+            .connector(connector)
+            .disable_redirects()
+            .disable_timeout()
+            .add_default_header((header::ACCEPT, "application/json, */*;q=0.5"))
+            .add_default_header((header::USER_AGENT, concat!("sz-mcp/", env!("CARGO_PKG_VERSION"))))
+            .finish();
+        Link { client, address: Rc::new(address) }
+    }
+
+    pub fn address(&self) -> &Address {
+        &self.address
+    }
+
+    /// Sends one request, once. `target` is a path and query, already encoded.
+    pub async fn exchange(
+        &self,
+        method: Method,
+        target: &str,
+        body: Option<&Body>,
+        bounds: Bounds<'_>,
+    ) -> Result<Reply, CallError> {
+        let mut progress = Progress::MaybeSent;
+        let exchange = async {
+            let mut request = self.client.request(method, format!("https://{}{target}", self.address));
+            if let Some(body) = body {
+                request = request.insert_header((header::CONTENT_TYPE, body.content_type.as_str()));
+            }
+            let sending = match body {
+                Some(body) => request.send_body(body.bytes.clone()),
+                None if request.get_method() == Method::GET => request.send(),
+                // nginx wants a length on the other methods.
+                None => request.send_body(Bytes::new()),
+            };
+            let mut response = sending.await.map_err(|error| self.explain(error))?;
+            let status = response.status().as_u16();
+            progress = Progress::Answered(status);
+            let body = read_body(&mut response, bounds).await.map_err(|error| error.after(progress))?;
+            Ok(Reply { status, headers: response.headers().clone(), body })
+        };
+        match tokio::time::timeout(bounds.time, exchange).await {
+            Ok(result) => result,
+            Err(_) => {
+                let message =
+                    format!("{} did not finish answering within {}ms.", self.address, bounds.time.as_millis());
+                Err(CallError::new(ErrorKind::NetworkError, message).after(progress))
+            }
+        }
+    }
+
+    /// The library's own messages are not passed on, since they can hold the URL and so the ticket.
+    fn explain(&self, error: SendRequestError) -> CallError {
+        let address = &self.address;
+        let network = |message: String| CallError::new(ErrorKind::NetworkError, message);
+        match error {
+            SendRequestError::Connect(ConnectError::Io(error)) => self.explain_connect(&error),
+            SendRequestError::Connect(ConnectError::Timeout) => network(format!("connecting to {address} timed out.")),
+            SendRequestError::Url(_) | SendRequestError::Http(_) => CallError::invalid("the request's URL is too long"),
+            _ => network(format!("{address} closed the connection without an answer.")).after(Progress::MaybeSent),
+        }
+    }
+
+    fn explain_connect(&self, error: &io::Error) -> CallError {
+        let address = &self.address;
+        if let Some(untrusted) = Untrusted::cause_of(error) {
+            let fingerprint = untrusted.fingerprint;
+            let message = format!(
+                "the certificate of {address} {untrusted}, so nothing was sent. Its SHA-256 fingerprint is {fingerprint}."
+            );
+            return CallError {
+                fingerprint: Some(fingerprint),
+                ..CallError::new(ErrorKind::UntrustedCertificate, message)
+            };
+        }
+        match error.get_ref() {
+            Some(refused) if refused.is::<Refused>() => CallError::new(ErrorKind::InvalidHost, refused.to_string()),
+            Some(tls) if tls.is::<rustls::Error>() => CallError::new(
+                ErrorKind::InvalidHost,
+                format!("{address} does not speak TLS 1.2 or 1.3 ({tls}). Check the port, which is usually 8443."),
+            ),
+            _ => CallError::new(ErrorKind::NetworkError, format!("cannot connect to {address}: {error}.")),
+        }
+    }
+}
+
+async fn read_body(response: &mut awc::ClientResponse, bounds: Bounds<'_>) -> Result<Bytes, CallError> {
+    let most = limits::bytes(bounds.size);
+    let too_large = || {
+        let message = format!("the reply is larger than {}. {}", bounds.size, ADVICE.controller_reply_size);
+        CallError::new(ErrorKind::TooLarge, message)
+    };
+    let cut_off = || CallError::new(ErrorKind::NetworkError, "the reply was cut off before its end.");
+    let declared = response.headers().get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
+    let declared = declared.filter(|_| !matches!(response.status().as_u16(), 204 | 304)).unwrap_or(0);
+    if declared > most {
+        return Err(too_large());
+    }
+    let mut body = Vec::with_capacity(declared);
+    while let Some(chunk) = response.next().await {
+        let chunk = chunk.map_err(|_| cut_off())?;
+        if body.len() + chunk.len() > most {
+            return Err(too_large());
+        }
+        body.extend_from_slice(&chunk);
+        (bounds.buffering)(body.len());
+    }
+    // awc reports a connection that closes early as a body that has ended.
+    if body.len() < declared { Err(cut_off()) } else { Ok(body.into()) }
+}

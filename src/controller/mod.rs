@@ -1,0 +1,87 @@
+//! The way to a SmartZone controller: addresses, TLS, API versions and tickets.
+//!
+//! It decides where a request may go, not who may send it: that is the `tenant` room's job.
+
+mod address;
+mod guard;
+mod link;
+mod logon;
+mod path;
+mod request;
+mod session;
+mod tls;
+
+pub use address::{Address, InvalidAddress};
+pub use guard::AddressGuard;
+pub use link::{Bounds, Link, Reply};
+pub use logon::detect_version;
+pub use path::ApiPath;
+pub use request::{Body, Request};
+pub use session::{PASSWORD, Session, Slot};
+pub use tls::{client_config, parse_pin};
+
+use serde::Serialize;
+
+use crate::crypto::Digest;
+use crate::store::StoreError;
+
+/// The `error` of a call that got no usable answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ErrorKind {
+    NetworkError,
+    InvalidHost,
+    InvalidCredentials,
+    UntrustedCertificate,
+    InvalidRequest,
+    NotPermitted,
+    QuotaExceeded,
+    TooLarge,
+}
+
+/// How far a request got, which decides the outcome of a change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    NotSent,
+    MaybeSent,
+    Answered(u16),
+}
+
+/// Its message is shown to programs and users, so it never holds a URL, a ticket or a password.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct CallError {
+    pub kind: ErrorKind,
+    pub message: String,
+    pub progress: Progress,
+    /// Of the certificate that was not trusted.
+    pub fingerprint: Option<Digest>,
+}
+
+impl CallError {
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> CallError {
+        CallError { kind, message: message.into(), progress: Progress::NotSent, fingerprint: None }
+    }
+
+    pub fn invalid(message: impl Into<String>) -> CallError {
+        CallError::new(ErrorKind::InvalidRequest, message)
+    }
+
+    pub fn not_permitted(message: impl Into<String>) -> CallError {
+        CallError::new(ErrorKind::NotPermitted, message)
+    }
+
+    fn after(self, progress: Progress) -> CallError {
+        CallError { progress, ..self }
+    }
+}
+
+impl From<StoreError> for CallError {
+    fn from(error: StoreError) -> Self {
+        tracing::error!(%error, "a call was not sent");
+        CallError::new(
+            ErrorKind::NetworkError,
+            "the gateway could not use its store, so nothing was sent. Try again, and tell the operator if it lasts.",
+        )
+    }
+}

@@ -1,0 +1,257 @@
+//! One user's session with their controller: the ticket, and the requests in flight.
+
+use std::cell::{Ref, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures_util::FutureExt;
+use futures_util::future::{LocalBoxFuture, Shared};
+use memchr::memmem::Finder;
+use tokio::sync::{RwLock, Semaphore, SemaphorePermit};
+
+use super::logon::{self, VERSION_UNSUPPORTED};
+use super::{Address, AddressGuard, Bounds, CallError, ErrorKind, Link, Progress, Reply, Request};
+use crate::config::ADVICE;
+use crate::crypto::Secret;
+use crate::store::{ControllerRecord, Services, StoreError, StoreResult, TicketRecord, UserId};
+
+/// What a controller's password is sealed as.
+pub const PASSWORD: &str = "controller password";
+const TICKET: &str = "service ticket";
+
+type Minting = Shared<LocalBoxFuture<'static, Result<Rc<Ticket>, CallError>>>;
+
+/// Lives as long as one revision of the user's controller record.
+pub struct Session {
+    services: Arc<Services>,
+    user: UserId,
+    link: Link,
+    record: RefCell<ControllerRecord>,
+    ticket: RefCell<Option<Rc<Ticket>>>,
+    /// The logon under way. All who need a ticket share its result, a failure too.
+    minting: RefCell<Option<Minting>>,
+    slots: Semaphore,
+}
+
+struct Ticket {
+    value: Secret,
+    finder: Finder<'static>,
+    stored: TicketRecord,
+    /// Read by each request that carries the ticket, so that the logoff comes after them.
+    in_use: RwLock<()>,
+}
+
+/// A turn among the user's requests in flight, with a ticket. Nothing has been sent yet.
+pub struct Slot<'a> {
+    session: &'a Rc<Session>,
+    ticket: Rc<Ticket>,
+    _permit: SemaphorePermit<'a>,
+}
+
+impl Session {
+    pub fn new(services: Arc<Services>, user: UserId, record: ControllerRecord) -> Rc<Session> {
+        let address = Address { host: record.host.clone(), port: record.port };
+        let guard = AddressGuard::allowing(&services.settings.controllers.allow);
+        let link = Link::new(address, &record.pins, guard, services.limits());
+        let slots = Semaphore::new(services.limits().requests_per_user);
+        let (ticket, minting) = Default::default();
+        Rc::new(Session { services, user, link, record: RefCell::new(record), ticket, minting, slots })
+    }
+
+    pub fn user(&self) -> UserId {
+        self.user
+    }
+
+    /// For what the controller serves without logon.
+    pub fn link(&self) -> &Link {
+        &self.link
+    }
+
+    pub fn record(&self) -> Ref<'_, ControllerRecord> {
+        self.record.borrow()
+    }
+
+    /// Takes in the record as the store has it. An error if the controller has been saved again or deleted.
+    pub fn observe(&self, stored: Option<ControllerRecord>) -> Result<(), CallError> {
+        let stored = stored.filter(|stored| stored.revision == self.record().revision).ok_or_else(|| {
+            CallError::not_permitted("the controller's settings changed during this run: run the program again")
+        })?;
+        self.record.replace(stored);
+        Ok(())
+    }
+
+    pub async fn slot(self: &Rc<Self>) -> Result<Slot<'_>, CallError> {
+        let permit = self.slots.acquire().await.expect("the semaphore is never closed");
+        Ok(Slot { session: self, ticket: self.ticket(None).await?, _permit: permit })
+    }
+
+    /// Logs off the ticket of a record that has been replaced or deleted.
+    pub async fn close(&self) {
+        let stored = self.record().ticket.clone();
+        if let Some(Ok(ticket)) = stored.map(|stored| self.open(stored)) {
+            self.log_off(&ticket).await;
+        }
+    }
+
+    /// A ticket that is within its lifetime and is not `dead`.
+    async fn ticket(self: &Rc<Self>, dead: Option<&Ticket>) -> Result<Rc<Ticket>, CallError> {
+        let dead = dead.map(|ticket| &ticket.stored);
+        if let Some(held) = self.ticket.borrow().as_ref().filter(|held| self.is_usable(&held.stored, dead))
+            && self.minting.borrow().is_none()
+        {
+            return Ok(held.clone());
+        }
+        let minting = self.minting.borrow_mut().get_or_insert_with(|| self.start_minting(dead.cloned())).clone();
+        minting.await
+    }
+
+    fn is_usable(&self, ticket: &TicketRecord, dead: Option<&TicketRecord>) -> bool {
+        Some(ticket) != dead
+            && !self.services.clock.has_passed(ticket.minted_at, self.services.limits().ticket_lifetime)
+    }
+
+    /// A task of its own, so that a run which ends meanwhile cannot lose a ticket or a refusal.
+    fn start_minting(self: &Rc<Self>, dead: Option<TicketRecord>) -> Minting {
+        let session = self.clone();
+        let task = actix::spawn(async move {
+            let minted = session.mint(dead.as_ref()).await;
+            session.ticket.replace(minted.clone().ok());
+            session.minting.take();
+            minted
+        });
+        task.map(|joined| joined.unwrap_or_else(|error| Err(StoreError(error.to_string()).into())))
+            .boxed_local()
+            .shared()
+    }
+
+    async fn mint(self: &Rc<Self>, dead: Option<&TicketRecord>) -> Result<Rc<Ticket>, CallError> {
+        let Services { store, vault, clock, metrics, .. } = &*self.services;
+        // An earlier actor for this user, or another replica, may have logged on already.
+        let refused_here = self.record().logon_refused;
+        self.observe(store.controller(self.user).await?)?;
+        let ControllerRecord { revision, username, password, logon_refused, ticket: old, .. } = self.record().clone();
+        if let Some(stored) = old.as_ref().filter(|stored| self.is_usable(stored, dead)) {
+            return Ok(self.open(stored.clone())?);
+        }
+        if logon_refused || refused_here {
+            self.record.borrow_mut().logon_refused = true;
+            return Err(logon::refused());
+        }
+
+        let password = vault.open_secret(PASSWORD, self.user, &password).map_err(StoreError::from)?;
+        let logon = match logon::log_on(&self.link, &username, &password, self.services.limits()).await {
+            Ok(logon) => logon,
+            Err(error) if error.kind == ErrorKind::InvalidCredentials => {
+                metrics.logons.count("refused");
+                self.record.borrow_mut().logon_refused = true;
+                store.mark_logon_refused(self.user, revision).await?;
+                return Err(error);
+            }
+            Err(error) => {
+                metrics.logons.count("failed");
+                return Err(error);
+            }
+        };
+        metrics.logons.count("ok");
+        let value = vault.seal(TICKET, self.user, logon.ticket.expose());
+        let new =
+            TicketRecord { value, minted_at: clock.now(), api_version: logon.api_version, release: logon.release };
+        let swapped = store.swap_ticket(self.user, revision, old.as_ref(), &new).await;
+        let observed = swapped.map_err(CallError::from).and_then(|record| self.observe(record));
+        let current = self.record().ticket.clone();
+        if let Some(unwanted) = if current.as_ref() == Some(&new) { old } else { Some(new) } {
+            self.retire(self.open(unwanted)?);
+        }
+        observed?;
+        Ok(self.open(current.ok_or_else(|| StoreError("a stored ticket has gone".into()))?)?)
+    }
+
+    fn open(&self, stored: TicketRecord) -> StoreResult<Rc<Ticket>> {
+        if let Some(held) = self.ticket.borrow().as_ref().filter(|held| held.stored == stored) {
+            return Ok(held.clone());
+        }
+        let value = self.services.vault.open_secret(TICKET, self.user, &stored.value)?;
+        let finder = Finder::new(value.expose()).into_owned();
+        Ok(Rc::new(Ticket { value, finder, stored, in_use: RwLock::new(()) }))
+    }
+
+    fn retire(self: &Rc<Self>, ticket: Rc<Ticket>) {
+        let session = self.clone();
+        actix::spawn(async move { session.log_off(&ticket).await });
+    }
+
+    async fn log_off(&self, ticket: &Ticket) {
+        drop(ticket.in_use.write().await);
+        logon::log_off(&self.link, &ticket.stored.api_version, &ticket.value, self.services.limits()).await;
+    }
+}
+
+impl Slot<'_> {
+    /// Sends `request`, and once more only if a 401 shows that the controller did not act on it.
+    /// `buffering` is told the size of the reply as it grows.
+    pub async fn send(&mut self, request: &Request, buffering: &dyn Fn(usize)) -> Result<Reply, CallError> {
+        let reply = self.attempt(request, buffering).await?;
+        if reply.status != 401 {
+            return Ok(reply);
+        }
+        self.renew().await?;
+        self.attempt(request, buffering).await
+    }
+
+    /// Moves to the newest API version if `reply` shows that an upgrade has retired the one in use.
+    pub async fn follow_upgrade(&mut self, reply: &Reply) -> bool {
+        // An API that is there answers "not found" with a code of its own.
+        if reply.is_success() || !reply.error_code().map_or(reply.status == 404, |code| code == VERSION_UNSUPPORTED) {
+            return false;
+        }
+        let newest = logon::detect_version(&self.session.link, self.session.services.limits()).await;
+        matches!(newest, Ok(Some(newest)) if newest != self.ticket.stored.api_version) && self.renew().await.is_ok()
+    }
+
+    async fn renew(&mut self) -> Result<(), CallError> {
+        self.ticket = self.session.ticket(Some(&self.ticket)).await?;
+        Ok(())
+    }
+
+    async fn attempt(&self, request: &Request, buffering: &dyn Fn(usize)) -> Result<Reply, CallError> {
+        let (Session { services, link, .. }, ticket) = (&**self.session, &self.ticket);
+        let limits = services.limits();
+        let bounds = Bounds { time: limits.controller_request, size: limits.controller_reply_size, buffering };
+        let target = request.target(&ticket.stored.api_version, ticket.value.expose());
+        let _in_use = ticket.in_use.read().await;
+        let started = Instant::now();
+        let result = link.exchange(request.method.clone(), &target, request.body.as_ref(), bounds).await;
+        services.metrics.controller_seconds.observe(started.elapsed().as_secs_f64());
+        services.metrics.controller_requests.count(match &result {
+            Ok(reply) if reply.is_success() => "ok",
+            Ok(_) => "error_status",
+            Err(_) => "no_answer",
+        });
+        match result {
+            Ok(reply) => Ok(ticket.scrub(reply)),
+            Err(error) if started.elapsed() >= bounds.time && error.progress != Progress::NotSent => {
+                Err(CallError { message: format!("{error} {}", ADVICE.controller_request), ..error })
+            }
+            Err(error) => Err(error),
+        }
+    }
+}
+
+impl Ticket {
+    /// Error pages can repeat the URL that was asked for.
+    fn scrub(&self, mut reply: Reply) -> Reply {
+        if self.finder.find(&reply.body).is_some() {
+            let (mut clean, mut from) = (Vec::with_capacity(reply.body.len()), 0);
+            for at in self.finder.find_iter(&reply.body) {
+                clean.extend_from_slice(&reply.body[from..at]);
+                clean.extend_from_slice(b"[masked]");
+                from = at + self.value.expose().len();
+            }
+            clean.extend_from_slice(&reply.body[from..]);
+            reply.body = clean.into();
+        }
+        reply.headers.retain(|_, value| self.finder.find(value.as_bytes()).is_none());
+        reply
+    }
+}
