@@ -1,4 +1,20 @@
 //! Runs programs in confined worker processes. Knows nothing of users' secrets or of controllers.
+//!
+//! In the gateway, the [`Pool`] leases a `supervisor` actor, which owns one worker. The `spawner` gets workers from
+//! the `zygote`, a process that forks and `confine`s them. What runs inside a worker is `worker`.
 
+mod confine;
 pub mod frame;
+mod memory;
+mod pool;
+mod process;
+mod run;
+mod spawner;
+mod supervisor;
 pub mod worker;
+pub mod zygote;
+
+pub use confine::Confinement;
+pub use memory::{Charge, Meter};
+pub use pool::{Busy, Pool};
+pub use run::{Answer, Budget, Ending, Event, Question, Run};

@@ -1,0 +1,261 @@
+//! The actor that owns one worker: it carries frames, enforces a run's limits from outside, and kills by stopping.
+
+use std::cell::Cell;
+use std::io::{self, IoSlice};
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix::prelude::*;
+use bytes::Bytes;
+use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
+use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::Instant;
+
+use super::frame::{Failure, FailureCode, Header, Kind, MAX_OPEN_QUESTIONS, Start};
+use super::memory::{Charge, Meter};
+use super::process;
+use super::run::{Answer, Budget, Ending, Event, Question};
+use super::spawner::{Process, Worker};
+
+/// What a worker is charged until it has been measured.
+pub(super) const WORKER_BYTES: usize = 2 << 20;
+
+/// A worker's own needs beyond its run's memory limit: the engine, its stack, and the result on its way out.
+const OVERHEAD_BYTES: u64 = 32 << 20;
+
+const WATCH_EVERY: Duration = Duration::from_millis(20);
+
+/// A run that has used this much CPU yields to shorter ones.
+const LONG_RUN: Duration = Duration::from_millis(250);
+
+const MAX_HEAD_BYTES: usize = 64 << 10;
+
+pub(super) struct Supervisor {
+    /// Out on loan during a run, and never returned by a worker that is not fit for another.
+    worker: Option<Supervised>,
+}
+
+struct Supervised {
+    reader: BufReader<OwnedReadHalf>,
+    writer: OwnedWriteHalf,
+    watched: Watched,
+}
+
+struct Watched {
+    process: Process,
+    meter: Arc<Meter>,
+    resident: Charge,
+    /// Its CPU time when the last run ended.
+    cpu_before: Duration,
+    demoted: Cell<bool>,
+}
+
+pub(super) struct Execute {
+    pub(super) head: Bytes,
+    pub(super) input: Bytes,
+    pub(super) limits: FrameLimits,
+    pub(super) budget: Budget,
+    /// Dropped unsent if the worker was dead already.
+    pub(super) started: oneshot::Sender<()>,
+    pub(super) events: mpsc::UnboundedSender<Event>,
+    pub(super) answers: mpsc::UnboundedReceiver<(u32, Answer)>,
+    /// Called before the last event, so that the user's next run finds the worker idle.
+    pub(super) give_back: Box<dyn FnOnce() + Send>,
+}
+
+/// What the worker was told to keep to.
+#[derive(Clone, Copy)]
+pub(super) struct FrameLimits {
+    memory_bytes: u64,
+    question_bytes: usize,
+    log_bytes: usize,
+}
+
+impl From<&Start> for FrameLimits {
+    fn from(start: &Start) -> Self {
+        // Four bytes a character, and room for the warnings that follow a full log.
+        let log_bytes = 4 * start.log_characters + MAX_HEAD_BYTES;
+        FrameLimits { memory_bytes: start.memory_bytes, question_bytes: start.question_bytes, log_bytes }
+    }
+}
+
+impl Message for Execute {
+    type Result = ();
+}
+
+impl Actor for Supervisor {
+    type Context = Context<Self>;
+}
+
+impl Supervisor {
+    pub(super) fn new(worker: Worker, meter: Arc<Meter>, resident: Charge) -> io::Result<Supervisor> {
+        worker.socket.set_nonblocking(true)?;
+        let (reader, writer) = UnixStream::from_std(worker.socket)?.into_split();
+        let (cpu_before, demoted) = Default::default();
+        let watched = Watched { process: worker.process, meter, resident, cpu_before, demoted };
+        Ok(Supervisor { worker: Some(Supervised { reader: BufReader::new(reader), writer, watched }) })
+    }
+}
+
+impl Handler<Execute> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, mut run: Execute, context: &mut Context<Self>) {
+        let Some(mut worker) = self.worker.take() else { return };
+        let supervise = async move {
+            let Supervised { reader, writer, watched } = &mut worker;
+            let open = Cell::new(0);
+            let mut started = Some(run.started);
+            let talk = async {
+                let written = write_frames(writer, &[(Kind::Start, 0, &run.head, &run.input)]).await;
+                let started = started.take();
+                written?;
+                started.map(|started| started.send(()));
+                tokio::select! {
+                    biased;
+                    // A failed write is left to the reader: a worker that runs out of memory says so before it goes.
+                    Ok(()) = write_answers(writer, &mut run.answers, &open) => Ok(Ending::Lost("it was cancelled")),
+                    read = read_frames(reader, &run.events, &open, &watched.meter, run.limits, run.budget) => read,
+                }
+            };
+            let ending = tokio::select! {
+                biased;
+                ending = talk => ending.unwrap_or(Ending::Lost("it died")),
+                ending = watched.until_over(run.limits, run.budget) => ending,
+            };
+            started.map(|started| started.send(()));
+            let cpu = watched.cpu_used();
+            watched.cpu_before += cpu;
+            let orderly = match &ending {
+                Ending::Done(_) => true,
+                Ending::Failed(failure) => failure.code != FailureCode::MemoryExceeded,
+                _ => false,
+            };
+            let reusable = orderly && open.get() == 0 && !watched.demoted.get() && reader.buffer().is_empty();
+            if reusable && cpu >= WATCH_EVERY / 4 {
+                watched.measure();
+            }
+            (reusable.then_some(worker), run.events, run.give_back, Event::Ended { ending, cpu })
+        };
+        context.spawn(supervise.into_actor(self).map(|(worker, events, give_back, ended), supervisor, _| {
+            if worker.is_some() {
+                supervisor.worker = worker;
+                give_back();
+            }
+            let _ = events.send(ended);
+        }));
+    }
+}
+
+impl Watched {
+    fn cpu_used(&self) -> Duration {
+        process::cpu_time(self.process.pid).unwrap_or_default().saturating_sub(self.cpu_before)
+    }
+
+    fn measure(&self) {
+        self.resident.set((process::memory(self.process.pid).unwrap_or(0) as usize).max(WORKER_BYTES));
+    }
+
+    async fn until_over(&self, limits: FrameLimits, budget: Budget) -> Ending {
+        let mut measured_at = Duration::ZERO;
+        loop {
+            tokio::time::sleep_until(budget.deadline.min(Instant::now() + WATCH_EVERY)).await;
+            let cpu = self.cpu_used();
+            // A worker that has only waited has not grown.
+            if std::mem::replace(&mut measured_at, cpu) != cpu {
+                self.measure();
+            }
+            if cpu >= budget.cpu {
+                return Ending::Cpu;
+            } else if Instant::now() >= budget.deadline {
+                return Ending::WallClock;
+            } else if self.meter.bytes() > limits.memory_bytes + OVERHEAD_BYTES {
+                return Ending::Memory;
+            } else if self.meter.must_give_way() {
+                return Ending::PoolMemory;
+            } else if cpu >= LONG_RUN && !self.demoted.replace(true) {
+                process::lower_priority(self.process.pid);
+            }
+        }
+    }
+}
+
+/// Returns when the run's host has gone.
+async fn write_answers(
+    writer: &mut OwnedWriteHalf,
+    answers: &mut mpsc::UnboundedReceiver<(u32, Answer)>,
+    open: &Cell<usize>,
+) -> io::Result<()> {
+    let mut ready = Vec::new();
+    while answers.recv_many(&mut ready, MAX_OPEN_QUESTIONS).await > 0 {
+        let frames: Vec<_> =
+            ready.iter().map(|(id, answer)| (answer.kind, *id, &*answer.head, &*answer.body)).collect();
+        write_frames(writer, &frames).await?;
+        open.set(open.get().saturating_sub(ready.len()));
+        ready.clear();
+    }
+    Ok(())
+}
+
+async fn write_frames(writer: &mut OwnedWriteHalf, frames: &[(Kind, u32, &[u8], &[u8])]) -> io::Result<()> {
+    let headers: Vec<_> =
+        frames.iter().map(|&(kind, id, head, body)| Header::new(kind, id, head, body).encode()).collect();
+    let parts = headers.iter().zip(frames).flat_map(|(header, &(_, _, head, body))| [header, head, body]);
+    let mut parts: Vec<_> = parts.map(IoSlice::new).collect();
+    let mut left = &mut parts[..];
+    while !left.is_empty() {
+        let written = writer.write_vectored(left).await?;
+        IoSlice::advance_slices(&mut left, written);
+    }
+    Ok(())
+}
+
+async fn read_frames(
+    reader: &mut BufReader<OwnedReadHalf>,
+    events: &mpsc::UnboundedSender<Event>,
+    open: &Cell<usize>,
+    meter: &Arc<Meter>,
+    limits: FrameLimits,
+    budget: Budget,
+) -> io::Result<Ending> {
+    const BROKEN: Ending = Ending::Lost("it broke the protocol");
+    let mut log_bytes_left = limits.log_bytes;
+    loop {
+        let mut header = [0; Header::LEN];
+        reader.read_exact(&mut header).await?;
+        let Some(Header { kind, id, head_len, body_len }) = Header::decode(&header) else { return Ok(BROKEN) };
+        let (head_len, body_len) = (head_len as usize, body_len as usize);
+        let allowed = match kind {
+            // The worker may ask again as soon as it has read the first answer of a batch still being written.
+            Kind::Ask => open.get() < 2 * MAX_OPEN_QUESTIONS && body_len <= limits.question_bytes,
+            Kind::Log | Kind::Warning => body_len < log_bytes_left,
+            Kind::Done => body_len <= budget.result_bytes,
+            Kind::Failed => body_len == 0,
+            Kind::Start | Kind::Value | Kind::Reply | Kind::Throw => false,
+        };
+        if !allowed || head_len > MAX_HEAD_BYTES {
+            return Ok(BROKEN);
+        }
+        let charge = meter.charge(head_len + body_len);
+        let mut content = vec![0; head_len + body_len];
+        reader.read_exact(&mut content).await?;
+        let mut body = Bytes::from(content);
+        let head = body.split_to(head_len);
+        let event = match kind {
+            Kind::Done => return Ok(Ending::Done(body)),
+            Kind::Failed => return Ok(serde_json::from_slice::<Failure>(&head).map_or(BROKEN, Ending::Failed)),
+            Kind::Ask => {
+                open.set(open.get() + 1);
+                Event::Question(Question { id, name: head, argument: body, _charge: charge })
+            }
+            _ => {
+                log_bytes_left -= body_len + 1;
+                let text = String::from_utf8_lossy(&body).into_owned();
+                if kind == Kind::Log { Event::Log(text) } else { Event::Warning(text) }
+            }
+        };
+        let _ = events.send(event);
+    }
+}
