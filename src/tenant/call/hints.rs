@@ -1,0 +1,86 @@
+//! Explains the controller's misleading answers.
+
+use awc::http::header::CONTENT_TYPE;
+use serde_json::Value;
+
+use super::Call;
+use crate::controller::{CallError, Progress, Reply, Request};
+use crate::tenant::host::Host;
+
+const NO_RIGHT_OR_NO_OBJECT: u32 = 211;
+
+/// Larger replies to a change are not searched for failures.
+const MAX_SEARCHED_BYTES: usize = 1 << 20;
+
+impl Host<'_> {
+    pub(super) async fn hint(&self, call: &Call, reply: &Reply) -> Option<String> {
+        let path = call.request.path.as_str();
+        let fixed = match reply.status {
+            200..300 if reply.header(CONTENT_TYPE).is_some_and(|kind| kind.starts_with("text/html")) => {
+                "This is a web page, not the API's JSON. The controller may be restarting, or behind a proxy's sign-in."
+            }
+            200..300 => return None,
+            300..400 => "The controller redirected, which the gateway never follows.",
+            401 => "The controller refused a fresh ticket too, so its account probably may not use this operation.",
+            400.. if path.split('/').any(|segment| matches!(segment, "undefined" | "null" | "[object Object]")) => {
+                "The path holds undefined, null or an object: the variable that was put in it is not the id."
+            }
+            403 | 404 if reply.error_code() == Some(NO_RIGHT_OR_NO_OBJECT) => {
+                "SmartZone gives code 211 when the object does not exist, as well as when the account lacks the right. \
+                 Check each id in the path first."
+            }
+            404 | 405 => {
+                let Request { surface, method, .. } = &call.request;
+                return self.catalog(*surface).await.unknown_path(*surface, method.as_str(), path);
+            }
+            400 | 422 => return self.disagreement(call).await,
+            500 => {
+                return self.disagreement(call).await.or(Some(
+                    "SmartZone answers many mistakes in a request with 500, so sending it again may not help.".into(),
+                ));
+            }
+            _ => return None,
+        };
+        Some(fixed.to_owned())
+    }
+
+    /// Where the request disagrees with the controller's own description of it.
+    pub(super) async fn disagreement(&self, call: &Call) -> Option<String> {
+        let Request { surface, method, path, .. } = &call.request;
+        let catalog = self.catalog(*surface).await;
+        catalog.unknown_path(*surface, method.as_str(), path.as_str()).or_else(|| {
+            let query = call.request.query();
+            let faults = catalog.check_request(*surface, method.as_str(), path.as_str(), query, call.body.as_ref());
+            (!faults.is_empty()).then(|| faults.join(" "))
+        })
+    }
+}
+
+/// Says what a failure means for a change, which must not simply be sent again.
+pub(super) fn with_outcome(mut error: CallError) -> CallError {
+    match error.progress {
+        Progress::NotSent => {}
+        Progress::MaybeSent => error.message += " The change may have been made: read it back before sending it again.",
+        Progress::Answered(status) => error.message += &format!(" The controller answered the change with {status}."),
+    }
+    error
+}
+
+/// Bulk operations answer 200 and list what they could not do, as in `failAps` or `failedCount`.
+pub(super) fn failures_in_body(call: &Call, body: &[u8]) -> Option<String> {
+    let body: serde_json::Map<_, _> =
+        serde_json::from_slice(Some(body).filter(|body| body.len() < MAX_SEARCHED_BYTES)?).ok()?;
+    let reports_failure = |(name, value): &(&String, &Value)| {
+        let counts_failures = name.starts_with("fail") && !name.to_lowercase().starts_with("failover");
+        match value {
+            Value::Bool(success) => *name == "success" && !success,
+            Value::Array(items) => counts_failures && !items.is_empty(),
+            Value::Object(members) => counts_failures && !members.is_empty(),
+            Value::Number(count) => counts_failures && count.as_u64() != Some(0),
+            _ => false,
+        }
+    };
+    let (name, value) = body.iter().find(reports_failure)?;
+    let (Request { method, path, .. }, value) = (&call.request, value.to_string());
+    Some(format!("{method} {path} answered with success, but its body reports a failure: {name:.50} is {value:.300}"))
+}

@@ -1,0 +1,173 @@
+//! `call`, the one way from a program to the controller:
+//! normalise, classify, permit, charge, send, mask. No check lives in JavaScript.
+
+mod arguments;
+mod hints;
+mod permit;
+mod port_guard;
+
+use awc::http::header::RETRY_AFTER;
+use bytes::Bytes;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use self::arguments::Call;
+use super::host::Host;
+use super::ledger::{Entry, Target};
+use super::mask::{mask, mask_tickets};
+use crate::catalog::secrets::contextual_secret_names;
+use crate::catalog::{Class, classify, needs_catalog};
+use crate::config::ADVICE;
+use crate::controller::{CallError, ErrorKind, Progress, Reply, Request};
+use crate::sandbox::{Answer, Charge};
+
+/// How the ids that a dry run makes up begin.
+const PLANNED_ID: &str = "planned-";
+
+/// What `call` resolves with. The worker adds `body`.
+#[derive(Default, Serialize)]
+struct Response {
+    ok: bool,
+    status: u16,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    planned: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hint: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    retry_after: Option<Value>,
+    #[serde(skip)]
+    body: Bytes,
+}
+
+impl Response {
+    fn planned(body: Value, hint: Option<String>) -> Response {
+        Response { ok: true, status: 200, planned: true, hint, retry_after: None, body: body.to_string().into() }
+    }
+}
+
+impl Host<'_> {
+    pub(super) async fn call(&self, argument: &[u8]) -> Answer {
+        self.ledger.borrow_mut().begin_call();
+        let charge = self.meter.charge(0);
+        let (result, target) = match Call::parse(argument) {
+            Ok(call) => (self.perform(&call, &charge).await, Target::of(&call.request)),
+            Err(error) => (Err(error), Target::as_written(&serde_json::from_slice(argument).unwrap_or_default())),
+        };
+        match result {
+            Ok(response) => {
+                self.ledger.borrow_mut().end_call((!response.ok).then_some((target, response.status, None)));
+                Answer::reply(&response, response.body.clone(), charge)
+            }
+            Err(error) => {
+                self.ledger.borrow_mut().end_call(Some((target, 0, Some(error.kind))));
+                let CallError { kind, message, .. } = self.shared.with_next_step(error);
+                Answer::value(&json!({ "ok": false, "status": 0, "error": kind, "message": message }))
+            }
+        }
+    }
+
+    async fn perform(&self, call: &Call, charge: &Charge) -> Result<Response, CallError> {
+        let Request { surface, method, path, .. } = &call.request;
+        let (method, path) = (method.as_str(), path.as_str());
+        let document = match needs_catalog(*surface, method, path) {
+            true => Some(self.document(*surface).await),
+            false => None,
+        };
+        let class = classify(*surface, method, path, document.as_ref().and_then(|found| found.as_deref().ok()));
+        let permitted =
+            permit::check(call, class, self.caller.access, &self.services.public_url).map_err(|mut error| {
+                if let Some(Err(missing)) = &document {
+                    error.message += &format!(" This POST counts as a change for want of a catalog. {missing}");
+                }
+                error
+            });
+        if class.changes {
+            let entry = self.admit(call, permitted).await;
+            let entry = entry.inspect_err(|_| self.ledger.borrow_mut().refuse_change(&call.request))?;
+            if self.request.dry_run {
+                return Ok(self.plan(call, entry).await);
+            }
+            let reply = self.send_change(call, entry, charge).await?;
+            return self.respond(call, class, reply).await;
+        }
+        permitted?;
+        if self.concerns_a_plan(&call.request) {
+            return Ok(Response::planned(json!({}), Some("Not sent: this exists only in the dry run's plan.".into())));
+        }
+        let reply = self.send_read(&call.request, charge).await?;
+        self.respond(call, class, reply).await
+    }
+
+    async fn admit(&self, call: &Call, permitted: Result<(), CallError>) -> Result<Entry, CallError> {
+        permitted?;
+        self.guard_port_settings(call).await?;
+        let most = self.request.max_changes;
+        self.ledger.borrow_mut().admit_change(&call.request, most).ok_or_else(|| {
+            CallError::not_permitted(format!("this run has reached max_changes ({most}). {}", ADVICE.changes_per_run))
+        })
+    }
+
+    async fn plan(&self, call: &Call, entry: Entry) -> Response {
+        let number = self.ledger.borrow_mut().plan(entry, &call.request, call.body.as_ref());
+        let hint = self.disagreement(call).await;
+        if let Some(hint) = &hint {
+            self.warn(format!("{} {} would probably fail. {hint}", call.request.method, call.request.path));
+        }
+        Response::planned(json!({ "id": format!("{PLANNED_ID}{number}") }), hint)
+    }
+
+    fn concerns_a_plan(&self, request: &Request) -> bool {
+        let is_planned = |text: &str| text.strip_prefix(PLANNED_ID).is_some_and(|number| number.parse::<u32>().is_ok());
+        let values = request.query().iter().map(|(_, value)| value.as_str());
+        self.request.dry_run && request.path.as_str().split('/').chain(values).any(is_planned)
+    }
+
+    async fn send_read(&self, request: &Request, charge: &Charge) -> Result<Reply, CallError> {
+        let mut slot = self.connection.session.slot().await?;
+        self.check_still_running()?;
+        let reply = slot.send(request, &|bytes| charge.set(bytes)).await?;
+        match slot.follow_upgrade(&reply).await {
+            true => slot.send(request, &|bytes| charge.set(bytes)).await,
+            false => Ok(reply),
+        }
+    }
+
+    async fn send_change(&self, call: &Call, entry: Entry, charge: &Charge) -> Result<Reply, CallError> {
+        // The turn and the ticket come first, so that a change which cannot be sent costs nothing.
+        let mut slot = self.connection.session.slot().await?;
+        self.check_still_running()?;
+        self.charged.get_or_init(|| self.shared.charge_run(self.caller.user)).await.clone()?;
+        self.check_still_running()?;
+        self.ledger.borrow_mut().sending(entry);
+        let sent = slot.send(&call.request, &|bytes| charge.set(bytes)).await;
+        let progress = sent.as_ref().map_or_else(|error| error.progress, |reply| Progress::Answered(reply.status));
+        self.ledger.borrow_mut().settle(entry, progress);
+        let reply = sent.map_err(hints::with_outcome)?;
+        if slot.follow_upgrade(&reply).await {
+            self.warn(
+                "The controller was upgraded, and refused a change in its old API version. Send it again.".into(),
+            );
+        }
+        Ok(reply)
+    }
+
+    fn check_still_running(&self) -> Result<(), CallError> {
+        if self.ended.get() { Err(CallError::new(ErrorKind::NotPermitted, "the run has ended")) } else { Ok(()) }
+    }
+
+    async fn respond(&self, call: &Call, class: Class, reply: Reply) -> Result<Response, CallError> {
+        let masked = if self.caller.access.secrets || (class.generates_keys && reply.is_success()) {
+            mask_tickets(&reply.body)
+        } else {
+            permit::check_maskable(&reply, class, &self.services.public_url)?;
+            mask(&reply.body, contextual_secret_names(call.request.surface, call.request.path.as_str()))
+        };
+        let body = masked.map_or_else(|| reply.body.clone(), Bytes::from);
+        if let Some(warning) = hints::failures_in_body(call, &body).filter(|_| class.changes && reply.is_success()) {
+            self.warn(warning);
+        }
+        let retry_after = reply.header(RETRY_AFTER).map(|text| text.parse::<u64>().map_or(text.into(), Value::from));
+        let hint = self.hint(call, &reply).await;
+        Ok(Response { ok: reply.is_success(), status: reply.status, planned: false, hint, retry_after, body })
+    }
+}

@@ -1,0 +1,103 @@
+//! Holds a call to its token's access: the level, and the ways round masking.
+
+use awc::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use serde_json::Value;
+
+use super::Call;
+use crate::catalog::Class;
+use crate::catalog::secrets::contextual_secret_names;
+use crate::config::PublicUrl;
+use crate::controller::{CallError, Progress, Reply};
+use crate::store::{Access, Level};
+use crate::tenant::mask::{MASK, is_secret_name};
+
+/// Lists whose free-text search may look in the keys themselves.
+const LISTS_OF_KEYS: [&str; 2] = ["dpsk", "guestpass"];
+
+pub(super) fn check(call: &Call, class: Class, access: Access, gateway: &PublicUrl) -> Result<(), CallError> {
+    let needed = match class {
+        Class { admin: true, .. } => Level::Admin,
+        Class { changes: true, .. } => Level::Write,
+        _ => Level::Read,
+    };
+    if access.level < needed {
+        let also = if class.needs_secrets && !access.secrets { " with secrets" } else { "" };
+        let why = format!("this call needs {needed} access{also}, and this token has {}", access.level);
+        return Err(refusal(&why, gateway));
+    }
+    if class.changes && call.read_only {
+        return Err(CallError::invalid("paginate repeats its request, and this one changes something: use call"));
+    }
+    if class.changes && writes_a_mask(call) {
+        return Err(CallError::not_permitted(format!(
+            "the request holds {MASK:?}, which would overwrite the real secret. Leave that field out and use PATCH, \
+             or give it a new value."
+        )));
+    }
+    match access.secrets {
+        false if class.needs_secrets => {
+            Err(refusal("this call gives or sends secrets that cannot be masked, so it needs secrets access", gateway))
+        }
+        // Without a catalog, a POST that searches counts as a change.
+        false if !class.changes || call.request.method == "POST" => {
+            probed_secret(call).map_or(Ok(()), |why| Err(refusal(&why, gateway)))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Refuses a file that no list foresaw, such as one of a newer release.
+pub(super) fn check_maskable(reply: &Reply, class: Class, gateway: &PublicUrl) -> Result<(), CallError> {
+    let readable = |kind: &str| ["json", "text/plain", "text/html"].iter().any(|known| kind.contains(known));
+    let is_file = reply.header(CONTENT_DISPOSITION).is_some_and(|how| how.to_lowercase().contains("attachment"))
+        || reply.header(CONTENT_TYPE).is_some_and(|kind| !readable(&kind.to_lowercase()));
+    if is_file && !class.download && !reply.body.is_empty() {
+        let error = refusal("the reply is a file, which cannot be masked, so it needs secrets access", gateway);
+        return Err(CallError { progress: Progress::Answered(reply.status), ..error });
+    }
+    Ok(())
+}
+
+fn refusal(why: &str, gateway: &PublicUrl) -> CallError {
+    CallError::not_permitted(format!(
+        "{why}. The user can grant that by connecting this client again, or with a new token from {gateway}/connect."
+    ))
+}
+
+fn writes_a_mask(call: &Call) -> bool {
+    let request = &call.request;
+    request.body.as_ref().is_some_and(|body| memchr::memmem::find(&body.bytes, MASK.as_bytes()).is_some())
+        || request.query().iter().any(|(_, value)| value.contains(MASK))
+}
+
+/// Which rows a search returns, and in what order, gives a secret away one letter at a time.
+fn probed_secret(call: &Call) -> Option<String> {
+    let (request, body) = (&call.request, call.body.as_ref().unwrap_or(&Value::Null));
+    let also = contextual_secret_names(request.surface, request.path.as_str());
+    // Columns are named as in `encryption.passphrase`, and filter types as in `SHARED_SECRET`.
+    let is_secret =
+        |column: &str| column.split(['.', ',']).any(|name| is_secret_name(&name.trim().replace('_', ""), also));
+    let each = |list: &'_ Value| list.as_array().cloned().unwrap_or_else(|| vec![list.clone()]);
+
+    let search = &body["fullTextSearch"];
+    let filters = ["filters", "extraFilters", "extraNotFilters"].into_iter().flat_map(|name| each(&body[name]));
+    let columns = (each(&search["fields"]).into_iter())
+        .chain(each(&body["sortInfo"]).into_iter().map(|sort| sort["sortColumn"].clone()))
+        .chain(filters.map(|filter| filter["type"].clone()))
+        .chain([body["extraTimeRange"]["field"].clone()]);
+    let in_query = request.query().iter().flat_map(|(name, value)| {
+        let sorts = name.to_lowercase().contains("sort");
+        [Some(name.clone()), sorts.then(|| value.clone())].into_iter().flatten()
+    });
+    let mut named = columns.filter_map(|column| column.as_str().map(str::to_owned)).chain(in_query);
+    if let Some(column) = named.find(|column| is_secret(column)) {
+        return Some(format!("searching or sorting on {column:.50} needs secrets access"));
+    }
+
+    let searches_all = !matches!(search["value"].as_str(), Some(""))
+        && !search["value"].is_null()
+        && search["fields"].as_array().is_none_or(Vec::is_empty);
+    (searches_all && LISTS_OF_KEYS.iter().any(|list| request.path.as_str().to_lowercase().contains(list))).then(|| {
+        r#"name the columns to search, as in fields: ["userName"]; searching every column needs secrets access"#.into()
+    })
+}

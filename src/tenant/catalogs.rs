@@ -1,0 +1,162 @@
+//! Gets each user's Swagger documents from their controller, and shares the parsed form by content.
+
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use awc::http::Method;
+use bytes::Bytes;
+use indexmap::IndexMap;
+use jiff::Timestamp;
+
+use super::Shared;
+use super::host::Host;
+use crate::catalog::{Catalog, CatalogError, Document, content_hash};
+use crate::config::limits::bytes;
+use crate::controller::{Bounds, CallError, ErrorKind, Session};
+use crate::crypto::Digest;
+use crate::store::DocumentRecord;
+use crate::surface::Surface;
+
+/// How long a failed download is not tried again.
+const RETRY_AFTER: Duration = Duration::from_secs(30);
+
+/// A sentence that says why there is no document.
+type Missing = String;
+
+#[derive(Default)]
+pub(super) struct Catalogs {
+    /// Least recently used first.
+    parsed: parking_lot::Mutex<IndexMap<Digest, Arc<Document>>>,
+    /// One parse at a time bounds their memory, and users who bring the same document wait for the first.
+    parsing: tokio::sync::Mutex<()>,
+}
+
+/// One revision of a user's controller.
+pub(super) struct Connection {
+    pub(super) session: Rc<Session>,
+    pub(super) discovery: tokio::sync::Mutex<()>,
+    /// For each surface, the last failed download. Held during a download, so that there is only one.
+    failures: [tokio::sync::Mutex<Option<(Timestamp, Missing)>>; 2],
+}
+
+impl Connection {
+    pub(super) fn new(session: Rc<Session>) -> Connection {
+        Connection { session, discovery: Default::default(), failures: Default::default() }
+    }
+}
+
+impl Host<'_> {
+    pub(super) async fn document(&self, surface: Surface) -> Result<Arc<Document>, Missing> {
+        let charge = self.meter.charge(0);
+        self.shared.document(self.connection, surface, &|bytes| charge.set(bytes)).await
+    }
+
+    /// With one surface's document, if there is one.
+    pub(super) async fn catalog(&self, surface: Surface) -> Catalog {
+        let document = self.document(surface).await.ok();
+        match surface {
+            Surface::Wsg => Catalog { wsg: document, switchm: None },
+            Surface::Switchm => Catalog { wsg: None, switchm: document },
+        }
+    }
+}
+
+impl Shared {
+    pub(super) async fn document(
+        &self,
+        connection: &Connection,
+        surface: Surface,
+        buffering: &dyn Fn(usize),
+    ) -> Result<Arc<Document>, Missing> {
+        let clock = &self.services.clock;
+        let mut failure = connection.failures[surface as usize].lock().await;
+        let known = connection.session.record().documents.get(&surface).copied();
+        let stored = match known {
+            Some(known) => self.stored_document(known.hash).await,
+            None => None,
+        };
+        let fresh =
+            known.is_some_and(|known| !clock.has_passed(known.fetched_at, self.services.limits().catalog_refresh));
+        if let Some(stored) = stored.as_ref().filter(|_| fresh) {
+            return Ok(stored.clone());
+        }
+        let missing = match failure.clone().filter(|(at, _)| !clock.has_passed(*at, RETRY_AFTER)) {
+            Some((_, missing)) => missing,
+            None => match self.download(&connection.session, surface, buffering).await {
+                Ok(document) => return Ok(document),
+                Err(missing) => failure.insert((clock.now(), missing)).1.clone(),
+            },
+        };
+        stored.ok_or(missing)
+    }
+
+    async fn stored_document(&self, hash: Digest) -> Option<Arc<Document>> {
+        match self.catalogs.get(hash) {
+            Some(parsed) => Some(parsed),
+            None => self.parse(hash, self.services.store.document(hash).await.ok()??).await.ok(),
+        }
+    }
+
+    async fn download(
+        &self,
+        session: &Session,
+        surface: Surface,
+        buffering: &dyn Fn(usize),
+    ) -> Result<Arc<Document>, Missing> {
+        let limits = self.services.limits();
+        let unavailable = |error: CallError| match error.kind {
+            ErrorKind::TooLarge => {
+                CatalogError::TooLarge { limit: bytes(limits.swagger_size), unit: "bytes" }.to_string()
+            }
+            _ => format!("The controller's Swagger document could not be fetched: {}", self.with_next_step(error)),
+        };
+        let bounds = Bounds { time: limits.controller_request, size: limits.swagger_size, buffering };
+        let reply =
+            session.link().exchange(Method::GET, surface.swagger_path(), None, bounds).await.map_err(unavailable)?;
+        if !reply.is_success() {
+            return Err(CatalogError::NoDocument(Some(surface)).to_string());
+        }
+        let content = reply.body.clone();
+        let hash = Digest(off_thread(move || content_hash(&content)).await?);
+        let document = self.parse(hash, reply.body.clone()).await?;
+        let (record, revision) =
+            (DocumentRecord { hash, fetched_at: self.services.clock.now() }, session.record().revision);
+        let attached = self.services.store.attach_document(session.user(), revision, surface, record, reply.body).await;
+        attached.map_err(CallError::from).and_then(|stored| session.observe(stored)).map_err(unavailable)?;
+        Ok(document)
+    }
+
+    async fn parse(&self, hash: Digest, content: Bytes) -> Result<Arc<Document>, Missing> {
+        let _parsing = self.catalogs.parsing.lock().await;
+        if let Some(parsed) = self.catalogs.get(hash) {
+            return Ok(parsed);
+        }
+        let services = self.services.clone();
+        let document = Arc::new(off_thread(move || Document::parse(&content, services.limits())).await?);
+        let mut parsed = self.catalogs.parsed.lock();
+        parsed.insert(hash, document.clone());
+        let most = bytes(self.services.limits().catalog_cache_size);
+        while parsed.len() > 1 && parsed.values().map(|document| document.weight()).sum::<usize>() > most {
+            parsed.shift_remove_index(0);
+        }
+        self.services.metrics.catalogs.set(parsed.len() as i64);
+        Ok(document)
+    }
+}
+
+impl Catalogs {
+    fn get(&self, hash: Digest) -> Option<Arc<Document>> {
+        let mut parsed = self.parsed.lock();
+        let document = parsed.shift_remove(&hash)?;
+        parsed.insert(hash, document.clone());
+        Some(document)
+    }
+}
+
+async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, CatalogError> + Send + 'static,
+) -> Result<T, Missing> {
+    let done = tokio::task::spawn_blocking(work).await;
+    done.unwrap_or_else(|_| Err(CatalogError::Malformed("the parser failed".into()))).map_err(|error| error.to_string())
+}

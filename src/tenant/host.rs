@@ -1,0 +1,116 @@
+//! The gateway's side of a running program: it answers the worker's questions and keeps what the report needs.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+use tokio::sync::OnceCell;
+
+use super::catalogs::Connection;
+use super::ledger::Ledger;
+use super::report::Transcript;
+use super::{Report, RunError, RunRequest, Shared};
+use crate::accounts::Caller;
+use crate::catalog::{Catalog, CatalogError};
+use crate::config::Limits;
+use crate::controller::CallError;
+use crate::sandbox::frame::ROOM_QUESTION;
+use crate::sandbox::{Answer, Meter, Question};
+use crate::store::{RunId, Services};
+use crate::surface::Surface;
+
+type Discovery = fn(&Catalog, &Value, &Limits) -> Result<Value, CatalogError>;
+
+pub(super) struct Host<'a> {
+    pub(super) shared: &'a Shared,
+    pub(super) services: &'a Services,
+    pub(super) connection: &'a Connection,
+    pub(super) caller: &'a Caller,
+    pub(super) request: &'a RunRequest,
+    pub(super) id: RunId,
+    pub(super) meter: Arc<Meter>,
+    pub(super) ledger: RefCell<Ledger>,
+    pub(super) transcript: RefCell<Transcript>,
+    /// Set by the run's first change, for all of them.
+    pub(super) charged: OnceCell<Result<(), CallError>>,
+    /// The program has ended, so nothing more may be sent.
+    pub(super) ended: Cell<bool>,
+}
+
+impl<'a> Host<'a> {
+    pub(super) fn new(
+        shared: &'a Shared,
+        connection: &'a Connection,
+        caller: &'a Caller,
+        request: &'a RunRequest,
+        id: RunId,
+        meter: Arc<Meter>,
+    ) -> Host<'a> {
+        let services = &*shared.services;
+        let characters = services.limits().tool_reply_characters;
+        let (ledger, transcript) = (Ledger::new(characters).into(), Transcript::new(characters).into());
+        let (charged, ended) = Default::default();
+        Host { shared, services, connection, caller, request, id, meter, ledger, transcript, charged, ended }
+    }
+
+    pub(super) fn warn(&self, warning: String) {
+        self.transcript.borrow_mut().warn(warning);
+    }
+
+    pub(super) async fn answer(&self, question: Question) -> (u32, Answer) {
+        let argument = &question.argument;
+        let answer = match str::from_utf8(&question.name).unwrap_or_default() {
+            "call" => self.call(argument).await,
+            "search_endpoints" => self.discover(Catalog::search_endpoints, argument).await,
+            "list_tags" => self.discover(Catalog::list_tags, argument).await,
+            "list_endpoints_by_tag" => self.discover(Catalog::list_endpoints_by_tag, argument).await,
+            "get_endpoint_details" => self.discover(Catalog::get_endpoint_details, argument).await,
+            "quota" => match self.shared.quota(self.caller.user).await {
+                Ok(quota) => Answer::value(&quota),
+                Err(error) => Answer::throw(RunError::internal(error).message),
+            },
+            ROOM_QUESTION => Answer::value(&self.transcript.borrow().room_for_result(&self.ledger.borrow())),
+            _ => Answer::throw("there is no such primitive"),
+        };
+        (question.id, answer)
+    }
+
+    async fn discover(&self, primitive: Discovery, argument: &[u8]) -> Answer {
+        if argument.len() > 10_000 {
+            return Answer::throw("the argument is too long: give a few words, a tag or a path");
+        }
+        let Ok(argument) = serde_json::from_slice::<Value>(argument) else {
+            return Answer::throw("the argument must be a plain object of text and numbers");
+        };
+        let (wsg, switchm) = tokio::join!(self.document(Surface::Wsg), self.document(Surface::Switchm));
+        let catalog = Catalog { wsg: wsg.clone().ok(), switchm: switchm.clone().ok() };
+        // Off this thread, which other users share, and one at a time, so that one user holds one such thread.
+        let _turn = self.connection.discovery.lock().await;
+        let services = self.shared.services.clone();
+        let found = tokio::task::spawn_blocking(move || {
+            primitive(&catalog, &argument, services.limits()).map(|found| Answer::value(&found))
+        });
+        match (found.await, wsg, switchm) {
+            (Ok(Ok(answer)), wsg, _) => {
+                // Many controllers have no Switch Manager, but a search without the wireless API would mislead.
+                wsg.err().into_iter().for_each(|missing| self.warn(missing));
+                answer
+            }
+            (Ok(Err(CatalogError::NoDocument(Some(Surface::Switchm)))), _, Err(why))
+            | (Ok(Err(CatalogError::NoDocument(_))), Err(why), _) => Answer::throw(why),
+            (Ok(Err(error)), ..) => Answer::throw(error),
+            (Err(panic), ..) => Answer::throw(RunError::internal(panic).message),
+        }
+    }
+
+    pub(super) async fn into_report(self, outcome: Result<Box<RawValue>, RunError>) -> Report {
+        let ledger = self.ledger.into_inner();
+        let mut report = Report::new(outcome);
+        if ledger.tried_a_change() {
+            report.run_id = Some(self.id);
+            report.quota = self.shared.quota(self.caller.user).await.ok();
+        }
+        self.transcript.into_inner().complete(report, &ledger)
+    }
+}

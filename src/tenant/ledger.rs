@@ -1,0 +1,253 @@
+//! The list of a run's calls and changes. The gateway keeps it, so it survives any end of the program.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::report::length;
+use crate::controller::{ErrorKind, Progress, Request};
+use crate::surface::Surface;
+
+/// A loop can fail without end, so only this many failed calls and refused changes are kept. All are counted.
+const KEPT_FAILURES: usize = 100;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// The controller answered, with any status.
+    Done,
+    /// Sent, without an answer.
+    Unknown,
+    NotSent,
+    Planned,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Target {
+    method: String,
+    path: String,
+    #[serde(skip_serializing_if = "is_default_surface")]
+    surface: Surface,
+}
+
+fn is_default_surface(surface: &Surface) -> bool {
+    *surface == Surface::default()
+}
+
+impl Target {
+    pub(super) fn of(request: &Request) -> Target {
+        Target { method: request.method.to_string(), path: request.path.to_string(), surface: request.surface }
+    }
+
+    /// Of a call that was refused as it was written.
+    pub(super) fn as_written(argument: &Value) -> Target {
+        let text = |name, default| argument[name].as_str().unwrap_or(default).chars().take(200).collect();
+        Target { method: text("method", "GET"), path: text("path", ""), surface: Surface::default() }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Failed {
+    #[serde(flatten)]
+    target: Target,
+    status: u16,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<ErrorKind>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Change {
+    #[serde(flatten)]
+    target: Target,
+    outcome: Outcome,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    query: Option<BTreeMap<String, String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    body: Option<Value>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ChangeCount {
+    outcome: Outcome,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<u16>,
+    count: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Calls {
+    total: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    failed: Vec<Failed>,
+    /// Present when `failed` is not the whole list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failed_count: Option<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    changes: Vec<Change>,
+    /// Present when `changes` is not the whole list.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    change_counts: Vec<ChangeCount>,
+}
+
+/// A change's place in the ledger.
+#[derive(Clone, Copy)]
+pub(super) struct Entry(usize);
+
+#[derive(Default)]
+pub(super) struct Ledger {
+    total: usize,
+    finished: usize,
+    failed: Vec<Failed>,
+    failed_count: usize,
+    changes: Vec<Change>,
+    admitted: usize,
+    refused: usize,
+    planned: usize,
+    in_flight: usize,
+    /// Planned bodies that could never fit in the reply are not kept.
+    body_characters_left: usize,
+}
+
+impl Ledger {
+    pub(super) fn new(reply_characters: usize) -> Ledger {
+        Ledger { body_characters_left: reply_characters, ..Ledger::default() }
+    }
+
+    pub(super) fn begin_call(&mut self) {
+        self.total += 1;
+    }
+
+    pub(super) fn end_call(&mut self, failure: Option<(Target, u16, Option<ErrorKind>)>) {
+        self.finished += 1;
+        let Some((target, status, error)) = failure else { return };
+        self.failed_count += 1;
+        if self.failed.len() < KEPT_FAILURES {
+            self.failed.push(Failed { target, status, error });
+        }
+    }
+
+    /// `None` once the run has had `most` changes.
+    pub(super) fn admit_change(&mut self, request: &Request, most: usize) -> Option<Entry> {
+        (self.admitted < most).then(|| {
+            self.admitted += 1;
+            self.list(request)
+        })
+    }
+
+    pub(super) fn refuse_change(&mut self, request: &Request) {
+        self.refused += 1;
+        if self.refused <= KEPT_FAILURES {
+            self.list(request);
+        }
+    }
+
+    fn list(&mut self, request: &Request) -> Entry {
+        let target = Target::of(request);
+        self.changes.push(Change { target, outcome: Outcome::NotSent, status: None, query: None, body: None });
+        Entry(self.changes.len() - 1)
+    }
+
+    /// Returns how many changes have been planned, this one included.
+    pub(super) fn plan(&mut self, Entry(index): Entry, request: &Request, body: Option<&Value>) -> usize {
+        let change = &mut self.changes[index];
+        change.outcome = Outcome::Planned;
+        let query = (!request.query().is_empty()).then(|| request.query().iter().cloned().collect());
+        (change.query, change.body) = match self.body_characters_left.checked_sub(length(&(&query, body))) {
+            Some(left) => {
+                self.body_characters_left = left;
+                (query, body.cloned())
+            }
+            None => (None, body.map(|_| "[too long to show]".into())),
+        };
+        self.planned += 1;
+        self.planned
+    }
+
+    /// Until it is settled, the change counts as `unknown`.
+    pub(super) fn sending(&mut self, Entry(index): Entry) {
+        self.changes[index].outcome = Outcome::Unknown;
+        self.in_flight += 1;
+    }
+
+    pub(super) fn settle(&mut self, Entry(index): Entry, progress: Progress) {
+        let change = &mut self.changes[index];
+        (change.outcome, change.status) = match progress {
+            Progress::NotSent => (Outcome::NotSent, None),
+            Progress::MaybeSent => (Outcome::Unknown, None),
+            Progress::Answered(status) => (Outcome::Done, Some(status)),
+        };
+        self.in_flight -= 1;
+    }
+
+    pub(super) fn has_changes_in_flight(&self) -> bool {
+        self.in_flight > 0
+    }
+
+    pub(super) fn tried_a_change(&self) -> bool {
+        !self.changes.is_empty()
+    }
+
+    pub(super) fn has_plan(&self) -> bool {
+        self.planned > 0
+    }
+
+    /// For a run that ran out of time.
+    pub(super) fn progress(&self) -> String {
+        let calls = format!("{} of the {} calls that it started had finished", self.finished, self.total);
+        match self.changes.iter().filter(|change| change.outcome == Outcome::Done).count() {
+            0 => format!("{calls}."),
+            done => format!("{calls}, {done} of them changes: skip those, listed in calls.changes, when you go on."),
+        }
+    }
+
+    /// `None` for a run without calls.
+    pub(super) fn summary(&self, characters: usize) -> Option<Calls> {
+        if self.total == 0 {
+            return None;
+        }
+        let failed = fitting(self.failed.iter(), characters / 4);
+        let failed_count = (failed.len() < self.failed_count).then_some(self.failed_count);
+        let mut calls =
+            Calls { total: self.total, failed, failed_count, changes: Vec::new(), change_counts: Vec::new() };
+        if self.changes.is_empty() {
+            return Some(calls);
+        }
+        let room = |calls: &Calls| characters.saturating_sub(length(calls) + r#","changes":[]"#.len());
+        calls.changes = fitting(self.changes.iter(), room(&calls));
+        if calls.changes.len() < self.admitted + self.refused {
+            calls.changes.clear();
+            calls.change_counts = self.counts();
+            let mut by_concern: Vec<_> = self.changes.iter().collect();
+            by_concern.sort_by_key(|change| match (change.outcome, change.status) {
+                (Outcome::Unknown, _) => 0,
+                (Outcome::Done, Some(300..)) => 1,
+                (Outcome::NotSent, _) => 2,
+                _ => 3,
+            });
+            // The counts say all that there is to say of a long run of successes.
+            calls.changes = fitting(by_concern.into_iter(), room(&calls) / if self.has_plan() { 1 } else { 2 });
+        }
+        Some(calls)
+    }
+
+    fn counts(&self) -> Vec<ChangeCount> {
+        let mut counts = BTreeMap::from([((Outcome::NotSent, None), self.refused.saturating_sub(KEPT_FAILURES))]);
+        for change in &self.changes {
+            *counts.entry((change.outcome, change.status)).or_default() += 1;
+        }
+        let counts = counts.into_iter().filter(|(_, count)| *count > 0);
+        counts.map(|((outcome, status), count)| ChangeCount { outcome, status, count }).collect()
+    }
+}
+
+fn fitting<'a, T: Clone + Serialize + 'a>(entries: impl Iterator<Item = &'a T>, characters: usize) -> Vec<T> {
+    let mut taken = 0;
+    let fits = |entry: &&T| {
+        taken += length(entry) + 1;
+        taken <= characters
+    };
+    entries.take_while(fits).cloned().collect()
+}

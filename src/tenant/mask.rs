@@ -1,0 +1,182 @@
+//! Replaces the secrets in JSON text without parsing it.
+//!
+//! One SIMD search finds the endings of secret names. A string that a colon follows is a key wherever it stands,
+//! so each find is judged on the spot, and a reply without secrets is neither walked nor copied.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use serde::de::IgnoredAny;
+
+use crate::catalog::secrets::{NOT_SECRET_NAMES, SECRET_NAMES};
+
+pub const MASK: &str = "[masked]";
+
+/// These also catch the fields of releases that nobody has gone through.
+const SECRET_ENDINGS: [&str; 3] = ["password", "passphrase", "secret"];
+
+/// Letters written as escapes, which could spell any name.
+const ESCAPED_LETTERS: [&str; 4] = [r"\u004", r"\u005", r"\u006", r"\u007"];
+
+static USUAL_FINDER: LazyLock<AhoCorasick> = LazyLock::new(|| finder(&[]));
+
+/// `also` holds the names that are secrets only on the path in question.
+pub fn is_secret_name(name: &str, also: &[&str]) -> bool {
+    let among = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
+    let ends_with = |ending: &&str| {
+        name.len()
+            .checked_sub(ending.len())
+            .is_some_and(|at| name.as_bytes()[at..].eq_ignore_ascii_case(ending.as_bytes()))
+    };
+    among(SECRET_NAMES) || among(also) || (SECRET_ENDINGS.iter().any(ends_with) && !among(NOT_SECRET_NAMES))
+}
+
+/// `json` with its secrets masked, or `None` if it has none. Null, booleans and empty values stay.
+pub fn mask(json: &[u8], also: &[&str]) -> Option<Vec<u8>> {
+    let special = (!also.is_empty()).then(|| finder(also));
+    replace(json, special.as_ref().unwrap_or(&USUAL_FINDER), |name| is_secret_name(name, also))
+}
+
+/// Masks only tickets, which no token may see.
+pub fn mask_tickets(json: &[u8]) -> Option<Vec<u8>> {
+    replace(json, &USUAL_FINDER, |name| name.eq_ignore_ascii_case("serviceTicket"))
+}
+
+fn finder(also: &[&str]) -> AhoCorasick {
+    let mut patterns: Vec<_> = ESCAPED_LETTERS.map(String::from).into();
+    for name in SECRET_NAMES.iter().chain(also).chain(&SECRET_ENDINGS) {
+        // The search is quickest with few, short patterns, and the closing quote keeps false finds rare.
+        let tail = &name[name.len().saturating_sub(3)..];
+        let capitalised = tail[..1].to_uppercase() + &tail[1..];
+        let spellings = [tail.to_owned(), tail.to_lowercase(), tail.to_uppercase()];
+        patterns.extend(spellings.into_iter().chain((tail == *name).then_some(capitalised)).map(|tail| tail + "\""));
+    }
+    patterns.sort();
+    patterns.dedup();
+    AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(patterns).expect("the patterns are few and short")
+}
+
+fn replace(json: &[u8], finder: &AhoCorasick, is_secret: impl Fn(&str) -> bool) -> Option<Vec<u8>> {
+    let (mut masked, mut copied, mut from) = (Vec::new(), 0, 0);
+    while let Some(found) = finder.find(&json[from..]) {
+        let inside = from + found.start();
+        let Some(close) =
+            memchr::memchr_iter(b'"', &json[inside..]).map(|at| inside + at).find(|&at| is_bare(json, at))
+        else {
+            break;
+        };
+        let open = memchr::memrchr_iter(b'"', &json[from..inside]).map(|at| from + at).find(|&at| is_bare(json, at));
+        from = close + 1;
+        let Some(after_colon) = json[from..].trim_ascii_start().strip_prefix(b":") else { continue };
+        if !open.is_some_and(|open| names_a_secret(&json[open..=close], &is_secret)) {
+            continue;
+        }
+        if let Some(value) = secret_value(json, json.len() - after_colon.trim_ascii_start().len()) {
+            masked.reserve(json.len() - copied);
+            masked.extend_from_slice(&json[copied..value.start]);
+            masked.extend_from_slice(format!("\"{MASK}\"").as_bytes());
+            (copied, from) = (value.end, value.end);
+        }
+    }
+    (copied > 0).then(|| {
+        masked.extend_from_slice(&json[copied..]);
+        masked
+    })
+}
+
+/// Whether the quote at `at` is not escaped.
+fn is_bare(json: &[u8], at: usize) -> bool {
+    json[..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0
+}
+
+fn names_a_secret(quoted: &[u8], is_secret: impl Fn(&str) -> bool) -> bool {
+    match serde_json::from_slice::<&str>(quoted) {
+        Ok(name) => is_secret(name),
+        Err(_) => serde_json::from_slice::<String>(quoted).is_ok_and(|name| is_secret(&name)),
+    }
+}
+
+/// The value at `start`, unless it hides nothing. One that is cut off or malformed takes the rest of the text.
+fn secret_value(json: &[u8], start: usize) -> Option<Range<usize>> {
+    let mut values = serde_json::Deserializer::from_slice(&json[start..]).into_iter::<IgnoredAny>();
+    let end = if values.next()?.is_ok() { start + values.byte_offset() } else { json.len() };
+    match &json[start..end] {
+        b"null" | b"true" | b"false" | b"\"\"" => None,
+        [b'[', inner @ .., b']'] | [b'{', inner @ .., b'}'] if inner.trim_ascii().is_empty() => None,
+        _ => Some(start..end),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn masked(text: &str) -> String {
+        mask(text.as_bytes(), &["key"]).map_or(text.to_owned(), |bytes| String::from_utf8(bytes).unwrap())
+    }
+
+    /// The same rule, on a tree.
+    fn masked_tree(value: Value) -> Value {
+        let hides_nothing = [json!(null), json!(true), json!(false), json!(""), json!([]), json!({})];
+        match value {
+            Value::Array(items) => items.into_iter().map(masked_tree).collect(),
+            Value::Object(members) => members
+                .into_iter()
+                .map(|(name, value)| {
+                    let hidden = is_secret_name(&name, &["key"]) && !hides_nothing.contains(&value);
+                    (name, if hidden { MASK.into() } else { masked_tree(value) })
+                })
+                .collect(),
+            other => other,
+        }
+    }
+
+    #[test]
+    fn every_listed_name_is_masked_and_no_look_alike() {
+        for name in SECRET_NAMES.iter().chain(&["radiusPassword", "CLIENT_SECRET", "Key", "Psk"]) {
+            assert_eq!(masked(&json!({ *name: "x" }).to_string()), json!({ *name: MASK }).to_string());
+        }
+        for name in NOT_SECRET_NAMES {
+            assert_eq!(mask(json!({ *name: "x" }).to_string().as_bytes(), &["key"]), None, "{name}");
+        }
+    }
+
+    #[test]
+    fn escapes_and_broken_text_hide_nothing() {
+        assert_eq!(masked(r#"{"passwor\u0064" : "a\"b"}"#), r#"{"passwor\u0064" : "[masked]"}"#);
+        assert_eq!(masked(r#"{"a":1,"password":"cut of"#), r#"{"a":1,"password":"[masked]""#);
+        assert_eq!(masked(r#"<p>it's 5" {"secret": 1234}"#), r#"<p>it's 5" {"secret": "[masked]"}"#);
+    }
+
+    fn documents() -> impl Strategy<Value = Value> {
+        let text = r#"(password|saePassphrase|key|publicKey|token|Name|name|"|\\|:|,|\{| |é|\\u0064|\x01){0,3}"#;
+        let leaf = prop_oneof![
+            Just(Value::Null),
+            any::<bool>().prop_map_into(),
+            (0..99).prop_map_into(),
+            text.prop_map_into()
+        ];
+        leaf.prop_recursive(4, 40, 5, move |inner| {
+            prop_oneof![
+                prop::collection::vec(inner.clone(), 0..4).prop_map_into(),
+                prop::collection::vec((text, inner), 0..5).prop_map(Value::from_iter),
+            ]
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 1_000, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn masking_text_equals_masking_the_tree(document in documents()) {
+            for text in [document.to_string(), format!("{document:#}"), document.to_string().replace('w', r"\u0077")] {
+                prop_assert_eq!(serde_json::from_str::<Value>(&masked(&text)).unwrap(), masked_tree(document.clone()));
+            }
+        }
+    }
+}

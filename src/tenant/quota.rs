@@ -1,0 +1,72 @@
+//! The allowance of runs that change something. The store keeps the count, so it is exact across restarts.
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+use super::{Shared, Tenants};
+use crate::config::ADVICE;
+use crate::controller::{CallError, ErrorKind};
+use crate::store::{QuotaLimits, StoreResult, UserId};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Quota {
+    pub daily_limit: u32,
+    pub used_today: u32,
+    pub remaining_today: u32,
+    pub monthly_limit: u32,
+    pub used_this_month: u32,
+    pub remaining_this_month: u32,
+    /// When more can next be had: midnight UTC, or the first of next month once this month's allowance is spent.
+    pub resets_at: Timestamp,
+}
+
+impl Tenants {
+    pub async fn quota(&self, user: UserId) -> StoreResult<Quota> {
+        self.0.quota(user).await
+    }
+}
+
+impl Shared {
+    pub(super) async fn quota(&self, user: UserId) -> StoreResult<Quota> {
+        let record = self.services.store.quota(user).await?.on(self.today());
+        let limits = record.limits(self.default_quota());
+        let remaining_this_month = limits.monthly.saturating_sub(record.used_that_month);
+        let last_day = if remaining_this_month == 0 { record.day.last_of_month() } else { record.day };
+        let midnight = last_day.tomorrow().and_then(|day| TimeZone::UTC.to_timestamp(day.into()));
+        Ok(Quota {
+            daily_limit: limits.daily,
+            used_today: record.used_that_day,
+            remaining_today: limits.daily.saturating_sub(record.used_that_day).min(remaining_this_month),
+            monthly_limit: limits.monthly,
+            used_this_month: record.used_that_month,
+            remaining_this_month,
+            resets_at: midnight.unwrap_or(Timestamp::MAX),
+        })
+    }
+
+    pub(super) async fn charge_run(&self, user: UserId) -> Result<(), CallError> {
+        if self.services.store.charge_run(user, self.today(), self.default_quota()).await? {
+            return Ok(());
+        }
+        let quota = self.quota(user).await?;
+        let (limit, period) = match quota.remaining_this_month {
+            0 => (quota.monthly_limit, "month"),
+            _ => (quota.daily_limit, "day"),
+        };
+        let (resets, advice) = (quota.resets_at, ADVICE.daily_change_runs);
+        let message =
+            format!("your {limit} runs with changes a {period} are used up. They reset at {resets}. {advice}");
+        Err(CallError::new(ErrorKind::QuotaExceeded, message))
+    }
+
+    fn today(&self) -> Date {
+        TimeZone::UTC.to_datetime(self.services.clock.now()).date()
+    }
+
+    fn default_quota(&self) -> QuotaLimits {
+        let limits = self.services.limits();
+        QuotaLimits { daily: limits.daily_change_runs, monthly: limits.monthly_change_runs }
+    }
+}
