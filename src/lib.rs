@@ -2,12 +2,17 @@
 //!
 //! `docs/architecture.md` says which module may use which.
 
+pub mod accounts;
 pub mod catalog;
-
+pub mod cli;
+pub mod clock;
 pub mod config;
-
+pub mod controller;
+pub mod crypto;
+pub mod mcp;
 pub mod sandbox;
-
 pub mod simulator;
-
+pub mod store;
 pub mod surface;
+pub mod telemetry;
+pub mod tenant;

@@ -1,0 +1,58 @@
+//! How commands reach a running gateway.
+
+use anyhow::{Context, anyhow, bail};
+use awc::http::{Method, StatusCode};
+use serde_json::Value;
+
+use crate::config::PublicUrl;
+use crate::controller::client_config;
+
+const MAX_REPLY_BYTES: usize = 64 << 20;
+
+#[derive(clap::Args)]
+pub(super) struct Remote {
+    /// The gateway's URL
+    #[arg(long, env = "SZMCP_URL", default_value = "http://127.0.0.1:8080", value_parser = parse_url)]
+    url: PublicUrl,
+}
+
+fn parse_url(text: &str) -> Result<PublicUrl, &'static str> {
+    text.to_owned().try_into()
+}
+
+impl Remote {
+    /// A request with the token. That comes from the environment alone, since other users can read arguments.
+    pub(super) fn request(&self, method: Method, path: &str) -> anyhow::Result<awc::ClientRequest> {
+        let token = std::env::var("SZMCP_TOKEN").unwrap_or_default();
+        let token = token.trim().trim_start_matches("Bearer ");
+        if token.is_empty() {
+            bail!("set SZMCP_TOKEN to a token: `sz-mcp demo` prints one, and {}/connect makes them", self.url);
+        }
+        let connector = awc::Connector::new().rustls_0_23(client_config(&[]));
+        let client = awc::Client::builder().connector(connector).disable_redirects().disable_timeout().finish();
+        Ok(client.request(method, format!("{}{path}", self.url)).bearer_auth(token))
+    }
+
+    /// Gives the JSON of a successful reply, and an error with the gateway's own words for any other.
+    pub(super) async fn json(&self, method: Method, path: &str, body: Option<&Value>) -> anyhow::Result<Value> {
+        let request = self.request(method, path)?;
+        let sent = match body {
+            Some(body) => request.send_json(body).await,
+            None => request.send().await,
+        };
+        let mut response =
+            sent.map_err(|error| anyhow!("cannot reach the gateway at {} ({error}): check SZMCP_URL", self.url))?;
+        let status = response.status();
+        if status == StatusCode::UNAUTHORIZED {
+            bail!("the gateway does not know this token, or it has expired or been revoked: check SZMCP_TOKEN");
+        }
+        let body = response.body().limit(MAX_REPLY_BYTES).await.context("the gateway's reply was cut off")?;
+        let reply: Value = serde_json::from_slice(&body)
+            .map_err(|_| anyhow!("{} answered {status} without JSON: check that SZMCP_URL is a gateway", self.url))?;
+        match reply["error"]["message"].as_str().or(reply["message"].as_str()) {
+            _ if status.is_success() => Ok(reply),
+            Some(message) => bail!("{message}"),
+            None => bail!("the gateway answered {status}"),
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! The demo's one account. Its password and token are kept, sealed, so that each start can print the same ones.
+
+use serde::{Deserialize, Serialize};
+
+use crate::accounts::NewUser;
+use crate::cli::Parts;
+use crate::crypto::{Digest, Sealed, random_token};
+use crate::store::sled::write_durably;
+use crate::store::{Access, UserId};
+
+pub(super) const EMAIL: &str = "demo@example.com";
+
+const PURPOSE: &str = "demo account";
+
+pub(super) struct Account {
+    pub(super) user: UserId,
+    pub(super) password: String,
+    pub(super) token: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Kept {
+    password: String,
+    token: String,
+}
+
+pub(super) async fn ensure(Parts { services, accounts, .. }: &Parts, access: Access) -> anyhow::Result<Account> {
+    let path = services.settings.data_dir.join("demo.sealed");
+    let keep =
+        |kept: &Kept| anyhow::Ok(write_durably(&path, &services.vault.seal(PURPOSE, [], serde_json::to_vec(kept)?).0)?);
+    let mut kept: Kept = if path.exists() {
+        serde_json::from_slice(&services.vault.open(PURPOSE, [], &Sealed(std::fs::read(&path)?))?)?
+    } else {
+        let kept = Kept { password: random_token("").expose()[..20].to_owned(), token: String::new() };
+        keep(&kept)?;
+        kept
+    };
+
+    let user = match services.store.user_by_email(EMAIL).await? {
+        Some(user) => user.id,
+        None => {
+            let password = Some(kept.password.as_str().into());
+            accounts.create_user(NewUser { email: EMAIL.into(), password, operator: true }).await?.id
+        }
+    };
+    let issued = services.store.token(Digest::of(&kept.token)).await?;
+    if issued.as_ref().is_none_or(|issued| issued.access != access) {
+        if let Some(outdated) = issued {
+            services.store.revoke_token(user, outdated.id).await?;
+        }
+        kept.token = accounts.create_token(user, "demo", access).await?.expose().to_owned();
+        keep(&kept)?;
+    }
+    Ok(Account { user, password: kept.password, token: kept.token })
+}

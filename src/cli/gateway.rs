@@ -1,0 +1,153 @@
+//! Builds the rooms, and serves them.
+
+use std::net::{SocketAddr, TcpListener};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix_web::dev::{Server, ServerHandle};
+use actix_web::{App, HttpResponse, HttpServer, web};
+use anyhow::Context;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tracing_actix_web::TracingLogger;
+
+use super::master_key;
+use crate::accounts::Accounts;
+use crate::clock::Clock;
+use crate::config::{PublicUrl, Settings, TlsSettings};
+use crate::crypto::TLS_PROVIDER;
+use crate::mcp::{self, Mcp};
+use crate::sandbox::{Confinement, Pool};
+use crate::store::Services;
+use crate::store::sled::SledStore;
+use crate::telemetry::{Metrics, RequestSpan};
+use crate::tenant::Tenants;
+
+/// Longer than the idle timeouts of the usual proxies, so that they close a connection first.
+const KEEP_ALIVE: Duration = Duration::from_secs(75);
+
+/// The rooms behind the doors.
+#[derive(Clone)]
+pub struct Parts {
+    pub services: Arc<Services>,
+    pub accounts: Accounts,
+    pub tenants: Tenants,
+}
+
+pub struct Gateway {
+    pub parts: Parts,
+    pub address: SocketAddr,
+    pub metrics_url: String,
+    pub confinement: Confinement,
+    servers: [ServerHandle; 2],
+}
+
+impl Gateway {
+    /// This process's own executable, for starting workers. On Linux it still works after the file is replaced.
+    pub fn own_binary() -> std::io::Result<PathBuf> {
+        if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+    }
+
+    /// Must be called on an actix arbiter.
+    pub fn start(settings: Settings, worker_binary: &Path, clock: Clock) -> anyhow::Result<Gateway> {
+        let tls = settings.tls.as_ref().map(server_tls).transpose()?;
+        let metrics = Arc::<Metrics>::default();
+        let pool = Pool::start(worker_binary, &settings.limits, metrics.clone())?;
+        let (store, vault) = SledStore::open(&settings.data_dir, &master_key::load_or_create(&settings)?)
+            .with_context(|| format!("cannot open the store in {}", settings.data_dir.display()))?;
+        let listener = bind(settings.listen, "--listen")?;
+        let metrics_listener = bind(settings.metrics_address(), "metrics.listen")?;
+        let (address, metrics_url) =
+            (listener.local_addr()?, format!("http://{}/metrics", metrics_listener.local_addr()?));
+
+        let public_url = settings.public_url.clone().map_or_else(|| own_url(address, tls.is_some()), Ok)?;
+        let services = Arc::new(Services { settings, public_url, store: Box::new(store), vault, clock, metrics });
+        let confinement = pool.confinement();
+        let parts = Parts {
+            accounts: Accounts::new(services.clone()),
+            tenants: Tenants::new(services.clone(), pool),
+            services,
+        };
+        let servers = [serve_metrics(&parts, metrics_listener)?, serve_doors(&parts, listener, tls)?].map(|server| {
+            let handle = server.handle();
+            actix::spawn(server);
+            handle
+        });
+        Ok(Gateway { parts, address, metrics_url, confinement, servers })
+    }
+
+    pub fn url(&self) -> &PublicUrl {
+        &self.parts.services.public_url
+    }
+
+    /// Makes all that was written durable, after the requests under way have finished if `graceful`.
+    pub async fn stop(self, graceful: bool) -> anyhow::Result<()> {
+        let [metrics, doors] = self.servers;
+        doors.stop(graceful).await;
+        metrics.stop(false).await;
+        Ok(self.parts.services.store.flush().await?)
+    }
+}
+
+fn serve_doors(parts: &Parts, listener: TcpListener, tls: Option<rustls::ServerConfig>) -> std::io::Result<Server> {
+    let limits = parts.services.limits();
+    let longest_request = limits.queue_wait + limits.run_wall_clock;
+    let Parts { services, accounts, tenants } = parts.clone();
+    let mcp = web::Data::new(Mcp { services, accounts, tenants });
+    let app = move || {
+        App::new()
+            .wrap(TracingLogger::<RequestSpan>::new())
+            .configure(|config| mcp::routes(config, mcp.clone()))
+            .route("/healthz", web::get().to(async || "ok\n"))
+            .route("/readyz", web::get().to(async || "ok\n"))
+    };
+    let server = HttpServer::new(app)
+        .disable_signals()
+        .tcp_nodelay(true)
+        .keep_alive(KEEP_ALIVE)
+        // Otherwise a handler never learns that its client has gone.
+        .h1_allow_half_closed(false)
+        .shutdown_timeout(longest_request.as_secs() + 1);
+    Ok(match tls {
+        Some(tls) => server.listen_rustls_0_23(listener, tls)?.run(),
+        None => server.listen(listener)?.run(),
+    })
+}
+
+fn serve_metrics(parts: &Parts, listener: TcpListener) -> std::io::Result<Server> {
+    let metrics = web::Data::from(parts.services.metrics.clone());
+    let render = async |metrics: web::Data<Metrics>| {
+        HttpResponse::Ok().content_type(Metrics::CONTENT_TYPE).body(metrics.render())
+    };
+    let app = move || App::new().app_data(metrics.clone()).route("/metrics", web::get().to(render));
+    Ok(HttpServer::new(app).workers(1).disable_signals().listen(listener)?.run())
+}
+
+fn bind(address: SocketAddr, setting: &str) -> anyhow::Result<TcpListener> {
+    let listen = || {
+        let listener = TcpListener::bind(address)?;
+        // The standard library's backlog of 128 would drop connections in a burst.
+        rustix::net::listen(&listener, 4096)?;
+        std::io::Result::Ok(listener)
+    };
+    listen().with_context(|| format!("cannot listen on {address} (choose another with {setting})"))
+}
+
+fn own_url(address: SocketAddr, tls: bool) -> anyhow::Result<PublicUrl> {
+    let scheme = if tls { "https" } else { "http" };
+    let host =
+        if address.ip().is_unspecified() { format!("localhost:{}", address.port()) } else { address.to_string() };
+    PublicUrl::try_from(format!("{scheme}://{host}")).map_err(anyhow::Error::msg)
+}
+
+fn server_tls(TlsSettings { certificate, key }: &TlsSettings) -> anyhow::Result<rustls::ServerConfig> {
+    let chain = CertificateDer::pem_file_iter(certificate).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let chain = chain.with_context(|| format!("cannot read tls.certificate, {}, as PEM", certificate.display()))?;
+    let key =
+        PrivateKeyDer::from_pem_file(key).with_context(|| format!("cannot read tls.key, {}, as PEM", key.display()))?;
+    let config =
+        rustls::ServerConfig::builder_with_provider(TLS_PROVIDER.clone()).with_safe_default_protocol_versions()?;
+    let config = config.with_no_client_auth().with_single_cert(chain, key);
+    config.context("tls.certificate and tls.key do not make a pair")
+}

@@ -1,0 +1,77 @@
+//! The commands, and the wiring of the rooms into a gateway.
+
+mod client;
+mod demo;
+mod gateway;
+mod input;
+mod master_key;
+mod run;
+mod serve;
+mod simulator;
+mod table;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::Parser;
+pub use gateway::{Gateway, Parts};
+
+use crate::sandbox::zygote;
+
+/// Lets an AI client run a Ruckus SmartZone controller, through MCP.
+#[derive(Parser)]
+#[command(name = "sz-mcp", version, after_help = "To try it with a simulated controller: sz-mcp demo")]
+enum Command {
+    /// Run the gateway
+    Serve(serve::Arguments),
+    /// Run the gateway with one account, connected to a simulated controller or to your own
+    Demo(demo::Arguments),
+    /// Run the simulated controller alone
+    Simulator(simulator::Arguments),
+    /// Run a program on a gateway
+    Run(run::Arguments),
+    #[command(name = zygote::COMMAND, hide = true)]
+    Zygote { run_memory: u64 },
+}
+
+pub fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Serve(arguments) => block_on(serve::main(arguments)),
+        Command::Demo(arguments) => block_on(demo::main(arguments)),
+        Command::Simulator(arguments) => block_on(simulator::main(arguments)),
+        Command::Run(arguments) => block_on(run::main(arguments)),
+        // It forks, so it must not start a runtime or a thread.
+        Command::Zygote { run_memory } => zygote::main(run_memory).map_err(anyhow::Error::from),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {}", table::printable(&format!("{error:#}")));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn block_on<T>(command: impl Future<Output = T>) -> T {
+    actix::System::new().block_on(command)
+}
+
+/// Writes a line to standard output. A reader that has had enough, such as `head`, is no failure.
+fn print(line: impl std::fmt::Display) -> std::io::Result<()> {
+    match writeln!(std::io::stdout(), "{line}") {
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
+}
+
+/// Listens for Ctrl-C and SIGTERM from now on, and gives a future that ends at the first.
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}

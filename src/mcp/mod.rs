@@ -1,0 +1,179 @@
+//! `/mcp`: Streamable HTTP without sessions, for the 2026-07-28 protocol and the three revisions before it.
+//!
+//! This file makes the HTTP checks. `message` reads JSON-RPC, `revision` tells the eras apart, `methods` answers.
+
+mod message;
+mod methods;
+mod revision;
+mod tool;
+
+use std::sync::Arc;
+
+use actix_web::http::header::{self, HeaderValue};
+use actix_web::http::{Method, StatusCode};
+use actix_web::{HttpRequest, HttpResponse, web};
+use futures_util::future::join_all;
+use serde_json::value::RawValue;
+
+use self::message::{Fault, INVALID_REQUEST, Message, PARSE_ERROR};
+use self::revision::Revision;
+use crate::accounts::{Accounts, Caller};
+use crate::config::limits::bytes;
+use crate::store::Services;
+use crate::tenant::Tenants;
+
+const MAX_BATCH: usize = 20;
+
+const ALLOWED_HEADERS: &str =
+    "Authorization, Content-Type, Accept, MCP-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id, Last-Event-ID";
+
+pub struct Mcp {
+    pub services: Arc<Services>,
+    pub accounts: Accounts,
+    pub tenants: Tenants,
+}
+
+pub fn routes(config: &mut web::ServiceConfig, mcp: web::Data<Mcp>) {
+    for path in ["/mcp", "/mcp/"] {
+        config.service(web::resource(path).app_data(mcp.clone()).to(endpoint));
+    }
+}
+
+async fn endpoint(mcp: web::Data<Mcp>, request: HttpRequest, payload: web::Payload) -> HttpResponse {
+    let origin = request.headers().get(header::ORIGIN);
+    // A page on another site could otherwise reach a gateway on the user's own machine, by DNS rebinding.
+    if origin.is_some_and(|origin| !mcp.accepts_origin(origin)) {
+        let message = "this origin may not call the gateway: its operator can add it to allowed_origins";
+        return Fault::new(StatusCode::FORBIDDEN, INVALID_REQUEST, message).into_response(None);
+    }
+    let mut response = match *request.method() {
+        Method::OPTIONS => HttpResponse::NoContent()
+            .insert_header((header::ACCESS_CONTROL_ALLOW_METHODS, "POST"))
+            .insert_header((header::ACCESS_CONTROL_ALLOW_HEADERS, ALLOWED_HEADERS))
+            .insert_header((header::ACCESS_CONTROL_MAX_AGE, "7200"))
+            .finish(),
+        _ => mcp.serve(&request, payload).await.unwrap_or_else(|refusal| refusal),
+    };
+    if let Some(origin) = origin {
+        let headers = response.headers_mut();
+        headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin.clone());
+        headers
+            .insert(header::ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("WWW-Authenticate, Retry-After"));
+        headers.insert(header::VARY, HeaderValue::from_static("Origin"));
+    }
+    response
+}
+
+impl Mcp {
+    fn accepts_origin(&self, origin: &HeaderValue) -> bool {
+        let Some(url) = origin.to_str().ok().and_then(|origin| url::Url::parse(origin).ok()) else { return false };
+        let origin = url.origin().ascii_serialization();
+        let mut listed = self.services.settings.allowed_origins.iter().chain([&self.services.public_url]);
+        matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
+            || listed.any(|known| known.as_str() == origin)
+    }
+
+    async fn serve(&self, request: &HttpRequest, payload: web::Payload) -> Result<HttpResponse, HttpResponse> {
+        let caller = self.authenticate(request).await?;
+        if request.method() != Method::POST {
+            return Err(HttpResponse::MethodNotAllowed().insert_header((header::ALLOW, "POST")).finish());
+        }
+        let body = self.read_body(payload).await.map_err(|fault| fault.into_response(None))?;
+        let not_json = |why: &dyn std::fmt::Display| {
+            Fault::bad_request(PARSE_ERROR, format!("the body is not JSON: {why}")).into_response(None)
+        };
+        let text = str::from_utf8(&body).map_err(|error| not_json(&error))?.trim_start_matches('\u{feff}');
+        if text.trim_start().starts_with('[') {
+            let batch = serde_json::from_str(text).map_err(|error| not_json(&error))?;
+            return self.serve_batch(request, &caller, batch).await.map_err(|fault| fault.into_response(None));
+        }
+        Ok(match self.serve_message(request, &caller, text).await {
+            Some((status, reply)) => json(status, reply),
+            None => HttpResponse::Accepted().finish(),
+        })
+    }
+
+    async fn authenticate(&self, request: &HttpRequest) -> Result<Caller, HttpResponse> {
+        let token = request.headers().get(header::AUTHORIZATION).and_then(|value| {
+            let (scheme, token) = value.to_str().ok()?.trim().split_once(' ')?;
+            scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
+        });
+        if let Some(token) = token {
+            match self.accounts.authenticate(token).await {
+                Ok(Some(caller)) => return Ok(caller),
+                Ok(None) => {}
+                // A 401 would make the client throw its token away.
+                Err(error) => {
+                    tracing::error!(%error, "cannot check a token");
+                    return Err(HttpResponse::ServiceUnavailable().insert_header((header::RETRY_AFTER, 5)).finish());
+                }
+            }
+        }
+        let gateway = &self.services.public_url;
+        let error = if token.is_some() { r#"error="invalid_token", "# } else { "" };
+        let challenge = format!(
+            r#"Bearer {error}resource_metadata="{gateway}/.well-known/oauth-protected-resource/mcp", scope="sz:call""#
+        );
+        let description = match token {
+            Some(_) => "the token is unknown, expired or revoked: connect again, or make a new one",
+            None => "send a token as `Authorization: Bearer szmk_...`",
+        };
+        Err(HttpResponse::Unauthorized()
+            .insert_header((header::WWW_AUTHENTICATE, challenge))
+            .json(serde_json::json!({ "error": "invalid_token", "error_description": description })))
+    }
+
+    /// Twice what a call can hold, so that one a little over gets the tool's own, more useful refusal.
+    async fn read_body(&self, payload: web::Payload) -> Result<web::Bytes, Fault> {
+        let limits = self.services.limits();
+        let most = 2 * (bytes(limits.input_size) + 12 * limits.code_characters);
+        let too_large = |_| {
+            let (input, code) = (limits.input_size, limits.code_characters);
+            let message = format!("the request is too large: input may be {input}, and code {code} characters");
+            Fault::new(StatusCode::PAYLOAD_TOO_LARGE, INVALID_REQUEST, message)
+        };
+        let body = tokio::time::timeout(limits.request_body_time, payload.to_bytes_limited(most)).await;
+        let body = body.map_err(|_| Fault::new(StatusCode::REQUEST_TIMEOUT, PARSE_ERROR, "the body did not arrive"))?;
+        body.map_err(too_large)?.map_err(|_| Fault::bad_request(PARSE_ERROR, "the body was cut off"))
+    }
+
+    async fn serve_batch(
+        &self,
+        request: &HttpRequest,
+        caller: &Caller,
+        batch: Vec<&RawValue>,
+    ) -> Result<HttpResponse, Fault> {
+        if !Revision::allows_batches(request.headers()) {
+            return Err(Fault::bad_request(INVALID_REQUEST, "only 2025-03-26 has batches: send one message a request"));
+        }
+        if !(1..=MAX_BATCH).contains(&batch.len()) {
+            return Err(Fault::bad_request(INVALID_REQUEST, format!("a batch holds 1 to {MAX_BATCH} messages")));
+        }
+        let replies = join_all(batch.iter().map(|message| self.serve_message(request, caller, message.get()))).await;
+        let replies: Vec<_> = replies.into_iter().flatten().map(|(_, reply)| reply).collect();
+        Ok(match replies.is_empty() {
+            true => HttpResponse::Accepted().finish(),
+            false => json(StatusCode::OK, format!("[{}]", replies.join(","))),
+        })
+    }
+
+    /// `None` for a message that takes no reply.
+    async fn serve_message(&self, request: &HttpRequest, caller: &Caller, text: &str) -> Option<(StatusCode, String)> {
+        let message = match Message::parse(text) {
+            Ok(message) => message?,
+            Err((id, fault)) => return Some(fault.render(id)),
+        };
+        let result = match Revision::of(&message, request.headers()) {
+            Ok(revision) => self.answer(&message, revision, caller).await,
+            Err(fault) => Err(fault),
+        };
+        Some(
+            result
+                .map_or_else(|fault| fault.render(Some(message.id)), |result| (StatusCode::OK, message.reply(&result))),
+        )
+    }
+}
+
+fn json(status: StatusCode, body: String) -> HttpResponse {
+    HttpResponse::build(status).content_type(header::ContentType::json()).body(body)
+}

@@ -1,0 +1,170 @@
+//! A gateway in this process, with real storage, real workers and a clock that tests can move.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc;
+use std::thread::JoinHandle;
+
+use actix::ArbiterHandle;
+use sz_mcp::accounts::NewUser;
+use sz_mcp::cli::{Gateway, Parts};
+use sz_mcp::clock::Clock;
+use sz_mcp::config::{Limits, Settings};
+use sz_mcp::controller::parse_pin;
+use sz_mcp::simulator::{Options, Simulator};
+use sz_mcp::store::{Access, Level, UserId};
+use sz_mcp::tenant::ControllerForm;
+use tempfile::TempDir;
+use tokio::sync::oneshot;
+
+use super::client::Client;
+use super::process::BINARY;
+
+pub const READ: Access = Access { level: Level::Read, secrets: false };
+pub const WRITE: Access = Access { level: Level::Write, secrets: false };
+pub const EVERYTHING: Access = Access { level: Level::Admin, secrets: true };
+
+/// A small network, which starts at once.
+pub fn small() -> Options {
+    Options { aps: 60, clients: 60, ..Options::default() }
+}
+
+pub fn simulator() -> Simulator {
+    Simulator::start(small()).unwrap()
+}
+
+pub fn form(simulator: &Simulator) -> ControllerForm {
+    ControllerForm {
+        label: "Lab".into(),
+        host: simulator.url(),
+        username: simulator.username(),
+        password: Some(simulator.password().into()),
+        pins: vec![parse_pin(&simulator.pin()).unwrap()],
+    }
+}
+
+pub struct TestApp {
+    pub url: String,
+    pub clock: Clock,
+    pub settings: Settings,
+    running: Option<Running>,
+    _folder: TempDir,
+}
+
+struct Running {
+    parts: Parts,
+    arbiter: ArbiterHandle,
+    stop: oneshot::Sender<()>,
+    thread: JoinHandle<()>,
+}
+
+/// An account with a token.
+pub struct User {
+    pub id: UserId,
+    client: Client,
+}
+
+impl std::ops::Deref for User {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.client
+    }
+}
+
+impl TestApp {
+    pub fn start() -> TestApp {
+        TestApp::with_settings(|_| ())
+    }
+
+    pub fn with_limits(change: impl FnOnce(&mut Limits)) -> TestApp {
+        TestApp::with_settings(|settings| change(&mut settings.limits))
+    }
+
+    pub fn with_settings(change: impl FnOnce(&mut Settings)) -> TestApp {
+        let folder = tempfile::tempdir().unwrap();
+        let mut settings =
+            Settings { listen: ([127, 0, 0, 1], 0).into(), data_dir: folder.path().into(), ..Settings::default() };
+        settings.controllers.allow.push("127.0.0.1/32".parse().unwrap());
+        change(&mut settings);
+        let mut app = TestApp { url: String::new(), clock: Clock::default(), settings, running: None, _folder: folder };
+        app.launch();
+        app
+    }
+
+    fn launch(&mut self) {
+        let (settings, clock) = (self.settings.clone(), self.clock.clone());
+        let ((stop, stopped), (ready, is_ready)) = (oneshot::channel(), mpsc::channel());
+        let thread = std::thread::spawn(move || {
+            actix::System::new().block_on(async move {
+                let gateway = Gateway::start(settings, Path::new(BINARY), clock).unwrap();
+                ready.send((gateway.parts.clone(), gateway.address, actix::Arbiter::current())).unwrap();
+                let _ = stopped.await;
+                gateway.stop(false).await.unwrap();
+            });
+        });
+        let (parts, address, arbiter) = is_ready.recv().unwrap();
+        self.url = format!("http://{address}");
+        self.settings.metrics.listen = Some(self.settings.metrics_address());
+        self.settings.listen = address;
+        self.running = Some(Running { parts, arbiter, stop, thread });
+    }
+
+    fn halt(&mut self) {
+        let Some(Running { parts, stop, thread, .. }) = self.running.take() else { return };
+        drop((parts, stop));
+        let _ = thread.join();
+    }
+
+    /// On the same port and data folder.
+    pub fn restart(&mut self) {
+        self.halt();
+        let is_free = || std::fs::File::open(&self.settings.data_dir).unwrap().try_lock().is_ok();
+        super::eventually("the store closes", is_free);
+        self.launch();
+    }
+
+    pub fn parts(&self) -> &Parts {
+        &self.running.as_ref().unwrap().parts
+    }
+
+    /// Calls into the rooms, for what a test sets up rather than what it tests.
+    pub fn inside<T: Send + 'static>(&self, work: impl AsyncFnOnce(Parts) -> T + Send + 'static) -> T {
+        let (parts, (done, result)) = (self.parts().clone(), mpsc::channel());
+        let start = move || drop(actix::spawn(async move { done.send(work(parts).await) }));
+        self.running.as_ref().unwrap().arbiter.spawn_fn(start);
+        result.recv().unwrap()
+    }
+
+    /// A new account, connected to `simulator`.
+    pub fn user(&self, simulator: &Simulator, access: Access) -> User {
+        let user = self.user_without_controller(access);
+        self.connect(&user, form(simulator));
+        user
+    }
+
+    pub fn user_without_controller(&self, access: Access) -> User {
+        static USERS: AtomicUsize = AtomicUsize::new(0);
+        let email = format!("user{}@example.com", USERS.fetch_add(1, Ordering::Relaxed));
+        let new = NewUser { email, password: None, operator: false };
+        let id = self.inside(async move |parts| parts.accounts.create_user(new).await.unwrap().id);
+        User { id, client: self.token(id, access) }
+    }
+
+    /// Another token for the same account.
+    pub fn token(&self, user: UserId, access: Access) -> Client {
+        let token = self.inside(async move |parts| parts.accounts.create_token(user, "test", access).await.unwrap());
+        Client::new(&self.url, token.expose())
+    }
+
+    pub fn connect(&self, user: &User, form: ControllerForm) {
+        let id = user.id;
+        self.inside(async move |parts| parts.tenants.save_controller(id, &form).await.unwrap());
+    }
+}
+
+impl Drop for TestApp {
+    fn drop(&mut self) {
+        self.halt();
+    }
+}
