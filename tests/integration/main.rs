@@ -6,3 +6,4 @@ mod catalog;
 mod engine;
 mod language;
 mod simulator;
+mod lazy_json;

@@ -210,7 +210,10 @@ pub fn starts_like_json(text: &[u8]) -> bool {
         (b'{', [] | [b'"' | b'}', ..]) | (b'[', [] | [b'"' | b'{' | b'[' | b']', ..]) => true,
         (b'[', _) => match value(text, first, 0) {
             Ok(end) => matches!(text.get(space(text, end)), None | Some(b',')),
-            Err(_) => ["true", "false", "null", "-"].iter().any(|word| word.as_bytes().starts_with(rest)),
+            Err(_) => {
+                ["true", "false", "null"].iter().any(|word| word.as_bytes().starts_with(rest))
+                    || rest.iter().all(|byte| b"0123456789+-.eE".contains(byte))
+            }
         },
         _ => false,
     }
