@@ -176,6 +176,19 @@ fn memory_can_be_used_nearly_to_the_limit_even_beside_cyclic_garbage() {
 }
 
 #[test]
+fn large_blocks_keep_their_content_as_others_are_given_back() {
+    let outcome = TestEngine::default().run(
+        "const [growing, fences] = [[], []];
+         for (let i = 0; i < 3e6; i++) {
+           growing.push(i);
+           if (i % 1e5 === 0) fences.push(new Uint8Array(1e6).fill(1));
+         }
+         return [growing.every((value, i) => value === i), fences.some(fence => fence.includes(0))]",
+    );
+    assert_eq!(outcome.value(), json!([true, false]));
+}
+
+#[test]
 fn logs_questions_and_results_keep_to_their_limits() {
     let mut engine = TestEngine::default();
     (engine.start.log_characters, engine.start.question_bytes, engine.start.result_characters) = (2000, 100, 500);

@@ -24,8 +24,9 @@ impl Engine {
 
     /// Returns when the socket closes or a run has exceeded its memory. Needs a stack of 8 MiB, as a main thread has.
     pub fn serve(mut self, socket: UnixStream) {
+        self.world.unshare();
         let socket = Rc::new(socket);
-        let (mut inlet, outlet) = (Inlet::new(socket.clone()), Rc::new(Outlet::new(socket)));
+        let (mut inlet, outlet) = (Inlet::new(&socket), Rc::new(Outlet::new(socket.clone())));
         while self.serve_one(&mut inlet, &outlet).is_ok() && outlet.is_open() {}
     }
 

@@ -4,6 +4,7 @@
 #![expect(unsafe_code, reason = "an allocator over a raw mapping")]
 
 use std::cell::{Cell, OnceCell};
+use std::ops::Range;
 use std::rc::Rc;
 use std::{io, ptr, slice};
 
@@ -73,6 +74,32 @@ unsafe impl dlmalloc::Allocator for Break {
 fn make_writable(base: usize, length: usize) -> io::Result<()> {
     // SAFETY: the range is within the reservation, which is a multiple of the step.
     Ok(unsafe { mm::mprotect(base as _, length.next_multiple_of(STEP), MprotectFlags::READ | MprotectFlags::WRITE) }?)
+}
+
+/// If the system refuses, the memory merely stays.
+///
+/// # Safety
+/// The addresses are whole pages of the region that hold nothing.
+unsafe fn give_back(addresses: Range<usize>) {
+    #[cfg(target_os = "linux")]
+    let advice = mm::Advice::LinuxDontNeed;
+    #[cfg(not(target_os = "linux"))]
+    let advice = mm::Advice::DontNeed;
+    // SAFETY: by the caller's promise.
+    let _ = unsafe { mm::madvise(addresses.start as _, addresses.len(), advice) };
+}
+
+/// Keeps the holes that a growing array leaves behind from staying resident.
+///
+/// # Safety
+/// The block has just been freed.
+unsafe fn give_back_if_large(block: *mut u8, size: usize) {
+    if size >= STEP {
+        // dlmalloc keeps its links at the two ends of a free block.
+        let (start, end) = (block as usize + PAGE, block as usize + size - PAGE);
+        // SAFETY: by the caller's promise.
+        unsafe { give_back(start.next_multiple_of(HUGE_PAGE)..end - end % HUGE_PAGE) };
+    }
 }
 
 pub struct Heap {
@@ -171,6 +198,13 @@ impl Heap {
         self.snapshot.get_or_init(|| (bytes.into(), self.used.get()));
     }
 
+    /// Any run writes to most of the snapshot's pages, and copying them in one call costs less than a fault for each.
+    pub fn unshare(&self) {
+        #[cfg(target_os = "linux")]
+        // SAFETY: changes no content. A kernel before 5.14 refuses it, and the pages are copied as they are written.
+        let _ = unsafe { mm::madvise(self.base.cast(), self.end(), mm::Advice::LinuxPopulateWrite) };
+    }
+
     /// # Safety
     /// Nothing outside the region may refer to, or have counted a reference to, anything in it since the snapshot.
     pub unsafe fn restore(&self) {
@@ -178,19 +212,12 @@ impl Heap {
         let end = self.end();
         // SAFETY: the snapshot was taken from this range, and the caller holds nothing in it.
         let region = unsafe { slice::from_raw_parts_mut(self.base, snapshot.len()) };
-        // A page that is never written stays shared with the process that this one was forked from.
-        for (page, saved) in region.chunks_mut(PAGE).zip(snapshot.chunks(PAGE)).filter(|(page, saved)| page != saved) {
-            page.copy_from_slice(saved);
-        }
+        region.copy_from_slice(snapshot);
         self.used.set(*used);
         let kept = snapshot.len().next_multiple_of(WARM);
         if end > kept {
-            #[cfg(target_os = "linux")]
-            let advice = mm::Advice::LinuxDontNeed;
-            #[cfg(not(target_os = "linux"))]
-            let advice = mm::Advice::DontNeed;
-            // SAFETY: the range is above the restored break. If the advice fails, the memory merely stays.
-            let _ = unsafe { mm::madvise(self.base.add(kept).cast(), end.next_multiple_of(HUGE_PAGE) - kept, advice) };
+            // SAFETY: the range is above the restored break.
+            unsafe { give_back(self.base as usize + kept..self.base as usize + end.next_multiple_of(HUGE_PAGE)) };
         }
     }
 
@@ -240,8 +267,10 @@ unsafe impl rquickjs::allocator::Allocator for Allocator {
     unsafe fn dealloc(&mut self, block: *mut u8) {
         // SAFETY: the caller got the block from `label`.
         unsafe {
-            self.0.refund(Self::usable_size(block) + OVERHEAD);
+            let size = Self::usable_size(block);
+            self.0.refund(size + OVERHEAD);
             self.0.with_allocator(|allocator| allocator.c_free(block.sub(PREFIX)));
+            give_back_if_large(block, size);
         }
     }
 
@@ -253,7 +282,11 @@ unsafe impl rquickjs::allocator::Allocator for Allocator {
                 return ptr::null_mut();
             }
             self.0.refund(old_size.saturating_sub(size));
-            self.0.label(self.0.with_allocator(|allocator| allocator.c_realloc(block.sub(PREFIX), size + PREFIX)), size)
+            let resized = self.0.with_allocator(|allocator| allocator.c_realloc(block.sub(PREFIX), size + PREFIX));
+            if !resized.is_null() && resized != block.sub(PREFIX) {
+                give_back_if_large(block, old_size);
+            }
+            self.0.label(resized, size)
         }
     }
 

@@ -13,19 +13,11 @@ use crate::sandbox::frame::{Failure, Header, Kind};
 /// Holds a batch of small answers. A larger body bypasses it.
 const READ_BUFFER_BYTES: usize = 64 * 1024;
 
-struct Shared(Rc<UnixStream>);
+pub struct Inlet<'socket>(BufReader<&'socket UnixStream>);
 
-impl Read for Shared {
-    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        (&*self.0).read(bytes)
-    }
-}
-
-pub struct Inlet(BufReader<Shared>);
-
-impl Inlet {
-    pub fn new(socket: Rc<UnixStream>) -> Inlet {
-        Inlet(BufReader::with_capacity(READ_BUFFER_BYTES, Shared(socket)))
+impl Inlet<'_> {
+    pub fn new(socket: &UnixStream) -> Inlet<'_> {
+        Inlet(BufReader::with_capacity(READ_BUFFER_BYTES, socket))
     }
 
     pub fn has_buffered(&self) -> bool {
@@ -35,7 +27,7 @@ impl Inlet {
     /// Whether there is something to read, or the end of the stream, within `timeout`.
     pub fn wait(&self, timeout: Duration) -> io::Result<bool> {
         let timeout = Timespec::try_from(timeout).map_err(io::Error::other)?;
-        match poll(&mut [PollFd::new(&*self.0.get_ref().0, PollFlags::IN)], Some(&timeout)) {
+        match poll(&mut [PollFd::new(self.0.get_ref(), PollFlags::IN)], Some(&timeout)) {
             Err(rustix::io::Errno::INTR) => Ok(false),
             ready => Ok(ready? > 0),
         }

@@ -44,17 +44,17 @@ pub fn run(
     Ok(())
 }
 
-struct Run<'a, 'js> {
+struct Run<'a, 'socket, 'js> {
     scope: &'a Scope<'js>,
     host: &'a Host,
-    inlet: &'a mut Inlet,
+    inlet: &'a mut Inlet<'socket>,
     outlet: &'a Outlet,
     prepared: &'a Prepared,
     /// What an exception at this stage means.
     code: FailureCode,
 }
 
-impl<'js> Run<'_, 'js> {
+impl<'js> Run<'_, '_, 'js> {
     fn complete(&mut self, start: &Start, header: Header) -> Result<(), Stop> {
         let input = answer::value(self.scope, self.inlet, header)?;
         self.scope.hook("begin")?.call::<_, ()>((input, start.dry_run))?;

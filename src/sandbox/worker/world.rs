@@ -69,6 +69,11 @@ impl World {
         Ok((World { heap, context, prelude: ManuallyDrop::new(prelude), json }, host))
     }
 
+    /// Called once after a fork.
+    pub fn unshare(&self) {
+        self.heap.unshare();
+    }
+
     /// By its end, `act` must have dropped every `Persistent` that it made.
     pub fn run<T>(&mut self, memory_bytes: usize, alarm: Box<dyn FnOnce()>, act: impl FnOnce(&Scope) -> T) -> T {
         self.heap.limit(memory_bytes, alarm);
@@ -155,8 +160,8 @@ fn pace_collector(runtime: *mut qjs::JSRuntime, heap: &Heap) {
     // SAFETY: reads and writes one number of a live runtime.
     unsafe {
         let planned = (qjs::JS_GetGCThreshold(runtime) as usize).max(FIRST_COLLECTION_BYTES.min(heap.room() / 2));
-        // QuickJS counts a little less than the heap does.
-        let latest = heap.used() - heap.used() / 32 + heap.room() / 2;
+        // Never so soon that a program which fills its memory would spend its CPU budget on collections instead.
+        let latest = heap.used() + (heap.room() / 2).max(heap.used() / 16);
         qjs::JS_SetGCThreshold(runtime, planned.min(latest) as _);
     }
 }

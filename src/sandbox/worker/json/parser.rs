@@ -123,11 +123,13 @@ fn pack(text: &[u8], mut at: usize, depth: usize, layout: &Layout, packed: &mut 
     for (key, end) in layout.keys.iter().zip(ends.as_chunks_mut().0) {
         let start = layout.skip_lead(*key, text, at)?;
         at = scan::value(text, start, depth + 1).ok()?;
-        match scan::block::<SHORT_VALUE>(text, start) {
-            Some(bytes) if at - start <= SHORT_VALUE => {
-                values.get_mut(length..length + SHORT_VALUE)?.copy_from_slice(bytes)
-            }
-            _ => values.get_mut(length..length + at - start)?.copy_from_slice(&text[start..at]),
+        // Two statements, or the compiler merges the copies into one call.
+        let short = scan::block::<SHORT_VALUE>(text, start);
+        if let Some(bytes) = short {
+            *values.get_mut(length..)?.first_chunk_mut()? = *bytes;
+        }
+        if short.is_none() || at - start > SHORT_VALUE {
+            values.get_mut(length..length + at - start)?.copy_from_slice(&text[start..at]);
         }
         length += at - start;
         *end = (length as u16).to_ne_bytes();

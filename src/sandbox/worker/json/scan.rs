@@ -18,7 +18,7 @@ pub fn byte(text: &[u8], at: usize) -> u8 {
 
 #[inline(always)]
 pub fn block<const LENGTH: usize>(text: &[u8], at: usize) -> Option<&[u8; LENGTH]> {
-    text.get(at..at + LENGTH)?.try_into().ok()
+    text.get(at..)?.first_chunk()
 }
 
 #[inline(always)]
@@ -31,13 +31,19 @@ pub fn space(text: &[u8], mut at: usize) -> usize {
 
 #[inline(always)]
 pub fn value(text: &[u8], at: usize, depth: usize) -> Parsed<usize> {
-    match byte(text, at) {
-        b'"' => string(text, at),
-        b'n' if block(text, at) == Some(b"null") => Ok(at + 4),
-        b't' if block(text, at) == Some(b"true") => Ok(at + 4),
-        b'f' if block(text, at + 1) == Some(b"alse") => Ok(at + 5),
-        b'[' | b'{' => container(text, at, depth),
-        _ => number(text, at),
+    // Comparisons are predicted better than the jump table that a `match` becomes.
+    let first = byte(text, at);
+    if first == b'"' {
+        string(text, at)
+    } else if first <= b'9' {
+        number(text, at)
+    } else if matches!(first, b'[' | b'{') {
+        container(text, at, depth)
+    } else {
+        // No branch between the three, since flags differ from row to row.
+        let (start, word) =
+            if first == b'f' { (at + 1, b"alse") } else { (at, if first == b't' { b"true" } else { b"null" }) };
+        require(block(text, start) == Some(word)).map(|()| start + 4)
     }
 }
 
@@ -114,10 +120,11 @@ fn string(text: &[u8], mut at: usize) -> Parsed<usize> {
     loop {
         while let Some(bytes) = block(text, at) {
             let plain = plain_prefix(bytes);
-            at += plain;
             if plain < BLOCK {
+                at += plain;
                 break;
             }
+            at += BLOCK;
         }
         at += match byte(text, at) {
             b'"' => return Ok(at + 1),
