@@ -7,3 +7,4 @@ mod engine;
 mod language;
 mod simulator;
 mod lazy_json;
+mod simulator;

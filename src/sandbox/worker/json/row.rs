@@ -160,7 +160,7 @@ impl View<'_> {
                     }
                     return Ok(Some(value.into_raw()));
                 }
-            } else if object::is_blank(json, self.object) {
+            } else if self.spend(1) && object::is_blank(json, self.object) {
                 let mut inherited = MaybeUninit::uninit();
                 match qjs::JS_GetOwnProperty(json.ctx(), inherited.as_mut_ptr(), json.state().object_prototype, atom) {
                     ..0 => return Err(Fault::Thrown),
