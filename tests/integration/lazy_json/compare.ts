@@ -13,7 +13,14 @@ function attempt(action: () => unknown): unknown {
 
 /** All that can be told of a value: key order, attributes, prototype, the sign of zero, each code unit. */
 function dissect(value: unknown, above: unknown[] = []): unknown {
-  if (typeof value === "string") return ["string", value.split("").map((unit) => unit.charCodeAt(0)).join()];
+  if (typeof value === "string")
+    return [
+      "string",
+      value
+        .split("")
+        .map((unit) => unit.charCodeAt(0))
+        .join(),
+    ];
   if (typeof value === "function") return "function";
   if (typeof value !== "object" || value === null) return Object.is(value, -0) ? "-0" : String(value);
   if (above.includes(value)) return ["cycle", above.indexOf(value)];
