@@ -9,6 +9,7 @@ pub mod clock;
 pub mod config;
 pub mod controller;
 pub mod crypto;
+pub mod http;
 pub mod mcp;
 pub mod sandbox;
 pub mod simulator;

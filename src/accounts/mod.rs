@@ -5,7 +5,7 @@ mod users;
 
 use std::sync::Arc;
 
-pub use tokens::Caller;
+pub use tokens::{Caller, CallerKind, NewToken, TokenError};
 pub use users::NewUser;
 
 use crate::store::{Services, StoreError};

@@ -1,10 +1,18 @@
-//! Issuing and checking bearer tokens.
+//! Checking bearer tokens; making personal ones; listing and revoking them and OAuth grants.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
 
 use super::Accounts;
+use crate::config::ADVICE;
 use crate::crypto::{Digest, Secret, random_token};
-use crate::store::{Access, StoreResult, TokenId, TokenRecord, UserId};
+use crate::store::{Access, StoreError, StoreResult, TokenId, TokenRecord, UserId};
 
 const PREFIX: &str = "szmk_";
+
+/// Noting every use would put a write on every request.
+const LAST_USE_STEP: Duration = Duration::from_secs(60);
 
 /// Who is asking, and what they may do to their controller.
 #[derive(Clone, Debug)]
@@ -13,21 +21,167 @@ pub struct Caller {
     pub access: Access,
     /// The label of the token or client.
     pub client: String,
+    pub kind: CallerKind,
+    /// Names the personal token, grant or web session. A refresh does not change it.
+    pub credential: TokenId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallerKind {
+    /// Works on `/mcp` only.
+    OAuth,
+    /// Also works on `/api/v1`, for its owner's runs, quota, files and exports.
+    Personal,
+    /// A personal token that may also manage credentials, tokens, members and the service.
+    Management,
+    Session,
+}
+
+impl Caller {
+    pub fn may_manage(&self) -> bool {
+        matches!(self.kind, CallerKind::Management | CallerKind::Session)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct NewToken {
+    pub label: String,
+    pub access: Access,
+    pub management: bool,
+    /// `None` lasts until it is revoked.
+    pub lifetime: Option<Duration>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum TokenError {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    NotPermitted(&'static str),
+    #[error("an account holds at most {0} personal tokens. {advice}", advice = ADVICE.personal_tokens_per_user)]
+    TooMany(usize),
+    #[error(transparent)]
+    Store(#[from] StoreError),
 }
 
 impl Accounts {
-    /// The token itself is returned once and never stored.
-    pub async fn create_token(&self, user: UserId, label: &str, access: Access) -> StoreResult<Secret> {
-        let (token, now) = (random_token(PREFIX), self.services.clock.now());
-        let record =
-            TokenRecord { id: TokenId::new(now), user, label: label.into(), access, created_at: now, expires_at: None };
-        self.services.store.add_token(Digest::of(token.expose()), &record).await?;
-        Ok(token)
+    pub async fn authenticate(&self, token: &str) -> StoreResult<Option<Caller>> {
+        let (store, clock) = (&self.services.store, &self.services.clock);
+        let now = clock.now();
+        let Some(record) = store.token(Digest::of(token)).await?.filter(|record| record.is_live(now)) else {
+            return Ok(None);
+        };
+        let kind = match &record.client {
+            Some(client) if !self.is_audience(&client.audience) => return Ok(None),
+            Some(_) => CallerKind::OAuth,
+            None if record.management => CallerKind::Management,
+            None => CallerKind::Personal,
+        };
+        if record.last_used_at.is_none_or(|used| clock.has_passed(used, LAST_USE_STEP))
+            && let Err(error) = store.note_token_use(&record, now).await
+        {
+            tracing::error!(%error, "cannot note a token's use");
+        }
+        Ok(Some(Caller { user: record.user, access: record.access, client: record.label, kind, credential: record.id }))
     }
 
-    pub async fn authenticate(&self, token: &str) -> StoreResult<Option<Caller>> {
-        let record = self.services.store.token(Digest::of(token)).await?;
-        let live = record.filter(|record| record.expires_at.is_none_or(|end| self.services.clock.now() < end));
-        Ok(live.map(|record| Caller { user: record.user, access: record.access, client: record.label }))
+    fn is_audience(&self, audience: &str) -> bool {
+        audience.strip_suffix("/mcp") == Some(self.services.public_url.as_str())
+    }
+
+    /// For work that outlasts its request: false once the caller's token or grant is revoked or has expired. What a
+    /// web session began goes on while the account exists.
+    pub async fn is_still_valid(&self, caller: &Caller) -> StoreResult<bool> {
+        let store = &self.services.store;
+        if caller.kind == CallerKind::Session {
+            return Ok(store.user(caller.user).await?.is_some());
+        }
+        let record = store.token_by_id(caller.user, caller.credential).await?;
+        Ok(record.is_some_and(|record| record.is_live(self.services.clock.now())))
+    }
+
+    /// A token for `maker`'s own account. One made through a token has at most its rights, and ends no later.
+    /// The token itself is returned once and never stored.
+    pub async fn create_personal_token(
+        &self,
+        maker: &Caller,
+        new: NewToken,
+    ) -> Result<(Secret, TokenRecord), TokenError> {
+        let latest = match maker.kind {
+            CallerKind::Session => None,
+            CallerKind::Management if maker.access.includes(new.access) => {
+                let own = self.services.store.token_by_id(maker.user, maker.credential).await?;
+                own.ok_or(TokenError::NotPermitted("this token has been revoked"))?.expires_at
+            }
+            CallerKind::Management => {
+                return Err(TokenError::NotPermitted(
+                    "a token cannot make one with more rights than its own: make it on the Connect page",
+                ));
+            }
+            CallerKind::Personal | CallerKind::OAuth => {
+                return Err(TokenError::NotPermitted(
+                    "only a token with management rights can make tokens: make one on the Connect page",
+                ));
+            }
+        };
+        self.issue(maker.user, new, latest).await
+    }
+
+    /// A personal token without management rights or an end, on the gateway's own authority.
+    pub async fn create_token(&self, user: UserId, label: &str, access: Access) -> Result<Secret, TokenError> {
+        Ok(self.issue(user, NewToken { label: label.into(), access, ..NewToken::default() }, None).await?.0)
+    }
+
+    async fn issue(
+        &self,
+        user: UserId,
+        new: NewToken,
+        latest: Option<Timestamp>,
+    ) -> Result<(Secret, TokenRecord), TokenError> {
+        let (limits, now, label) = (self.services.limits(), self.services.clock.now(), new.label.trim());
+        if !(1..=limits.label_characters).contains(&label.chars().count()) || label.contains(char::is_control) {
+            let most = limits.label_characters;
+            return Err(TokenError::Invalid(format!("give the token a label: one line of at most {most} characters")));
+        }
+        let end = new.lifetime.map(|lifetime| {
+            let end = now.checked_add(lifetime).ok().filter(|end| *end > now);
+            end.ok_or_else(|| TokenError::Invalid("give a lifetime such as 90 days, or none".into()))
+        });
+        let record = TokenRecord {
+            id: TokenId::new(now),
+            user,
+            label: label.into(),
+            access: new.access,
+            management: new.management,
+            client: None,
+            created_at: now,
+            expires_at: end.transpose()?.into_iter().chain(latest).min(),
+            last_used_at: None,
+        };
+        let (token, most) = (random_token(PREFIX), limits.personal_tokens_per_user);
+        if !self.services.store.add_token(Digest::of(token.expose()), &record, most).await? {
+            return Err(TokenError::TooMany(most));
+        }
+        Ok((token, record))
+    }
+
+    /// Newest first.
+    pub async fn personal_tokens(&self, user: UserId) -> StoreResult<Vec<TokenRecord>> {
+        Ok(self.live_tokens(user).await?.filter(|token| token.client.is_none()).collect())
+    }
+
+    /// The user's OAuth grants, newest first.
+    pub async fn connected_clients(&self, user: UserId) -> StoreResult<Vec<TokenRecord>> {
+        Ok(self.live_tokens(user).await?.filter(|token| token.client.is_some()).collect())
+    }
+
+    async fn live_tokens(&self, user: UserId) -> StoreResult<impl Iterator<Item = TokenRecord>> {
+        let now = self.services.clock.now();
+        Ok(self.services.store.tokens_of(user).await?.into_iter().rev().filter(move |token| token.is_live(now)))
+    }
+
+    /// Ends one of `owner`'s personal tokens or connected clients. False if there is no such one.
+    pub async fn revoke_token(&self, owner: &Caller, id: TokenId) -> StoreResult<bool> {
+        Ok(self.services.store.revoke_token(owner.user, id).await?.is_some())
     }
 }

@@ -140,6 +140,9 @@ limits! {
     label_characters: usize = 100,
         "A label, in characters", "Rejected on save", "Choose a shorter one.";
 
+    personal_tokens_per_user: usize = 50,
+        "One user's personal tokens", "Rejected on save", "Revoke one that you no longer use.";
+
     swagger_size: ByteSize = ByteSize::mib(16),
         "A Swagger document", "Discovery is refused; `call` still works",
         "Use call with paths from the controller's API guide.";

@@ -25,6 +25,8 @@ pub struct Settings {
     pub master_key_file: Option<PathBuf>,
     /// Web pages that may call `/mcp`, besides the gateway's own and those on loopback.
     pub allowed_origins: Vec<PublicUrl>,
+    /// Proxies whose `X-Forwarded-For` is believed.
+    pub trusted_proxies: Vec<IpNet>,
     pub tls: Option<TlsSettings>,
     pub controllers: ControllerSettings,
     pub metrics: MetricsSettings,
@@ -42,6 +44,7 @@ impl Default for Settings {
             master_key: None,
             master_key_file: None,
             allowed_origins: clients.map(|origin| PublicUrl(origin.to_owned())).into(),
+            trusted_proxies: Vec::new(),
             tls: None,
             controllers: ControllerSettings::default(),
             metrics: MetricsSettings::default(),

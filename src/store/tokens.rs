@@ -1,4 +1,4 @@
-//! Bearer tokens, known only by their hashes.
+//! Personal tokens and OAuth grants. The bearer tokens that stand for them are known only by their hashes.
 
 use std::fmt;
 
@@ -39,6 +39,15 @@ pub struct Access {
     pub secrets: bool,
 }
 
+impl Access {
+    pub const ALL: Access = Access { level: Level::Admin, secrets: true };
+
+    pub fn includes(self, other: Access) -> bool {
+        self.level >= other.level && (self.secrets || !other.secrets)
+    }
+}
+
+/// A personal token, or what a user granted to an OAuth client. A grant keeps its record through every refresh.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TokenRecord {
     pub id: TokenId,
@@ -46,19 +55,49 @@ pub struct TokenRecord {
     /// The name of the client, or what the user called the token.
     pub label: String,
     pub access: Access,
+    /// Whether it may manage credentials, tokens, members and the service. Never set on a grant.
+    pub management: bool,
+    /// `None` for a personal token.
+    pub client: Option<Grantee>,
     pub created_at: Timestamp,
+    /// For a grant, the end of its newest refresh token.
     pub expires_at: Option<Timestamp>,
+    /// Up to a minute behind.
+    pub last_used_at: Option<Timestamp>,
+}
+
+impl TokenRecord {
+    pub fn is_live(&self, now: Timestamp) -> bool {
+        self.expires_at.is_none_or(|end| now < end)
+    }
+}
+
+/// The OAuth client that holds a grant.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Grantee {
+    pub id: String,
+    /// Where the approval was sent, which says more than a name that the client chose for itself.
+    pub host: String,
+    /// The one URL at which its tokens work.
+    pub audience: String,
 }
 
 #[async_trait]
 pub trait TokenStore {
-    async fn add_token(&self, hash: Digest, token: &TokenRecord) -> StoreResult<()>;
+    /// Adds a personal token. False, and nothing is written, if its user has `most` live ones already.
+    async fn add_token(&self, hash: Digest, token: &TokenRecord, most: usize) -> StoreResult<bool>;
 
+    /// What a bearer token stands for. `expires_at` is that bearer token's own end.
     async fn token(&self, hash: Digest) -> StoreResult<Option<TokenRecord>>;
+
+    async fn token_by_id(&self, user: UserId, id: TokenId) -> StoreResult<Option<TokenRecord>>;
 
     /// Oldest first.
     async fn tokens_of(&self, user: UserId) -> StoreResult<Vec<TokenRecord>>;
 
-    /// False if `user` has no such token.
-    async fn revoke_token(&self, user: UserId, id: TokenId) -> StoreResult<bool>;
+    /// Sets the last use, unless it has changed since `token` was read. Not durable when it returns.
+    async fn note_token_use(&self, token: &TokenRecord, now: Timestamp) -> StoreResult<()>;
+
+    /// Ends it with all its access and refresh tokens. `None` if `user` has no such token.
+    async fn revoke_token(&self, user: UserId, id: TokenId) -> StoreResult<Option<TokenRecord>>;
 }

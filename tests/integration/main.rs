@@ -5,6 +5,6 @@ pub mod support;
 mod catalog;
 mod engine;
 mod language;
-mod simulator;
 mod lazy_json;
+mod simulator;
 mod simulator;

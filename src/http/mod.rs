@@ -1,0 +1,7 @@
+//! What every door needs from HTTP: who is asking, and how to tell them to slow down.
+
+mod client_ip;
+mod rate_limit;
+
+pub use client_ip::{client_ip, client_network};
+pub use rate_limit::RateLimit;
