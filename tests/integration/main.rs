@@ -7,3 +7,4 @@ mod engine;
 mod language;
 mod lazy_json;
 mod simulator;
+mod simulator;

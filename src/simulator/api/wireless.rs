@@ -114,13 +114,13 @@ pub const ROUTES: Routes = &[
         ("POST /alert/event/list common_queryCriteria -> 200 RawPage<Event>", "Query events.", Do(Query(Of(Events)))),
     ]),
     ("Rogues", &[
-        ("POST /query/roguesInfoList common_queryCriteria -> 200 RawPage<Rogue>", "Query rogue APs.", Do(Query(Of(Rogues)))),
+        ("POST /query/roguesInfoList rogue_queryCriteria -> 200 RawPage<Rogue>", "Query rogue APs.", Do(Query(Of(Rogues)))),
         ("POST /rogue/markKnown RogueMacs -> 204", "Mark rogue APs as known.", Do(Change(|world, call| alerts::classify(world, call, "Known")))),
         ("POST /rogue/markRogue RogueMacs -> 204", "Mark APs as rogue.", Do(Change(|world, call| alerts::classify(world, call, "Rogue")))),
         ("GET /rkszones/{zoneId}/rogueApPolicies -> 200 Page<RoguePolicy>", "List a zone's rogue classification policies.", Do(List(RoguePolicies))),
         ("POST /rkszones/{zoneId}/rogueApPolicies NewRoguePolicy -> 201 Created", "Create a rogue classification policy.", Do(Create(RoguePolicies))),
         ("GET /rkszones/{zoneId}/rogueApPolicies/{id} -> 200 RoguePolicy", "Get a rogue classification policy.", Do(Get(RoguePolicies))),
-        ("DELETE /rkszones/{zoneId}/rogueApPolicies/{id} -> 204", "Delete a rogue classification policy.", Do(Delete(RoguePolicies))),
+        ("DELETE /rkszones/{zoneId}/rogueApPolicies/{id} -> 200", "Delete a rogue classification policy.", Do(Delete(RoguePolicies))),
     ]),
     ("Cluster", &[
         ("GET /cluster/state -> 200 ClusterState", "Get the health of the cluster and its nodes.", Do(Read(system::cluster_state))),

@@ -10,6 +10,8 @@ use crate::simulator::SECRET_PREFIX;
 use crate::simulator::reply::{Answer, Refusal};
 use crate::simulator::world::{Ap, FIRMWARE, Health, Rows, Table, World, format_mac, merge, parse_mac};
 
+const MOST_MOVED: usize = 50;
+
 pub(super) fn mac(text: &str) -> Result<u64, Refusal> {
     parse_mac(text).ok_or_else(|| Refusal::BadParameter(format!("{text:?} is not a MAC address with colons")))
 }
@@ -97,6 +99,10 @@ pub fn reboot(world: &mut World, call: &Call) -> Outcome {
 pub fn relocate(world: &mut World, call: &Call) -> Outcome {
     let target = place(world, text(&call.body["targetZoneId"]), None)?;
     let macs = items(&call.body["apMacs"]);
+    // The vendor's document gives this bound in words alone, so its schema does not enforce it.
+    if macs.len() > MOST_MOVED {
+        return Err(Refusal::BadBody(format!("[\"apMacs\"] at most {MOST_MOVED} APs can be moved at once")));
+    }
     let (mut rows, mut failed) = (Vec::new(), Vec::new());
     for mac in macs {
         match find(world, text(mac)) {

@@ -8,9 +8,16 @@ use bytes::Bytes;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::{Value, json};
-use sz_mcp::simulator::{Options, Simulator};
+use sz_mcp::simulator::{Delays, Options, Simulator};
+
+use crate::support::shared;
 
 pub const WIRELESS: &str = "/wsg/api/public/v13_1";
+
+pub const FIRST_AP: &str = "00:00:5E:00:53:01";
+pub const OFFLINE_AP: &str = "00:00:5E:00:53:03";
+/// Outlasts any test.
+pub const NEVER: Duration = Duration::from_secs(3600);
 
 pub struct Reply {
     pub status: u16,
@@ -36,7 +43,14 @@ pub struct Admin {
 }
 
 pub fn small() -> Options {
-    Options { aps: 250, clients: 600, delays: sz_mcp::simulator::Delays::all(Duration::ZERO), ..Options::default() }
+    Options { aps: 250, clients: 600, delays: Delays::all(Duration::ZERO), ..Options::default() }
+}
+
+/// The same with the vendor's documents, where they are at hand.
+pub fn small_and_real() -> Option<Options> {
+    let (spec, switch_spec) =
+        (shared::path("smartzone/wsg-v13_1.json")?, shared::path("smartzone/switchm-v9_1-derived.json")?);
+    Some(Options { spec: Some(spec), switch_spec: Some(switch_spec), ..small() })
 }
 
 pub fn trusting(certificate_pem: &str) -> awc::Client {
@@ -60,6 +74,13 @@ pub fn with(options: Options, test: impl AsyncFnOnce(&mut Admin)) {
         admin.renew().await;
         test(&mut admin).await;
     });
+}
+
+/// Runs a test with the built-in documents, and again with the vendor's, whose schemas then check its requests.
+pub fn with_each_document(test: impl AsyncFn(&mut Admin)) {
+    for options in [Some(small()), small_and_real()].into_iter().flatten() {
+        with(options, &test);
+    }
 }
 
 impl Admin {
@@ -103,6 +124,36 @@ impl Admin {
     pub async fn get(&self, path: &str) -> Value {
         self.ok(&format!("GET {path}"), Value::Null).await
     }
+
+    /// The rows that a query finds, up to 1,000.
+    pub async fn query(&self, line: &str, mut criteria: Value) -> Vec<Value> {
+        criteria["limit"] = json!(1000);
+        list(&self.ok(line, criteria).await)
+    }
+
+    /// The id of what a POST made.
+    pub async fn create(&self, path: &str, body: Value) -> String {
+        text(&self.ok(&format!("POST {path}"), body).await["id"])
+    }
+
+    /// The id of the entry with this name in a list.
+    pub async fn id(&self, path: &str, name: &str) -> String {
+        text(&list(&self.get(path).await).iter().find(|entry| entry["name"] == name).expect(name)["id"])
+    }
+
+    /// The path of the zone that holds the first APs.
+    pub async fn first_zone(&self) -> String {
+        format!("/rkszones/{}", self.id("/rkszones", "Ashford Campus").await)
+    }
+}
+
+pub fn list(page: &Value) -> Vec<Value> {
+    page["list"].as_array().unwrap_or_else(|| panic!("{page} has no list")).clone()
+}
+
+/// Criteria with one entry under `key`.
+pub fn filter(key: &str, kind: &str, value: impl Into<Value>) -> Value {
+    json!({key: [{"type": kind, "value": value.into()}]})
 }
 
 pub fn text(value: &Value) -> String {

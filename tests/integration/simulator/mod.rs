@@ -1,4 +1,11 @@
 //! The simulated controller, through HTTPS and with a client of its own.
 
 mod client;
+mod documents;
+mod faults;
+mod identity;
+mod queries;
 mod sessions;
+mod switch_jobs;
+mod system_jobs;
+mod wireless_jobs;
