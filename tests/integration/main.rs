@@ -7,4 +7,3 @@ mod engine;
 mod language;
 mod lazy_json;
 mod simulator;
-mod simulator;
