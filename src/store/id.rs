@@ -47,6 +47,8 @@ ids! {
     WorkspaceId;
     TokenId;
     RunId;
+    /// Of a record in the audit log. A run's is its [`RunId`].
+    RecordId;
     /// Changes whenever a user's controller is saved or tested, so that whatever was built on it is dropped.
     Revision;
 }

@@ -7,6 +7,7 @@
 //! default, and never rename one without raising [`FORMAT`] and migrating.
 
 mod accounts;
+mod audit;
 mod controllers;
 mod header;
 mod id;
@@ -16,6 +17,7 @@ pub mod sled;
 mod tokens;
 
 pub use accounts::*;
+pub use audit::*;
 pub use controllers::*;
 pub use header::{FORMAT, OpenError};
 pub use id::*;
@@ -24,7 +26,7 @@ pub use services::Services;
 pub use tokens::*;
 
 #[async_trait::async_trait]
-pub trait Store: AccountStore + TokenStore + ControllerStore + QuotaStore + Send + Sync {
+pub trait Store: AccountStore + AuditStore + TokenStore + ControllerStore + QuotaStore + Send + Sync {
     /// Makes every earlier write durable, the batched ones too.
     async fn flush(&self) -> StoreResult<()>;
 }
