@@ -33,6 +33,7 @@ fn what_is_missing_says_what_to_use() {
     let mut engine = TestEngine::default();
     for (code, advice) in [
         ("await fetch('/aps')", "await call("),
+        ("sleep(0).body?.list ?? []", "Put await before"),
         ("require('fs')", "are globals"),
         ("import fs from 'fs'", "are globals"),
         ("process.env.KEY", "as input"),

@@ -2,4 +2,5 @@
 
 mod builtins;
 mod paginate;
+mod simulated;
 mod values;

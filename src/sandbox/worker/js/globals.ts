@@ -33,10 +33,14 @@ function defineLazily(target: object, fileName: string, names: string[]): void {
 
 let logsAreOpen = true;
 
+/** Whether `join` writes a value as the console would. Most lines hold nothing else, and need no formatter. */
+function isSimple(value: unknown): boolean {
+  return typeof value === "string" ? !value.includes("%") : typeof value === "number" && !Object.is(value, -0);
+}
+
 function log(...values: unknown[]): void {
-  const [first] = values;
   if (!logsAreOpen) return;
-  logsAreOpen = host.log(values.length === 1 && typeof first === "string" ? first : logger().format(values));
+  logsAreOpen = host.log(values.every(isSimple) ? values.join(" ") : logger().format(values));
 }
 
 /** The rarer methods are inherited, through a proxy, so that they take no room until one is used. */
@@ -66,3 +70,10 @@ defineLazily(globalThis, "clone.ts", ["structuredClone"]);
 defineLazily(globalThis, "crypto.ts", ["crypto"]);
 defineLazily(globalThis, "intl.ts", ["Intl"]);
 defineLazily(globalThis, "timers.ts", ["setTimeout", "clearTimeout", "setInterval", "clearInterval", "setImmediate"]);
+
+// Reading a reply's member from its promise would give `undefined`, and an empty answer that looks like a true one.
+const notAwaited = {
+  get: unavailable("This is a promise, not its value. Put await before the call."),
+  configurable: true,
+};
+for (const member of ["ok", "body", "list", "results"]) Object.defineProperty(Promise.prototype, member, notAwaited);

@@ -61,6 +61,8 @@ impl Edits {
 
 impl Origins {
     pub fn of(&self, offset: usize) -> Option<usize> {
+        // QuickJS reports a redeclaration at the token after it, which may be the first of the closing text.
+        let offset = if offset == self.end + 1 { self.end } else { offset };
         let index = self.stretches.partition_point(|stretch| stretch.changed <= offset).checked_sub(1)?;
         let stretch = &self.stretches[index];
         (offset <= self.end).then(|| stretch.original + if stretch.copied { offset - stretch.changed } else { 0 })

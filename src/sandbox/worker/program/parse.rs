@@ -82,7 +82,9 @@ fn parse<'a>(allocator: &'a Allocator, code: &'a str, language: SourceType) -> R
     let label = error.labels.iter().find(|label| label.primary()).or(error.labels.iter().next());
     let at = label.map_or(code.len(), |label| label.offset() as usize);
     let ending = if at >= code.trim_end().len() { ": the program ends too soon. Close every bracket" } else { "" };
-    Err(Fault::new(format!("{}{ending}", error.message), at))
+    let token = label.and_then(|label| code.get(at..at + label.len() as usize)).filter(|token| !token.is_empty());
+    let found = token.filter(|_| error.message == "Unexpected token").map(|token| format!(" `{token:.40}`"));
+    Err(Fault::new(format!("{}{}{ending}", error.message, found.unwrap_or_default()), at))
 }
 
 /// Whether `code` is a program in which the byte `at` lies in a comment, string or regular expression.

@@ -140,7 +140,8 @@ fn values_come_out_and_unused_helpers_stay_unused() {
 #[test]
 fn errors_point_into_the_text_as_sent() {
     for (source, words, place) in [
-        ("const a = ;", "Unexpected token", (1, 11)),
+        ("const a = ;", "Unexpected token `;`", (1, 11)),
+        ("let a;\nlet a", "redefinition", (2, 6)),
         ("const a: number = 1;\nconst é = 'é' +;", "Unexpected token", (2, 16)),
         ("Look:\r\n```ts\r\nconst a = (1;\r\n```", "Expected", (3, 13)),
         ("if (a) {", "ends too soon", (1, 9)),

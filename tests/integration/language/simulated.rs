@@ -1,0 +1,94 @@
+//! `paginate` and the built-ins through the whole gateway: a confined worker, and the simulator.
+
+use std::time::Duration;
+
+use serde_json::json;
+use sz_mcp::simulator::{HasMore, Options, Simulator};
+
+use crate::support::app::{READ, TestApp, User, WRITE};
+
+fn network() -> Simulator {
+    Simulator::start(Options { aps: 250, clients: 600, ..Options::default() }).unwrap()
+}
+
+fn with_reader(test: impl FnOnce(&Simulator, &User)) {
+    let (app, simulator) = (TestApp::start(), network());
+    test(&simulator, &app.user(&simulator, READ));
+}
+
+#[test]
+fn every_row_comes_once_under_each_quirk() {
+    let code = "const lists = [
+          [{path: '/aps'}, 'mac'], [{path: '/query/ap'}, 'apMac'], [{path: '/query/client'}, 'clientMac'],
+          [{method: 'POST', path: '/switch', surface: 'switchm'}, 'id'],
+          [{method: 'POST', path: '/switch/ports/details', surface: 'switchm'}, 'id']];
+        return Promise.all(lists.map(async ([request, key]) => {
+          const {list, totalCount, complete, message} = await paginate(request, {fields: [key]});
+          const distinct = new Set(list.map(row => row[key])).size;
+          return complete && distinct === list.length && distinct === totalCount ? distinct : {request, message, distinct};
+        }))";
+    with_reader(|simulator, user| {
+        let expected = user.result(code);
+        assert_eq!(expected.as_array().unwrap()[..4], [250, 250, 600, 12], "{expected}");
+        assert!(expected[4].as_u64() > Some(200), "{expected}");
+        for (cap, has_more, counts_page) in
+            [(100, HasMore::Always, false), (7, HasMore::Never, true), (12, HasMore::Always, true)]
+        {
+            simulator.cap_page_size(Some(cap));
+            simulator.set_has_more(has_more);
+            simulator.count_switch_pages_only(counts_page);
+            assert_eq!(user.result(code), expected, "pages of {cap}");
+        }
+    });
+}
+
+#[test]
+fn a_poisoned_ap_costs_only_its_page() {
+    with_reader(|simulator, user| {
+        let macs = user.result("(await paginate('/query/ap')).list.map(ap => ap.apMac)");
+        let code = "const r = await paginate({path: '/query/ap', body: {limit: 50}}, {fields: ['apMac']});
+                    return [r.list.length, r.totalCount, r.complete, r.failedPages.map(failed => failed.page)]";
+        for (row, page) in [(0, 1), (120, 3)] {
+            simulator.poison_ap(macs[row].as_str());
+            assert_eq!(user.result(code), json!([200, 250, false, [page]]));
+        }
+    });
+}
+
+#[test]
+fn following_the_sub_domains_finds_every_zone_that_has_an_ap() {
+    let code = "const top = await paginate('/rkszones');
+        const below = await Promise.all(top.subdomains.map(({id}) => paginate('/rkszones?domainId=' + id)));
+        const ids = lists => new Set(lists.flatMap(zones => zones.list.map(zone => zone.id)));
+        const used = new Set((await paginate('/aps')).list.map(ap => ap.zoneId));
+        return [top.complete, used.isSubsetOf(ids([top])), used.isSubsetOf(ids([top, ...below]))]";
+    with_reader(|_, user| assert_eq!(user.result(code), json!([false, false, true])));
+}
+
+#[test]
+fn a_request_that_changes_something_is_not_paged() {
+    let (app, simulator) = (TestApp::start(), network());
+    let listing = app.user(&simulator, WRITE).result("paginate({path: '/rkszones', body: {name: 'Again'}})");
+    assert_eq!((&listing["error"], &listing["complete"]), (&json!("invalid_request"), &json!(false)), "{listing}");
+    assert!(simulator.changes().is_empty());
+}
+
+#[test]
+fn a_list_too_slow_for_the_run_comes_back_in_part() {
+    let (app, simulator) = (TestApp::with_limits(|limits| limits.run_wall_clock = Duration::from_secs(4)), network());
+    let user = app.user(&simulator, READ);
+    user.result("call('/aps?listSize=1')");
+    simulator.set_latency(Duration::from_millis(200));
+    let reply = user.run("const {list, complete} = await paginate('/aps?listSize=1'); [list.length > 0, complete]");
+    assert_eq!(reply["result"], json!([true, false]), "{reply}");
+    assert!(reply["warnings"][0].as_str().unwrap().contains("time was nearly up"), "{reply}");
+}
+
+#[test]
+fn the_built_ins_need_nothing_that_confinement_forbids() {
+    let code = "[new Date(0).toLocaleString('en-GB', {timeZone: 'Asia/Tokyo'}), (1234.5).toLocaleString(),
+        'ap-2'.localeCompare('ap-10', 'en', {numeric: true}), new URL('http://bücher.example').host,
+        crypto.randomUUID().length]";
+    let expected = json!(["01/01/1970, 09:00:00", "1,234.5", -1, "xn--bcher-kva.example", 36]);
+    with_reader(|_, user| assert_eq!(user.result(code), expected));
+}
