@@ -10,7 +10,7 @@ use super::route::segments;
 use super::suggest::{folded, nearest, no_such_path, offer};
 use super::{Catalog, CatalogError, Entry, Scope, traps, typescript};
 use crate::config::limits::bytes;
-use crate::config::{ADVICE, Limits};
+use crate::config::{Limits, reached};
 use crate::surface::Surface;
 
 /// The last three are what else a search result holds, so that one can be passed as it is.
@@ -21,7 +21,7 @@ impl Catalog {
         let arguments = Arguments::read("get_endpoint_details", KEYS, arguments)?;
         let depth = arguments.count("depth")?.unwrap_or(limits.details_depth);
         if depth > limits.details_depth_ceiling {
-            let (ceiling, advice) = (limits.details_depth_ceiling, ADVICE.details_depth_ceiling);
+            let (ceiling, advice) = (limits.details_depth_ceiling, reached!(details_depth_ceiling));
             return Err(arguments.refuse(&format!("depth is at most {ceiling}. {}", advice.trim_end_matches('.'))));
         }
         let as_typescript = match arguments.text("format")?.map(folded).as_deref() {

@@ -15,7 +15,7 @@ use super::CatalogError;
 use super::operation::{METHODS, Operation};
 use super::search::Index;
 use crate::config::Limits;
-use crate::config::limits::bytes;
+use crate::config::limits::{bytes, reached};
 
 pub struct Document {
     text: Box<str>,
@@ -31,6 +31,7 @@ pub struct Document {
 impl Document {
     pub fn parse(source: &[u8], limits: &Limits) -> Result<Document, CatalogError> {
         if source.len() > bytes(limits.swagger_size) {
+            reached!(swagger_size);
             return Err(CatalogError::TooLarge { limit: bytes(limits.swagger_size), unit: "bytes" });
         }
         let text = decode(source)?;
@@ -47,6 +48,7 @@ impl Document {
             "definitions" | "parameters" | "responses" if content != "null" => each_member(content, |name, target| {
                 document.targets.insert(format!("#/{section}/{name}").into(), span(text, target));
                 at_most(document.targets.len(), limits.swagger_definitions, "definitions")
+                    .inspect_err(|_| _ = reached!(swagger_definitions))
             }),
             _ => Ok(()),
         })?;
@@ -71,6 +73,7 @@ impl Document {
                 self.operations.push(Operation::parse(method, path, content, span(text, content))?);
             }
             at_most(self.operations.len(), limits.swagger_operations, "operations")
+                .inspect_err(|_| _ = reached!(swagger_operations))
         })?;
         for operation in &mut self.operations[first..] {
             operation.shared_parameters = shared_parameters.clone();

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use actix_web::dev::{Server, ServerHandle};
+use actix_web::middleware::from_fn;
 use actix_web::{App, HttpResponse, HttpServer, web};
 use anyhow::Context;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tracing_actix_web::TracingLogger;
 
-use super::master_key;
+use super::{lifecycle, master_key};
 use crate::accounts::Accounts;
 use crate::clock::Clock;
 use crate::config::{PublicUrl, Settings, TlsSettings};
@@ -21,11 +22,14 @@ use crate::mcp::{self, Mcp};
 use crate::sandbox::{Confinement, Pool};
 use crate::store::Services;
 use crate::store::sled::SledStore;
-use crate::telemetry::{Metrics, RequestSpan};
+use crate::telemetry::{Metrics, RequestSpan, admit};
 use crate::tenant::Tenants;
 
 /// Longer than the idle timeouts of the usual proxies, so that they close a connection first.
 const KEEP_ALIVE: Duration = Duration::from_secs(75);
+
+/// What a graceful stop gives clients to read the replies that are ready, such as a download.
+const LAST_REPLIES_SECONDS: u64 = 5;
 
 /// The rooms behind the doors.
 #[derive(Clone)]
@@ -69,6 +73,7 @@ impl Gateway {
             tenants: Tenants::new(services.clone(), pool),
             services,
         };
+        lifecycle::watch(&parts.services);
         let servers = [serve_metrics(&parts, metrics_listener)?, serve_doors(&parts, listener, tls)?].map(|server| {
             let handle = server.handle();
             actix::spawn(server);
@@ -81,9 +86,12 @@ impl Gateway {
         &self.parts.services.public_url
     }
 
-    /// Makes all that was written durable, after the requests under way have finished if `graceful`.
+    /// Makes all that was written durable, after the requests and runs under way have finished if `graceful`.
     pub async fn stop(self, graceful: bool) -> anyhow::Result<()> {
         let [metrics, doors] = self.servers;
+        if graceful {
+            lifecycle::finish_work(&self.parts).await;
+        }
         doors.stop(graceful).await;
         metrics.stop(false).await;
         Ok(self.parts.services.store.flush().await?)
@@ -91,24 +99,28 @@ impl Gateway {
 }
 
 fn serve_doors(parts: &Parts, listener: TcpListener, tls: Option<rustls::ServerConfig>) -> std::io::Result<Server> {
-    let limits = parts.services.limits();
-    let longest_request = limits.queue_wait + limits.run_wall_clock;
+    let metrics = web::Data::from(parts.services.metrics.clone());
+    // This follows the container's CPU limit.
+    let threads = std::thread::available_parallelism()?.get();
+    metrics.http_threads.set(threads as i64);
     let Parts { services, accounts, tenants } = parts.clone();
     let mcp = web::Data::new(Mcp { services, accounts, tenants });
     let app = move || {
         App::new()
+            .app_data(metrics.clone())
+            .wrap(from_fn(admit))
             .wrap(TracingLogger::<RequestSpan>::new())
             .configure(|config| mcp::routes(config, mcp.clone()))
-            .route("/healthz", web::get().to(async || "ok\n"))
-            .route("/readyz", web::get().to(async || "ok\n"))
+            .configure(lifecycle::probes)
     };
     let server = HttpServer::new(app)
+        .workers(threads)
         .disable_signals()
         .tcp_nodelay(true)
         .keep_alive(KEEP_ALIVE)
         // Otherwise a handler never learns that its client has gone.
         .h1_allow_half_closed(false)
-        .shutdown_timeout(longest_request.as_secs() + 1);
+        .shutdown_timeout(LAST_REPLIES_SECONDS);
     Ok(match tls {
         Some(tls) => server.listen_rustls_0_23(listener, tls)?.run(),
         None => server.listen(listener)?.run(),

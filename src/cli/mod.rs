@@ -4,6 +4,7 @@ mod client;
 mod demo;
 mod gateway;
 mod input;
+mod lifecycle;
 mod master_key;
 mod run;
 mod serve;

@@ -1,5 +1,6 @@
 //! Every limit: its setting, default, error and advice. `docs/limits.md` is checked against this table.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use bytesize::ByteSize;
@@ -12,6 +13,23 @@ pub struct Limit {
     pub error: &'static str,
     pub advice: &'static str,
 }
+
+pub struct Times(AtomicU64);
+
+impl Times {
+    pub fn count(&self, advice: &'static str) -> &'static str {
+        self.0.fetch_add(1, Relaxed);
+        advice
+    }
+}
+
+/// For the place that enforces a limit: counts it for the metrics, and gives its advice.
+macro_rules! reached {
+    ($name:ident) => {
+        $crate::config::limits::REACHED.$name.count($crate::config::ADVICE.$name)
+    };
+}
+pub(crate) use reached;
 
 macro_rules! limits {
     ($($(#[$attribute:meta])* $name:ident: $type:ty = $default:expr, $bounds:literal, $error:literal, $advice:literal;)*) => {
@@ -33,6 +51,19 @@ macro_rules! limits {
         }
 
         pub const ADVICE: Advice = Advice { $($name: $advice,)* };
+
+        /// How often this process has reached each limit.
+        pub struct Reached {
+            $(pub $name: Times,)*
+        }
+
+        pub static REACHED: Reached = Reached { $($name: Times(AtomicU64::new(0)),)* };
+
+        impl Reached {
+            pub fn totals(&self) -> impl Iterator<Item = (&'static str, u64)> {
+                [$((stringify!($name), self.$name.0.load(Relaxed)),)*].into_iter()
+            }
+        }
 
         pub const TABLE: &[Limit] =
             &[$(Limit { setting: stringify!($name), bounds: $bounds, error: $error, advice: $advice },)*];
@@ -108,6 +139,10 @@ limits! {
     user_idle: Duration = seconds(60),
         "How long an idle user's state and connections stay in memory", "Dropped",
         "The next run rebuilds them from the store.";
+    #[serde(with = "humantime_serde")]
+    store_check: Duration = seconds(5),
+        "How long the store may take to pass its regular check", "`/readyz` answers 503",
+        "The store is slow to answer: check its disk or its database.";
 
     #[serde(with = "humantime_serde")]
     controller_request: Duration = seconds(15),

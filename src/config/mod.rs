@@ -3,5 +3,6 @@
 pub mod limits;
 mod settings;
 
+pub(crate) use limits::reached;
 pub use limits::{ADVICE, Limits};
 pub use settings::{LogFormat, LogSettings, PublicUrl, Settings, TlsSettings};

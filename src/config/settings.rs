@@ -3,6 +3,7 @@
 use std::fmt;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use figment::Figment;
@@ -31,6 +32,9 @@ pub struct Settings {
     pub controllers: ControllerSettings,
     pub metrics: MetricsSettings,
     pub log: LogSettings,
+    /// How long a stopping gateway still serves after `/readyz` has begun to fail.
+    #[serde(with = "humantime_serde")]
+    pub shutdown_drain: Duration,
     pub limits: Limits,
 }
 
@@ -49,6 +53,7 @@ impl Default for Settings {
             controllers: ControllerSettings::default(),
             metrics: MetricsSettings::default(),
             log: LogSettings::default(),
+            shutdown_drain: Duration::ZERO,
             limits: Limits::default(),
         }
     }

@@ -5,7 +5,7 @@ use std::net::Ipv6Addr;
 
 use url::Url;
 
-use crate::config::{ADVICE, Limits};
+use crate::config::{Limits, reached};
 
 const DEFAULT_PORT: u16 = 8443;
 
@@ -45,7 +45,7 @@ impl Address {
         };
         if host.len() > limits.host_characters {
             let most = limits.host_characters;
-            return refuse(&format!("the host must be at most {most} characters. {}", ADVICE.host_characters));
+            return refuse(&format!("the host must be at most {most} characters. {}", reached!(host_characters)));
         }
         if host.is_empty() || !host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._[]:".contains(&byte)) {
             return refuse("a host name has only letters, digits, dots and hyphens: write it as sz.example.com");

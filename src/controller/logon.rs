@@ -1,12 +1,14 @@
 //! Choosing an API version, logging on and logging off.
 
+use std::time::Instant;
+
 use awc::http::Method;
 use bytesize::ByteSize;
 use serde::Deserialize;
 
 use super::request::escaped;
 use super::{Body, Bounds, CallError, ErrorKind, Link, Progress, Reply};
-use crate::config::{ADVICE, Limits};
+use crate::config::{ADVICE, Limits, reached};
 use crate::crypto::Secret;
 use crate::surface::Surface;
 
@@ -43,7 +45,11 @@ pub async fn detect_version(link: &Link, limits: &Limits) -> Result<Option<Strin
         api_support_versions: Vec<String>,
     }
     let target = format!("{}/apiInfo", Surface::Wsg.api_root());
+    let started = Instant::now();
     let reply = link.exchange(Method::GET, &target, None, Bounds::new(limits.version_probe, SMALL_REPLY)).await;
+    if reply.is_err() && started.elapsed() >= limits.version_probe {
+        reached!(version_probe);
+    }
     let reply = reply.map_err(|error| unreachable_host(error, ADVICE.version_probe))?;
     if matches!(reply.status, 400 | 401 | 403 | 404 | 405) {
         return Ok(None);
@@ -64,7 +70,11 @@ pub(super) async fn log_on(
     let credentials = Body::json(&serde_json::json!({ "username": username, "password": password.expose() }));
     let attempt = async |version: &str, time| {
         let target = format!("{}/{version}/serviceTicket", Surface::Wsg.api_root());
+        let started = Instant::now();
         let reply = link.exchange(Method::POST, &target, Some(&credentials), Bounds::new(time, SMALL_REPLY)).await;
+        if reply.is_err() && started.elapsed() >= time {
+            reached!(logon);
+        }
         reply.map_err(|error| unreachable_host(error, ADVICE.logon))
     };
     if let Some(version) = detect_version(link, limits).await? {

@@ -12,7 +12,7 @@ use tokio::sync::{RwLock, Semaphore, SemaphorePermit};
 
 use super::logon::{self, VERSION_UNSUPPORTED};
 use super::{Address, AddressGuard, Bounds, CallError, ErrorKind, Link, Progress, Reply, Request};
-use crate::config::ADVICE;
+use crate::config::reached;
 use crate::crypto::Secret;
 use crate::store::{ControllerRecord, Services, StoreError, StoreResult, TicketRecord, UserId};
 
@@ -82,6 +82,9 @@ impl Session {
     }
 
     pub async fn slot(self: &Rc<Self>) -> Result<Slot<'_>, CallError> {
+        if self.slots.available_permits() == 0 {
+            reached!(requests_per_user);
+        }
         let permit = self.slots.acquire().await.expect("the semaphore is never closed");
         Ok(Slot { session: self, ticket: self.ticket(None).await?, _permit: permit })
     }
@@ -144,12 +147,16 @@ impl Session {
             Ok(logon) => logon,
             Err(error) if error.kind == ErrorKind::InvalidCredentials => {
                 metrics.logons.count("refused");
+                metrics.leaders.controller_failed(self.user.0, "Logon refused");
                 self.record.borrow_mut().logon_refused = true;
                 store.mark_logon_refused(self.user, revision).await?;
                 return Err(error);
             }
             Err(error) => {
                 metrics.logons.count("failed");
+                let untrusted = error.kind == ErrorKind::UntrustedCertificate;
+                let cause = if untrusted { "Untrusted certificate" } else { "Logon failed" };
+                metrics.leaders.controller_failed(self.user.0, cause);
                 return Err(error);
             }
         };
@@ -228,10 +235,19 @@ impl Slot<'_> {
             Ok(_) => "error_status",
             Err(_) => "no_answer",
         });
+        let failed = |cause| services.metrics.leaders.controller_failed(self.session.user.0, cause);
+        match &result {
+            Ok(reply) if reply.status >= 500 => failed("Server error"),
+            Ok(reply) if reply.status == 429 => failed("Too many requests"),
+            Ok(_) => {}
+            Err(error) if error.kind == ErrorKind::TooLarge => _ = reached!(controller_reply_size),
+            Err(error) if error.kind == ErrorKind::UntrustedCertificate => failed("Untrusted certificate"),
+            Err(_) => failed("No answer"),
+        }
         match result {
             Ok(reply) => Ok(ticket.scrub(reply)),
             Err(error) if started.elapsed() >= bounds.time && error.progress != Progress::NotSent => {
-                Err(CallError { message: format!("{error} {}", ADVICE.controller_request), ..error })
+                Err(CallError { message: format!("{error} {}", reached!(controller_request)), ..error })
             }
             Err(error) => Err(error),
         }

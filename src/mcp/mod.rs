@@ -18,7 +18,7 @@ use serde_json::value::RawValue;
 use self::message::{Fault, INVALID_REQUEST, Message, PARSE_ERROR};
 use self::revision::Revision;
 use crate::accounts::{Accounts, Caller};
-use crate::config::limits::bytes;
+use crate::config::limits::{bytes, reached};
 use crate::store::Services;
 use crate::tenant::Tenants;
 
@@ -128,11 +128,13 @@ impl Mcp {
         let limits = self.services.limits();
         let most = 2 * (bytes(limits.input_size) + 12 * limits.code_characters);
         let too_large = |_| {
+            reached!(input_size);
             let (input, code) = (limits.input_size, limits.code_characters);
             let message = format!("the request is too large: input may be {input}, and code {code} characters");
             Fault::new(StatusCode::PAYLOAD_TOO_LARGE, INVALID_REQUEST, message)
         };
         let body = tokio::time::timeout(limits.request_body_time, payload.to_bytes_limited(most)).await;
+        let body = body.inspect_err(|_| _ = reached!(request_body_time));
         let body = body.map_err(|_| Fault::new(StatusCode::REQUEST_TIMEOUT, PARSE_ERROR, "the body did not arrive"))?;
         body.map_err(too_large)?.map_err(|_| Fault::bad_request(PARSE_ERROR, "the body was cut off"))
     }

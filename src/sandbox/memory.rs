@@ -32,6 +32,7 @@ pub struct Charge {
 
 impl MemoryBudget {
     pub(super) fn new(total: u64, metrics: Arc<Metrics>) -> Arc<MemoryBudget> {
+        metrics.pool_budget_bytes.set(total as i64);
         Arc::new(MemoryBudget { total, metrics, meters: Mutex::default(), next_meter: AtomicU64::new(0) })
     }
 

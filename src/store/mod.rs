@@ -29,6 +29,9 @@ pub use tokens::*;
 pub trait Store: AccountStore + AuditStore + TokenStore + ControllerStore + QuotaStore + Send + Sync {
     /// Makes every earlier write durable, the batched ones too.
     async fn flush(&self) -> StoreResult<()>;
+
+    /// Bytes on disk. With `flush`, this is the check behind `/readyz`, so it must reach the disk or the database.
+    async fn size(&self) -> StoreResult<u64>;
 }
 
 pub type StoreResult<T> = Result<T, StoreError>;
@@ -38,21 +41,29 @@ pub type StoreResult<T> = Result<T, StoreError>;
 #[error("the store failed: {0}")]
 pub struct StoreError(pub String);
 
+impl StoreError {
+    /// Also counts it, for the metrics.
+    pub fn new(cause: impl ToString) -> StoreError {
+        crate::telemetry::STORE_ERRORS.inc();
+        StoreError(cause.to_string())
+    }
+}
+
 impl From<std::io::Error> for StoreError {
     fn from(error: std::io::Error) -> Self {
-        StoreError(error.to_string())
+        StoreError::new(error)
     }
 }
 
 impl From<serde_json::Error> for StoreError {
     fn from(error: serde_json::Error) -> Self {
         // The library's message can quote the record.
-        StoreError(format!("a record is damaged at byte {}", error.column()))
+        StoreError::new(format!("a record is damaged at byte {}", error.column()))
     }
 }
 
 impl From<crate::crypto::DoesNotOpen> for StoreError {
     fn from(error: crate::crypto::DoesNotOpen) -> Self {
-        StoreError(error.to_string())
+        StoreError::new(error)
     }
 }

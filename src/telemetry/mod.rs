@@ -1,7 +1,17 @@
-//! Logs and metrics. Neither may hold a secret, a query string, a program or a result.
+//! Logs, metrics, health and recent history. None may hold a secret, a query string, a program or a result.
 
+mod health;
+pub mod history;
+mod instruments;
+pub mod leaders;
 mod logs;
 mod metrics;
+mod process;
+mod requests;
 
-pub use logs::{RequestSpan, start_logging};
-pub use metrics::Metrics;
+pub use health::{Health, Phase};
+pub use instruments::LatencyCounts;
+pub use logs::start_logging;
+pub use metrics::{Metrics, STORE_ERRORS};
+pub use process::OwnProcess;
+pub use requests::{RequestSpan, admit};

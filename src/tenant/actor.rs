@@ -7,12 +7,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use actix::prelude::*;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit, oneshot};
 
 use super::catalogs::Connection;
 use super::{ErrorCode, OnDisconnect, Report, RunError, RunRequest, Shared, run};
 use crate::accounts::Caller;
-use crate::config::ADVICE;
+use crate::config::reached;
 use crate::controller::Session;
 use crate::store::UserId;
 
@@ -77,7 +77,9 @@ impl Handler<Submit> for UserActor {
     /// Each run is a task of its own, so that a panic in one costs no other.
     fn handle(&mut self, mut submit: Submit, _: &mut Context<Self>) {
         let user = self.0.clone();
+        let open = user.shared.services.metrics.runs_open.hold();
         actix::spawn(async move {
+            let _open = open;
             let report = user.run(&mut submit).await;
             user.last_active.set(Instant::now());
             drop(submit._place);
@@ -93,10 +95,10 @@ impl User {
         let _turn = tokio::select! {
             biased;
             () = reply.closed() => return Err(RunError::cancelled()),
-            turn = self.turns.acquire() => turn,
+            turn = self.turn() => turn,
             () = tokio::time::sleep(wait) => {
                 let message = format!("your other runs left no turn for this one within {}ms", wait.as_millis());
-                return Err(RunError::new(ErrorCode::Busy, message).advising(ADVICE.queue_wait));
+                return Err(RunError::new(ErrorCode::Busy, message).advising(reached!(queue_wait)));
             }
         };
         let connection = self.connection().await?;
@@ -107,6 +109,15 @@ impl User {
             }
         };
         run::run(&self.shared, &connection, caller, request, cancelled).await
+    }
+
+    async fn turn(&self) -> SemaphorePermit<'_> {
+        if let Ok(turn) = self.turns.try_acquire() {
+            return turn;
+        }
+        reached!(runs_per_user);
+        let _waiting = self.shared.services.metrics.runs_waiting.hold();
+        self.turns.acquire().await.expect("the semaphore is never closed")
     }
 
     /// Reads the store for each run, so that saved or deleted credentials count from the next one on.

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use super::Shared;
 use super::host::Host;
 use crate::catalog::{Catalog, CatalogError, Document, content_hash};
-use crate::config::limits::bytes;
+use crate::config::limits::{bytes, reached};
 use crate::controller::{Bounds, CallError, ErrorKind, Session};
 use crate::crypto::Digest;
 use crate::store::DocumentRecord;
@@ -107,6 +107,7 @@ impl Shared {
         let limits = self.services.limits();
         let unavailable = |error: CallError| match error.kind {
             ErrorKind::TooLarge => {
+                reached!(swagger_size);
                 CatalogError::TooLarge { limit: bytes(limits.swagger_size), unit: "bytes" }.to_string()
             }
             _ => format!("The controller's Swagger document could not be fetched: {}", self.with_next_step(error)),
@@ -138,6 +139,7 @@ impl Shared {
         parsed.insert(hash, document.clone());
         let most = bytes(self.services.limits().catalog_cache_size);
         while parsed.len() > 1 && parsed.values().map(|document| document.weight()).sum::<usize>() > most {
+            reached!(catalog_cache_size);
             parsed.shift_remove_index(0);
         }
         self.services.metrics.catalogs.set(parsed.len() as i64);

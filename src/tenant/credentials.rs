@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Shared, Tenants};
-use crate::config::ADVICE;
+use crate::config::reached;
 use crate::controller::{Address, CallError, ErrorKind, PASSWORD, Session};
 use crate::crypto::{Digest, Secret};
 use crate::store::{ControllerRecord, Revision, StoreError, StoreResult, UserId};
@@ -34,9 +34,9 @@ fn invalid(field: &'static str, message: impl ToString) -> SaveError {
     SaveError::Invalid { field, message: message.to_string() }
 }
 
-fn check_length(field: &'static str, text: &str, most: usize, advice: &str) -> Result<(), SaveError> {
+fn check_length(field: &'static str, text: &str, most: usize, advice: fn() -> &'static str) -> Result<(), SaveError> {
     match text.chars().nth(most) {
-        Some(_) => Err(invalid(field, format!("the {field} must be at most {most} characters. {advice}"))),
+        Some(_) => Err(invalid(field, format!("the {field} must be at most {most} characters. {}", advice()))),
         None => Ok(()),
     }
 }
@@ -66,8 +66,8 @@ impl Tenants {
         let (services, limits) = (&self.0.services, self.0.services.limits());
         let Address { host, port } = Address::parse(&form.host, limits).map_err(|error| invalid("host", error))?;
         let (label, username) = (form.label.trim(), form.username.trim());
-        check_length("label", label, limits.label_characters, ADVICE.label_characters)?;
-        check_length("username", username, limits.username_characters, ADVICE.username_characters)?;
+        check_length("label", label, limits.label_characters, || reached!(label_characters))?;
+        check_length("username", username, limits.username_characters, || reached!(username_characters))?;
         if username.is_empty() {
             return Err(invalid("username", "give the username of a SmartZone administrator"));
         }
@@ -76,7 +76,7 @@ impl Tenants {
         }
         let password = match form.password.as_ref().map(Secret::expose).filter(|password| !password.is_empty()) {
             Some(password) => {
-                check_length("password", password, limits.password_characters, ADVICE.password_characters)?;
+                check_length("password", password, limits.password_characters, || reached!(password_characters))?;
                 services.vault.seal(PASSWORD, user, password)
             }
             // Otherwise a stolen session could send the saved password to a host of its own.

@@ -10,7 +10,7 @@ use tokio::sync::{Semaphore, oneshot};
 use super::actor::{Submit, UserActor};
 use super::{ErrorCode, OnDisconnect, Report, RunError, RunRequest, Tenants};
 use crate::accounts::Caller;
-use crate::config::ADVICE;
+use crate::config::reached;
 use crate::store::UserId;
 
 #[derive(Default)]
@@ -57,7 +57,7 @@ impl Tenants {
             let place = entry.places.clone().try_acquire_owned().map_err(|_| {
                 let (running, waiting) = (limits.runs_per_user, limits.waiting_runs_per_user);
                 let message = format!("you have {running} runs under way and {waiting} waiting, which is the limit");
-                RunError::new(ErrorCode::Busy, message).advising(ADVICE.waiting_runs_per_user)
+                RunError::new(ErrorCode::Busy, message).advising(reached!(waiting_runs_per_user))
             })?;
             entry.actor.do_send(Submit { caller, request, on_disconnect, reply, _place: place });
         }

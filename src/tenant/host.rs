@@ -13,7 +13,7 @@ use super::report::Transcript;
 use super::{Report, RunError, RunRequest, Shared};
 use crate::accounts::Caller;
 use crate::catalog::{Catalog, CatalogError};
-use crate::config::Limits;
+use crate::config::{ADVICE, Limits, reached};
 use crate::controller::CallError;
 use crate::sandbox::frame::ROOM_QUESTION;
 use crate::sandbox::{Answer, Meter, Question};
@@ -55,6 +55,10 @@ impl<'a> Host<'a> {
     }
 
     pub(super) fn warn(&self, warning: String) {
+        // The worker enforces this limit, and its counts are not the gateway's.
+        if warning.ends_with(ADVICE.tool_reply_characters) {
+            reached!(tool_reply_characters);
+        }
         self.transcript.borrow_mut().warn(warning);
     }
 
@@ -91,7 +95,13 @@ impl<'a> Host<'a> {
         let found = tokio::task::spawn_blocking(move || {
             primitive(&catalog, &argument, services.limits()).map(|found| Answer::value(&found))
         });
-        match (found.await, wsg, switchm) {
+        let found = found.await;
+        match found {
+            Ok(Err(CatalogError::Explodes(_))) => _ = reached!(details_size),
+            Ok(Err(CatalogError::TooDeep(_))) => _ = reached!(swagger_nesting),
+            _ => {}
+        }
+        match (found, wsg, switchm) {
             (Ok(Ok(answer)), wsg, _) => {
                 // Many controllers have no Switch Manager, but a search without the wireless API would mislead.
                 wsg.err().into_iter().for_each(|missing| self.warn(missing));

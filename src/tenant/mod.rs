@@ -46,12 +46,13 @@ impl Tenants {
 
     /// Runs the tool. `arguments` are the tool's, as JSON. Must be called on an actix arbiter.
     pub async fn run(&self, caller: Caller, arguments: &str, on_disconnect: OnDisconnect) -> Report {
+        let user = caller.user;
         let report = match RunRequest::parse(arguments, self.0.services.limits()) {
             Ok(request) => self.submit(caller, request, on_disconnect).await,
             Err(error) => Err(error),
         };
         report.unwrap_or_else(|refusal| {
-            self.0.services.metrics.runs.count(refusal.code.name());
+            self.0.services.metrics.run_refused(user.0, refusal.code.name());
             Report::refused(refusal)
         })
     }

@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::{Shared, Tenants};
-use crate::config::ADVICE;
+use crate::config::reached;
 use crate::controller::{CallError, ErrorKind};
 use crate::store::{QuotaLimits, StoreResult, UserId};
 
@@ -51,11 +51,11 @@ impl Shared {
             return Ok(());
         }
         let quota = self.quota(user).await?;
-        let (limit, period) = match quota.remaining_this_month {
-            0 => (quota.monthly_limit, "month"),
-            _ => (quota.daily_limit, "day"),
+        let (limit, period, advice) = match quota.remaining_this_month {
+            0 => (quota.monthly_limit, "month", reached!(monthly_change_runs)),
+            _ => (quota.daily_limit, "day", reached!(daily_change_runs)),
         };
-        let (resets, advice) = (quota.resets_at, ADVICE.daily_change_runs);
+        let resets = quota.resets_at;
         let message =
             format!("your {limit} runs with changes a {period} are used up. They reset at {resets}. {advice}");
         Err(CallError::new(ErrorKind::QuotaExceeded, message))

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::{ErrorCode, RunError};
 use crate::config::limits::{bytes, grouped};
-use crate::config::{ADVICE, Limits};
+use crate::config::{Limits, reached};
 
 #[derive(Clone, Debug)]
 pub struct RunRequest {
@@ -50,14 +50,14 @@ impl RunRequest {
         let code = code.ok_or_else(|| invalid("code is required: a JavaScript program, such as `return 1`"))?;
         if code.chars().nth(limits.code_characters).is_some() {
             let message = format!("code must be under {} characters", grouped(limits.code_characters));
-            return Err(RunError::new(ErrorCode::CodeTooLong, message).advising(ADVICE.code_characters));
+            return Err(RunError::new(ErrorCode::CodeTooLong, message).advising(reached!(code_characters)));
         }
         if input.len() > bytes(limits.input_size) {
-            return Err(invalid(format!("input must be at most {}", limits.input_size)).advising(ADVICE.input_size));
+            return Err(invalid(format!("input must be at most {}", limits.input_size)).advising(reached!(input_size)));
         }
         if max_changes > limits.max_changes_ceiling.max(limits.changes_per_run) {
             let message = format!("max_changes must be at most {}", grouped(limits.max_changes_ceiling));
-            return Err(invalid(message).advising(ADVICE.max_changes_ceiling));
+            return Err(invalid(message).advising(reached!(max_changes_ceiling)));
         }
         Ok(RunRequest { code, input: Bytes::copy_from_slice(input.as_bytes()), dry_run, max_changes })
     }

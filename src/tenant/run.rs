@@ -13,7 +13,7 @@ use super::host::Host;
 use super::{ErrorCode, Report, RunError, RunRequest, Shared};
 use crate::accounts::Caller;
 use crate::config::limits::bytes;
-use crate::config::{ADVICE, Limits};
+use crate::config::{ADVICE, Limits, reached};
 use crate::sandbox::frame::{FailureCode, Start};
 use crate::sandbox::{Budget, Busy, Ending, Event};
 use crate::store::RunId;
@@ -32,7 +32,7 @@ pub(super) async fn run(
     let budget = Budget { deadline, cpu: limits.run_cpu, result_bytes: 4 * limits.tool_reply_characters };
     let running = shared.pool.run(caller.user, &start_frame(request, limits), request.input.clone(), budget).await;
     let mut running = running.map_err(|Busy| {
-        RunError::new(ErrorCode::Busy, "the gateway has no room for another run").advising(ADVICE.pool_memory)
+        RunError::new(ErrorCode::Busy, "the gateway has no room for another run").advising(reached!(pool_memory))
     })?;
 
     let host = Host::new(shared, connection, caller, request, RunId::new(services.clock.now()), running.meter());
@@ -62,8 +62,7 @@ pub(super) async fn run(
 
     let outcome = ending.map_or(Err(RunError::cancelled()), |ending| conclude(ending, &host, limits));
     let ended = outcome.as_ref().map_or_else(|error| error.code.name(), |_| "ok");
-    services.metrics.runs.count(ended);
-    services.metrics.run_seconds.observe(started.elapsed().as_secs_f64());
+    services.metrics.run_ended(caller.user.0, ended, started.elapsed(), cpu);
     tracing::debug!(run = %host.id, user = %caller.user, ended, cpu_micros = cpu.as_micros() as u64, "run");
     Ok(host.into_report(outcome).await)
 }
@@ -84,7 +83,7 @@ fn conclude(ending: Ending, host: &Host, limits: &Limits) -> Result<Box<RawValue
     let exceeded = |code, budget: String, advice: &str| {
         RunError::new(code, format!("code_mode exceeded {budget} budget")).advising(advice)
     };
-    let memory = || exceeded(ErrorCode::MemoryExceeded, format!("{} memory", limits.run_memory), ADVICE.run_memory);
+    let memory = || exceeded(ErrorCode::MemoryExceeded, format!("{} memory", limits.run_memory), reached!(run_memory));
     Err(match ending {
         Ending::Done(json) => {
             return serde_json::from_slice(&json).map_err(|_| RunError::internal("a worker's result is not JSON"));
@@ -101,13 +100,14 @@ fn conclude(ending: Ending, host: &Host, limits: &Limits) -> Result<Box<RawValue
         Ending::WallClock => exceeded(
             ErrorCode::WallclockExceeded,
             format!("{}ms wallclock", limits.run_wall_clock.as_millis()),
-            &format!("{} {}", host.ledger.borrow().progress(), ADVICE.run_wall_clock),
+            &format!("{} {}", host.ledger.borrow().progress(), reached!(run_wall_clock)),
         ),
         Ending::Cpu => {
-            exceeded(ErrorCode::CpuExceeded, format!("{}ms CPU", limits.run_cpu.as_millis()), ADVICE.run_cpu)
+            exceeded(ErrorCode::CpuExceeded, format!("{}ms CPU", limits.run_cpu.as_millis()), reached!(run_cpu))
         }
         Ending::Memory => memory(),
         Ending::PoolMemory => {
+            reached!(pool_memory);
             RunError::new(ErrorCode::MemoryExceeded, "the gateway ran short of memory, and this was its largest run")
                 .advising(ADVICE.run_memory)
         }

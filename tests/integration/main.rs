@@ -6,4 +6,5 @@ mod catalog;
 mod engine;
 mod language;
 mod lazy_json;
+mod operations;
 mod simulator;

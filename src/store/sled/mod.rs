@@ -119,11 +119,20 @@ impl Store for SledStore {
     async fn flush(&self) -> StoreResult<()> {
         self.0.syncer.sync().await
     }
+
+    async fn size(&self) -> StoreResult<u64> {
+        self.blocking(|store| {
+            // A sweep may take a document between the listing and the look at it.
+            let documents = fs::read_dir(&store.0.documents)?.filter_map(|entry| entry.ok()?.metadata().ok());
+            Ok(store.0.db.size_on_disk()? + documents.map(|file| file.len()).sum::<u64>())
+        })
+        .await
+    }
 }
 
 impl From<sled::Error> for StoreError {
     fn from(error: sled::Error) -> Self {
-        StoreError(error.to_string())
+        StoreError::new(error)
     }
 }
 

@@ -17,7 +17,7 @@ use super::ledger::{Entry, Target};
 use super::mask::{mask, mask_tickets};
 use crate::catalog::secrets::contextual_secret_names;
 use crate::catalog::{Class, classify, needs_catalog};
-use crate::config::ADVICE;
+use crate::config::reached;
 use crate::controller::{CallError, ErrorKind, Progress, Reply, Request};
 use crate::sandbox::{Answer, Charge};
 
@@ -103,7 +103,10 @@ impl Host<'_> {
         self.guard_port_settings(call).await?;
         let most = self.request.max_changes;
         self.ledger.borrow_mut().admit_change(&call.request, most).ok_or_else(|| {
-            CallError::not_permitted(format!("this run has reached max_changes ({most}). {}", ADVICE.changes_per_run))
+            CallError::not_permitted(format!(
+                "this run has reached max_changes ({most}). {}",
+                reached!(changes_per_run)
+            ))
         })
     }
 

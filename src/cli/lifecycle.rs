@@ -1,0 +1,82 @@
+//! A running gateway's watch over itself, its probes, and the first half of a graceful stop.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use actix_web::{HttpResponse, web};
+
+use super::Parts;
+use crate::config::reached;
+use crate::store::{Services, StoreError};
+use crate::telemetry::{Metrics, OwnProcess, Phase};
+
+const SAMPLE_EVERY: Duration = Duration::from_secs(1);
+const CHECK_STORE_EVERY: Duration = Duration::from_secs(2);
+
+/// The probes read what the watch last found, so that they cost the store nothing however often they are asked.
+pub(super) fn probes(config: &mut web::ServiceConfig) {
+    let ready = async |metrics: web::Data<Metrics>| match metrics.health.ready() {
+        Ok(()) => HttpResponse::Ok().body("ok\n"),
+        Err(reason) => HttpResponse::ServiceUnavailable().body(format!("{reason}\n")),
+    };
+    config.service(web::resource("/healthz").to(async || "ok\n")).service(web::resource("/readyz").to(ready));
+}
+
+pub(super) fn watch(services: &Arc<Services>) {
+    actix::spawn(sample(services.clone()));
+    actix::spawn(check_store(services.clone()));
+}
+
+async fn sample(services: Arc<Services>) {
+    let (metrics, mut process) = (&services.metrics, OwnProcess::default());
+    process.measure(metrics);
+    loop {
+        let started = Instant::now();
+        tokio::time::sleep(SAMPLE_EVERY).await;
+        process.measure(metrics);
+        metrics.history.record(metrics, services.clock.now(), started.elapsed());
+    }
+}
+
+async fn check_store(services: Arc<Services>) {
+    let Services { store, metrics, .. } = &*services;
+    loop {
+        let check = async { store.flush().await.and(store.size().await) };
+        let size = tokio::time::timeout(services.limits().store_check, check).await;
+        let size = size.unwrap_or_else(|_| Err(StoreError::new(reached!(store_check))));
+        match (metrics.health.set_store_up(size.is_ok()), &size) {
+            (true, Err(error)) => tracing::error!(%error, "not ready"),
+            (false, Ok(_)) => tracing::info!("ready again: the store works"),
+            _ => {}
+        }
+        if let Ok(size) = size {
+            metrics.store_bytes.set(size as i64);
+        }
+        tokio::time::sleep(CHECK_STORE_EVERY).await;
+    }
+}
+
+/// Returns once nothing is under way. No HTTP thread may stop before that: a user's runs live on the thread that
+/// served their first request, whichever thread holds the connection, and they may outlive their caller.
+pub(super) async fn finish_work(parts: &Parts) {
+    let (services, limits) = (&parts.services, parts.services.limits());
+    let Metrics { health, runs_open, http_requests_open, .. } = &*services.metrics;
+    health.enter(Phase::Draining);
+    tokio::time::sleep(services.settings.shutdown_drain).await;
+    health.enter(Phase::Closing);
+
+    // Work that is too long to wait for is interrupted and marked here, before the wait and the final flush.
+
+    let finished = async {
+        loop {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+            if http_requests_open.get() == 0 && runs_open.get() == 0 {
+                break;
+            }
+        }
+    };
+    let longest_request = limits.request_body_time + limits.queue_wait + limits.run_wall_clock;
+    if tokio::time::timeout(longest_request, finished).await.is_err() {
+        tracing::warn!(runs = runs_open.get(), requests = http_requests_open.get(), "stopping with work unfinished");
+    }
+}
