@@ -1,0 +1,39 @@
+{{- define "sz-mcp.settings" -}}
+{{- range $key := list "listen" "public_url" "data_dir" "metrics" "tls" "master_key" "master_key_file" "previous_master_key" "database_url" "database_ca_file" }}
+{{- if hasKey $.Values.settings $key }}
+{{- fail (printf "settings.%s is the chart's to set: see publicUrl, ingress, masterKey and database in values.yaml" $key) }}
+{{- end }}
+{{- end }}
+{{- $own := dict "listen" "0.0.0.0:8080" "metrics" (dict "listen" "0.0.0.0:9464") }}
+{{- $_ := set $own "public_url" (include "sz-mcp.publicUrl" .) }}
+{{- $_ = set $own "master_key_file" "/etc/sz-mcp/secrets/master-key" }}
+{{- if not .Values.database.urlSecret }}
+{{- $_ = set $own "data_dir" "/data/sz-mcp-data" }}
+{{- else if .Values.database.caSecret }}
+{{- $_ = set $own "database_ca_file" "/etc/sz-mcp/secrets/database-ca.crt" }}
+{{- end }}
+{{- if .Values.ingress.host }}
+{{- $_ = set $own "trusted_proxies" .Values.ingress.trustedProxies }}
+{{- end }}
+{{- range $key, $value := mustMergeOverwrite $own .Values.settings }}
+{{ $key }} = {{ include "sz-mcp.toml" $value }}
+{{- end }}
+{{- end }}
+
+{{- /* Helm reads every number as a float, and its toToml would write 50 as 50.0, which no count accepts. */}}
+{{- define "sz-mcp.toml" -}}
+{{- $parts := list }}
+{{- if kindIs "map" . }}
+{{- range $key, $value := . }}
+{{- $parts = append $parts (printf "%s = %s" (toJson $key) (include "sz-mcp.toml" $value)) }}
+{{- end }}
+{{- printf "{ %s }" (join ", " $parts) }}
+{{- else if kindIs "slice" . }}
+{{- range . }}
+{{- $parts = append $parts (include "sz-mcp.toml" .) }}
+{{- end }}
+{{- printf "[%s]" (join ", " $parts) }}
+{{- else }}
+{{- toJson . }}
+{{- end }}
+{{- end }}
