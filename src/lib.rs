@@ -3,6 +3,7 @@
 //! `docs/architecture.md` says which module may use which.
 
 pub mod accounts;
+pub mod api;
 pub mod catalog;
 pub mod cli;
 pub mod clock;
@@ -17,3 +18,4 @@ pub mod store;
 pub mod surface;
 pub mod telemetry;
 pub mod tenant;
+pub mod web;

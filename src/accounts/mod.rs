@@ -1,5 +1,6 @@
 //! Users and their tokens.
 
+mod sessions;
 mod tokens;
 mod users;
 

@@ -24,6 +24,7 @@ use crate::store::Services;
 use crate::store::sled::SledStore;
 use crate::telemetry::{Metrics, RequestSpan, admit};
 use crate::tenant::Tenants;
+use crate::web::Site;
 
 /// Longer than the idle timeouts of the usual proxies, so that they close a connection first.
 const KEEP_ALIVE: Duration = Duration::from_secs(75);
@@ -104,6 +105,8 @@ fn serve_doors(parts: &Parts, listener: TcpListener, tls: Option<rustls::ServerC
     let threads = std::thread::available_parallelism()?.get();
     metrics.http_threads.set(threads as i64);
     let Parts { services, accounts, tenants } = parts.clone();
+    let site =
+        web::Data::new(Site { services: services.clone(), accounts: accounts.clone(), tenants: tenants.clone() });
     let mcp = web::Data::new(Mcp { services, accounts, tenants });
     let app = move || {
         App::new()
@@ -112,6 +115,9 @@ fn serve_doors(parts: &Parts, listener: TcpListener, tls: Option<rustls::ServerC
             .wrap(TracingLogger::<RequestSpan>::new())
             .configure(|config| mcp::routes(config, mcp.clone()))
             .configure(lifecycle::probes)
+            .app_data(site.clone())
+            .configure(crate::api::routes)
+            .configure(crate::web::routes)
     };
     let server = HttpServer::new(app)
         .workers(threads)

@@ -222,6 +222,14 @@ limits! {
         "The highest `limit` of a list", "A higher limit is lowered",
         "Ask for the next page with offset.";
 
+    form_size: ByteSize = ByteSize::mib(3),
+        "A form, or a JSON body sent to `/api/v1`", "HTTP 413",
+        "Send less at once.";
+    #[serde(with = "humantime_serde")]
+    session_lifetime: Duration = days(30),
+        "How long a web session lasts", "The sign-in page",
+        "Sign in again.";
+
     daily_change_runs: u32 = 50,
         "One user's runs that change something, per UTC day", "`quota_exceeded`",
         "Wait for the reset, or ask the operator for a higher quota. Runs that only read are never capped.";

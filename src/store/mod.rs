@@ -13,6 +13,7 @@ mod header;
 mod id;
 mod quotas;
 mod services;
+mod sessions;
 pub mod sled;
 mod tokens;
 
@@ -23,10 +24,13 @@ pub use header::{FORMAT, OpenError};
 pub use id::*;
 pub use quotas::*;
 pub use services::Services;
+pub use sessions::*;
 pub use tokens::*;
 
 #[async_trait::async_trait]
-pub trait Store: AccountStore + AuditStore + TokenStore + ControllerStore + QuotaStore + Send + Sync {
+pub trait Store:
+    AccountStore + SessionStore + AuditStore + TokenStore + ControllerStore + QuotaStore + Send + Sync
+{
     /// Makes every earlier write durable, the batched ones too.
     async fn flush(&self) -> StoreResult<()>;
 

@@ -7,6 +7,7 @@ mod accounts;
 mod audit;
 mod controllers;
 mod quotas;
+mod sessions;
 mod syncer;
 mod table;
 mod tokens;

@@ -1,4 +1,5 @@
 pub mod app;
+pub mod browser;
 pub mod client;
 pub mod engine;
 pub mod process;

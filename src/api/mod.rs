@@ -1,0 +1,29 @@
+//! `/api/v1`, for the CLI, automation and the pages' scripts.
+//!
+//! A handler takes the extractor of `access` that says who may call it, and a [`Json`] body if it has one.
+
+mod access;
+mod body;
+mod error;
+mod list;
+
+use actix_web::http::header;
+use actix_web::middleware::DefaultHeaders;
+use actix_web::web;
+
+pub use self::access::{Manager, Operator, Owner};
+pub use self::body::Json;
+pub use self::error::{ApiError, ApiResult};
+pub use self::list::List;
+
+fn subjects(config: &mut web::ServiceConfig) {
+    config.default_service(web::to(async || ApiResult::Err(ApiError::not_found("there is no such operation"))));
+}
+
+pub fn routes(config: &mut web::ServiceConfig) {
+    let bad_query = web::QueryConfig::default().error_handler(|error, _| ApiError::bad_request(error).into());
+    let bad_path = web::PathConfig::default().error_handler(|_, _| ApiError::not_found("there is no such id").into());
+    let headers =
+        DefaultHeaders::new().add((header::CACHE_CONTROL, "no-store")).add((header::X_CONTENT_TYPE_OPTIONS, "nosniff"));
+    config.service(web::scope("/api/v1").app_data(bad_query).app_data(bad_path).configure(subjects).wrap(headers));
+}

@@ -1,0 +1,82 @@
+//! Posted forms, and what was wrong with one.
+
+use actix_web::dev::Payload;
+use actix_web::http::StatusCode;
+use actix_web::{FromRequest, HttpRequest, web};
+use futures_util::future::LocalBoxFuture;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::format::sentence;
+use super::{PageError, Site, csrf};
+use crate::config::limits::bytes;
+
+/// A posted form whose CSRF token was right. Its template has `{% call ui::csrf(page) %}{% endcall %}`.
+pub struct Form<T>(pub T);
+
+/// The fields of a form that is only a button.
+#[derive(Deserialize)]
+pub struct Nothing {}
+
+#[derive(Deserialize)]
+struct Token {
+    csrf: String,
+}
+
+impl<T: DeserializeOwned> FromRequest for Form<T> {
+    type Error = PageError;
+    type Future = LocalBoxFuture<'static, Result<Self, PageError>>;
+
+    fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
+        let (request, payload) = (request.clone(), payload.take());
+        Box::pin(async move {
+            let most = bytes(Site::of(&request).services.limits().form_size);
+            let body = read_body(&request, payload, most).await.map_err(|(status, why)| PageError::new(status, why))?;
+            let text = String::from_utf8_lossy(&body);
+            if !web::Query::<Token>::from_query(&text).is_ok_and(|token| csrf::is_genuine(&request, &token.csrf)) {
+                return Err(PageError::forbidden(
+                    "this form is out of date, or cookies are blocked. Go back, reload the page and try again",
+                ));
+            }
+            web::Query::from_query(&text).map(|fields| Form(fields.0)).map_err(PageError::bad_request)
+        })
+    }
+}
+
+/// Reads at most `most` bytes, within the time that a client has to send them.
+pub async fn read_body(
+    request: &HttpRequest,
+    mut payload: Payload,
+    most: usize,
+) -> Result<web::Bytes, (StatusCode, String)> {
+    let read =
+        async { web::Payload::from_request(request, &mut payload).await.ok()?.to_bytes_limited(most).await.into() };
+    match tokio::time::timeout(Site::of(request).services.limits().request_body_time, read).await {
+        Ok(Some(Ok(Ok(body)))) => Ok(body),
+        Ok(Some(Err(_))) => Err((
+            StatusCode::PAYLOAD_TOO_LARGE,
+            format!("the request is larger than {}", bytesize::ByteSize(most as u64)),
+        )),
+        Ok(_) => Err((StatusCode::BAD_REQUEST, "the request was cut off".into())),
+        Err(_) => Err((StatusCode::REQUEST_TIMEOUT, "the request's body did not arrive".into())),
+    }
+}
+
+/// Why a form is shown again. The default is a form with nothing wrong.
+#[derive(Default)]
+pub struct Problem(Option<(&'static str, String)>);
+
+impl Problem {
+    /// With an empty `field`, it is about the whole form, and `ui::problem` shows it.
+    pub fn new(field: &'static str, message: impl ToString) -> Problem {
+        Problem(Some((field, sentence(&message.to_string()))))
+    }
+
+    pub fn at(&self, field: &str) -> Option<&str> {
+        self.0.as_ref().filter(|(at, _)| *at == field).map(|(_, message)| message.as_str())
+    }
+
+    pub fn status(&self) -> StatusCode {
+        if self.0.is_some() { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK }
+    }
+}

@@ -1,0 +1,55 @@
+//! The web app: pages rendered on the server, with their assets inside the binary.
+//!
+//! A handler takes a [`Page`] (anyone) or a [`SignedIn`], and a [`Form`] if it changes something. Its template holds
+//! only what goes inside `<main>`, built from `templates/ui.html` and the classes of `assets/*.css`, and is declared
+//! with `#[template(path = "NAME.html", config = "src/web/askama.toml")]`. No inline script or style is allowed.
+
+mod assets;
+mod cookies;
+pub mod csrf;
+mod error;
+mod form;
+pub mod format;
+mod home;
+mod navigation;
+mod page;
+mod paging;
+mod session;
+mod sign_in;
+
+use std::sync::Arc;
+
+use actix_web::{HttpRequest, web};
+
+pub use self::assets::asset;
+pub use self::error::{PageError, PageResult};
+pub use self::form::{Form, Nothing, Problem, read_body};
+pub use self::page::Page;
+pub use self::paging::{Pager, Paging};
+pub use self::session::{SignedIn, session};
+use crate::accounts::Accounts;
+use crate::store::Services;
+use crate::tenant::Tenants;
+
+/// The rooms behind the pages and the API. Handlers take it as `Data<Site>`.
+pub struct Site {
+    pub services: Arc<Services>,
+    pub accounts: Accounts,
+    pub tenants: Tenants,
+}
+
+impl Site {
+    pub fn of(request: &HttpRequest) -> &web::Data<Site> {
+        request.app_data().expect("the gateway registers the site")
+    }
+}
+
+pub fn routes(config: &mut web::ServiceConfig) {
+    let bad_query = web::QueryConfig::default().error_handler(|error, _| PageError::bad_request(error).into());
+    let bad_path = web::PathConfig::default().error_handler(|_, _| PageError::not_found().into());
+    config.app_data(bad_query).app_data(bad_path);
+    config.default_service(web::to(async || PageResult::Err(PageError::not_found())));
+    config.configure(assets::routes);
+    config.configure(home::routes);
+    config.configure(sign_in::routes);
+}
