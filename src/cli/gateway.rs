@@ -95,6 +95,7 @@ impl Gateway {
         }
         doors.stop(graceful).await;
         metrics.stop(false).await;
+        self.parts.tenants.flush_audit().await?;
         Ok(self.parts.services.store.flush().await?)
     }
 }

@@ -240,6 +240,40 @@ limits! {
     audit_retention: Duration = days(400),
         "How long the audit log keeps a record", "Deleted",
         "Download the log as CSV to keep it longer.";
+    audit_changes_size: ByteSize = ByteSize::gib(1),
+        "The audit log's runs that sent a change, of all users", "The oldest are deleted",
+        "Download the log as CSV to keep it longer.";
+    audit_changes_per_user: ByteSize = ByteSize::mib(128),
+        "The audit log's runs that sent a change, of one user", "Their oldest are deleted",
+        "Download the log as CSV to keep it longer.";
+    audit_reads_size: ByteSize = ByteSize::mib(128),
+        "The audit log's runs that only read, of all users", "The oldest are deleted",
+        "Download the log as CSV to keep it longer.";
+    audit_reads_per_user: ByteSize = ByteSize::mib(16),
+        "The audit log's runs that only read, of one user", "Their oldest are deleted",
+        "Download the log as CSV to keep it longer.";
+    audit_others_size: ByteSize = ByteSize::mib(64),
+        "Each of the audit log's dry or refused runs, account events and failed sign-ins, of all users",
+        "The oldest are deleted", "Download the log as CSV to keep it longer.";
+    audit_others_per_user: ByteSize = ByteSize::mib(16),
+        "Each of the audit log's dry or refused runs, account events and failed sign-ins, of one user",
+        "Their oldest are deleted", "Download the log as CSV to keep it longer.";
+    audit_body: ByteSize = ByteSize::kib(64),
+        "One change's body in the audit log", "Its start is kept, marked `cut`",
+        "Send the items in several calls.";
+    audit_run_bodies: ByteSize = ByteSize::mib(4),
+        "One run's bodies in the audit log", "200 bytes of each further body are kept, marked `cut`",
+        "Split the changes over several runs.";
+    audit_refusals: usize = 1_000,
+        "One run's refused changes in the audit log", "The rest are only counted",
+        "Stop at the first refusal.";
+    audit_page_ceiling: usize = 500,
+        "The highest `limit` of the audit log", "A higher limit is lowered",
+        "Ask for the next page with offset, or download the log as CSV.";
+    #[serde(with = "humantime_serde")]
+    audit_search_time: Duration = seconds(5),
+        "The search for one page of the audit log", "The page ends early, and says where to go on",
+        "Narrow the search by time, user or kind.";
 }
 
 /// A size limit as a length in memory.

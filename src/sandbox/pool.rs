@@ -78,13 +78,14 @@ impl Pool {
             let (events, events_out) = mpsc::unbounded_channel();
             let (answers_in, answers) = mpsc::unbounded_channel();
             let (started, has_started) = oneshot::channel();
+            let (wanted, unwanted) = oneshot::channel();
             let (pool, meter) = (Arc::downgrade(&self.0), lease.meter.clone());
             let supervisor = lease.supervisor.clone();
             let give_back = Box::new(move || pool.upgrade().into_iter().for_each(|pool| pool.give_back(lease.clone())));
             let (head, input, limits) = (head.clone(), input.clone(), start.into());
-            supervisor.do_send(Execute { head, input, limits, budget, started, events, answers, give_back });
+            supervisor.do_send(Execute { head, input, limits, budget, started, events, answers, unwanted, give_back });
             if has_started.await.is_ok() {
-                return Ok(Run { events: events_out, answers: answers_in, meter });
+                return Ok(Run { events: events_out, answers: answers_in, meter, wanted });
             }
             self.0.spawner.discard_spares();
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
 use super::frame::{Failure, Kind};
@@ -83,6 +83,8 @@ pub struct Run {
     pub(super) events: mpsc::UnboundedReceiver<Event>,
     pub(super) answers: mpsc::UnboundedSender<(u32, Answer)>,
     pub(super) meter: Arc<Meter>,
+    /// Dropping it stops the run.
+    pub(super) wanted: oneshot::Sender<()>,
 }
 
 impl Run {
@@ -90,6 +92,17 @@ impl Run {
     pub async fn next(&mut self) -> Event {
         let lost = || Event::Ended { ending: Ending::Lost("its supervisor stopped"), cpu: Duration::ZERO };
         self.events.recv().await.unwrap_or_else(lost)
+    }
+
+    /// Kills the worker, and returns the CPU time that the run had used.
+    pub async fn cancel(mut self) -> Duration {
+        drop(self.wanted);
+        while let Some(event) = self.events.recv().await {
+            if let Event::Ended { cpu, .. } = event {
+                return cpu;
+            }
+        }
+        Duration::ZERO
     }
 
     pub fn answer(&self, id: u32, answer: Answer) {

@@ -61,6 +61,8 @@ pub(super) struct Execute {
     pub(super) started: oneshot::Sender<()>,
     pub(super) events: mpsc::UnboundedSender<Event>,
     pub(super) answers: mpsc::UnboundedReceiver<(u32, Answer)>,
+    /// Closes when the run's host has gone, which a worker that reads no answers must not outlast.
+    pub(super) unwanted: oneshot::Receiver<()>,
     /// Called before the last event, so that the user's next run finds the worker idle.
     pub(super) give_back: Box<dyn FnOnce() + Send>,
 }
@@ -124,6 +126,7 @@ impl Handler<Execute> for Supervisor {
                 biased;
                 ending = talk => ending.unwrap_or(Ending::Lost("it died")),
                 ending = watched.until_over(run.limits, run.budget) => ending,
+                _ = &mut run.unwanted => Ending::Lost("it was cancelled"),
             };
             started.map(|started| started.send(()));
             let cpu = watched.cpu_used();

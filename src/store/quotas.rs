@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::{StoreResult, UserId};
+use super::{Block, StoreResult, UserId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct QuotaLimits {
@@ -61,8 +61,9 @@ impl QuotaRecord {
 pub trait QuotaStore {
     async fn quota(&self, user: UserId) -> StoreResult<QuotaRecord>;
 
-    /// Counts one run. False, and nothing is written, if the allowance is spent.
-    async fn charge_run(&self, user: UserId, today: Date, defaults: QuotaLimits) -> StoreResult<bool>;
+    /// Counts a run against its user, and stores its block with its first change, in one write. False, and nothing
+    /// is written, if the allowance is spent.
+    async fn charge_run(&self, run: &Block, today: Date, defaults: QuotaLimits) -> StoreResult<bool>;
 
     async fn override_quota(&self, user: UserId, limits: QuotaOverride) -> StoreResult<()>;
 }

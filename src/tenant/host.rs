@@ -1,12 +1,14 @@
 //! The gateway's side of a running program: it answers the worker's questions and keeps what the report needs.
 
 use std::cell::{Cell, RefCell};
+use std::ops::Range;
 use std::sync::Arc;
 
 use serde_json::Value;
 use serde_json::value::RawValue;
-use tokio::sync::OnceCell;
+use tokio::time::Instant;
 
+use super::audit::Trail;
 use super::catalogs::Connection;
 use super::ledger::Ledger;
 use super::report::Transcript;
@@ -14,10 +16,9 @@ use super::{Report, RunError, RunRequest, Shared};
 use crate::accounts::Caller;
 use crate::catalog::{Catalog, CatalogError};
 use crate::config::{ADVICE, Limits, reached};
-use crate::controller::CallError;
 use crate::sandbox::frame::ROOM_QUESTION;
 use crate::sandbox::{Answer, Meter, Question};
-use crate::store::{RunId, Services};
+use crate::store::{RunId, Services, WorkspaceId};
 use crate::surface::Surface;
 
 type Discovery = fn(&Catalog, &Value, &Limits) -> Result<Value, CatalogError>;
@@ -28,12 +29,14 @@ pub(super) struct Host<'a> {
     pub(super) connection: &'a Connection,
     pub(super) caller: &'a Caller,
     pub(super) request: &'a RunRequest,
+    pub(super) workspace: WorkspaceId,
     pub(super) id: RunId,
+    pub(super) started: Instant,
+    pub(super) deadline: Instant,
     pub(super) meter: Arc<Meter>,
     pub(super) ledger: RefCell<Ledger>,
     pub(super) transcript: RefCell<Transcript>,
-    /// Set by the run's first change, for all of them.
-    pub(super) charged: OnceCell<Result<(), CallError>>,
+    pub(super) trail: Trail,
     /// The program has ended, so nothing more may be sent.
     pub(super) ended: Cell<bool>,
 }
@@ -44,14 +47,30 @@ impl<'a> Host<'a> {
         connection: &'a Connection,
         caller: &'a Caller,
         request: &'a RunRequest,
-        id: RunId,
+        workspace: WorkspaceId,
+        Range { start: started, end: deadline }: Range<Instant>,
         meter: Arc<Meter>,
     ) -> Host<'a> {
         let services = &*shared.services;
         let characters = services.limits().tool_reply_characters;
-        let (ledger, transcript) = (Ledger::new(characters).into(), Transcript::new(characters).into());
-        let (charged, ended) = Default::default();
-        Host { shared, services, connection, caller, request, id, meter, ledger, transcript, charged, ended }
+        let (ledger, transcript) = (Ledger::new(services.limits()).into(), Transcript::new(characters).into());
+        let (id, (trail, ended)) = (RunId::new(services.clock.now()), Default::default());
+        Host {
+            shared,
+            services,
+            connection,
+            caller,
+            request,
+            workspace,
+            id,
+            started,
+            deadline,
+            meter,
+            ledger,
+            transcript,
+            trail,
+            ended,
+        }
     }
 
     pub(super) fn warn(&self, warning: String) {

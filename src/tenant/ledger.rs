@@ -2,26 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::{Value, json};
 
+use super::audit::Tally;
 use super::report::length;
+use crate::config::Limits;
 use crate::controller::{ErrorKind, Progress, Request};
+use crate::store::{Fate, Outcome};
 use crate::surface::Surface;
 
-/// A loop can fail without end, so only this many failed calls and refused changes are kept. All are counted.
+/// A loop can fail without end, so only this many failed calls are kept. All are counted.
 const KEPT_FAILURES: usize = 100;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    /// The controller answered, with any status.
-    Done,
-    /// Sent, without an answer.
-    Unknown,
-    NotSent,
-    Planned,
-}
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Target {
@@ -67,6 +59,16 @@ pub struct Change {
     query: Option<BTreeMap<String, String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     body: Option<Value>,
+    /// For the audit log. The reply has it under `failed`.
+    #[serde(skip)]
+    error: Option<ErrorKind>,
+}
+
+impl Change {
+    fn fate(&self) -> Fate {
+        let error = self.error.and_then(|kind| json!(kind).as_str().map(String::from));
+        Fate { outcome: self.outcome, status: self.status, error }
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -93,8 +95,14 @@ pub struct Calls {
 }
 
 /// A change's place in the ledger.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Entry(usize);
+
+impl Entry {
+    pub(super) fn number(self) -> u32 {
+        self.0 as u32
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Ledger {
@@ -105,6 +113,8 @@ pub(super) struct Ledger {
     changes: Vec<Change>,
     admitted: usize,
     refused: usize,
+    /// Refusals past this many are only counted.
+    listed_refusals: usize,
     planned: usize,
     in_flight: usize,
     /// Planned bodies that could never fit in the reply are not kept.
@@ -112,8 +122,12 @@ pub(super) struct Ledger {
 }
 
 impl Ledger {
-    pub(super) fn new(reply_characters: usize) -> Ledger {
-        Ledger { body_characters_left: reply_characters, ..Ledger::default() }
+    pub(super) fn new(limits: &Limits) -> Ledger {
+        Ledger {
+            body_characters_left: limits.tool_reply_characters,
+            listed_refusals: limits.audit_refusals.max(1),
+            ..Ledger::default()
+        }
     }
 
     pub(super) fn begin_call(&mut self) {
@@ -137,16 +151,18 @@ impl Ledger {
         })
     }
 
-    pub(super) fn refuse_change(&mut self, request: &Request) {
+    pub(super) fn refuse_change(&mut self, request: &Request) -> Option<Entry> {
         self.refused += 1;
-        if self.refused <= KEPT_FAILURES {
-            self.list(request);
-        }
+        (self.refused <= self.listed_refusals).then(|| self.list(request))
+    }
+
+    pub(super) fn fail(&mut self, Entry(index): Entry, error: ErrorKind) {
+        self.changes[index].error = Some(error);
     }
 
     fn list(&mut self, request: &Request) -> Entry {
-        let target = Target::of(request);
-        self.changes.push(Change { target, outcome: Outcome::NotSent, status: None, query: None, body: None });
+        let (target, outcome) = (Target::of(request), Outcome::NotSent);
+        self.changes.push(Change { target, outcome, status: None, query: None, body: None, error: None });
         Entry(self.changes.len() - 1)
     }
 
@@ -180,6 +196,24 @@ impl Ledger {
             Progress::Answered(status) => (Outcome::Done, Some(status)),
         };
         self.in_flight -= 1;
+    }
+
+    pub(super) fn fate(&self, Entry(index): Entry) -> Fate {
+        self.changes[index].fate()
+    }
+
+    pub(super) fn tally(&self) -> Tally {
+        let mut tally = Tally { not_sent: self.unlisted(), ..Tally::default() };
+        self.changes.iter().for_each(|change| tally.add(&change.fate()));
+        tally
+    }
+
+    fn unlisted(&self) -> usize {
+        self.refused.saturating_sub(self.listed_refusals)
+    }
+
+    pub(super) fn calls(&self) -> usize {
+        self.total
     }
 
     pub(super) fn has_changes_in_flight(&self) -> bool {
@@ -234,7 +268,7 @@ impl Ledger {
     }
 
     fn counts(&self) -> Vec<ChangeCount> {
-        let mut counts = BTreeMap::from([((Outcome::NotSent, None), self.refused.saturating_sub(KEPT_FAILURES))]);
+        let mut counts = BTreeMap::from([((Outcome::NotSent, None), self.unlisted())]);
         for change in &self.changes {
             *counts.entry((change.outcome, change.status)).or_default() += 1;
         }

@@ -4,6 +4,7 @@
 //! its questions. Every request to the controller goes through `call`.
 
 mod actor;
+pub mod audit;
 mod call;
 mod catalogs;
 mod credentials;
@@ -37,11 +38,16 @@ struct Shared {
     pool: Pool,
     catalogs: Catalogs,
     directory: Directory,
+    batch: audit::Batch,
 }
 
 impl Tenants {
+    /// Must be called on an actix arbiter.
     pub fn new(services: Arc<Services>, pool: Pool) -> Tenants {
-        Tenants(Arc::new(Shared { services, pool, catalogs: Catalogs::default(), directory: Directory::default() }))
+        let (catalogs, directory, batch) = Default::default();
+        let shared = Arc::new(Shared { services, pool, catalogs, directory, batch });
+        actix::spawn(audit::keep(Arc::downgrade(&shared)));
+        Tenants(shared)
     }
 
     /// Runs the tool. `arguments` are the tool's, as JSON. Must be called on an actix arbiter.

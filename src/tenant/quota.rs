@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Shared, Tenants};
 use crate::config::reached;
 use crate::controller::{CallError, ErrorKind};
-use crate::store::{QuotaLimits, StoreResult, UserId};
+use crate::store::{Block, QuotaLimits, StoreResult, UserId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Quota {
@@ -46,11 +46,12 @@ impl Shared {
         })
     }
 
-    pub(super) async fn charge_run(&self, user: UserId) -> Result<(), CallError> {
-        if self.services.store.charge_run(user, self.today(), self.default_quota()).await? {
-            return Ok(());
+    /// Stores the run's first record with the charge, or returns the refusal.
+    pub(super) async fn charge_run(&self, run: &Block) -> StoreResult<Option<CallError>> {
+        if self.services.store.charge_run(run, self.today(), self.default_quota()).await? {
+            return Ok(None);
         }
-        let quota = self.quota(user).await?;
+        let quota = self.quota(run.head.user).await?;
         let (limit, period, advice) = match quota.remaining_this_month {
             0 => (quota.monthly_limit, "month", reached!(monthly_change_runs)),
             _ => (quota.daily_limit, "day", reached!(daily_change_runs)),
@@ -58,7 +59,7 @@ impl Shared {
         let resets = quota.resets_at;
         let message =
             format!("your {limit} runs with changes a {period} are used up. They reset at {resets}. {advice}");
-        Err(CallError::new(ErrorKind::QuotaExceeded, message))
+        Ok(Some(CallError::new(ErrorKind::QuotaExceeded, message)))
     }
 
     fn today(&self) -> Date {

@@ -1,7 +1,6 @@
 //! One run, from leasing a worker to the report.
 
 use std::pin::pin;
-use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -16,7 +15,6 @@ use crate::config::limits::bytes;
 use crate::config::{ADVICE, Limits, reached};
 use crate::sandbox::frame::{FailureCode, Start};
 use crate::sandbox::{Budget, Busy, Ending, Event};
-use crate::store::RunId;
 
 /// An error means that the program never started.
 pub(super) async fn run(
@@ -27,6 +25,8 @@ pub(super) async fn run(
     cancelled: impl Future<Output = ()>,
 ) -> Result<Report, RunError> {
     let (services, limits) = (&shared.services, shared.services.limits());
+    let account = services.store.user(caller.user).await.map_err(RunError::internal)?;
+    let workspace = account.ok_or_else(RunError::cancelled)?.workspace;
     let started = Instant::now();
     let deadline = started + limits.run_wall_clock;
     let budget = Budget { deadline, cpu: limits.run_cpu, result_bytes: 4 * limits.tool_reply_characters };
@@ -35,23 +35,29 @@ pub(super) async fn run(
         RunError::new(ErrorCode::Busy, "the gateway has no room for another run").advising(reached!(pool_memory))
     })?;
 
-    let host = Host::new(shared, connection, caller, request, RunId::new(services.clock.now()), running.meter());
+    let host = Host::new(shared, connection, caller, request, workspace, started..deadline, running.meter());
     let mut answering = FuturesUnordered::new();
     let mut cancelled = pin!(cancelled);
-    let (ending, cpu) = loop {
+    let ended = loop {
         tokio::select! {
             biased;
             event = running.next() => match event {
                 Event::Question(question) => answering.push(host.answer(question)),
                 Event::Log(line) => host.transcript.borrow_mut().log(line),
                 Event::Warning(warning) => host.warn(warning),
-                Event::Ended { ending, cpu } => break (Some(ending), cpu),
+                Event::Ended { ending, cpu } => break Some((ending, cpu)),
             },
-            () = &mut cancelled => break (None, Duration::ZERO),
+            () = &mut cancelled => break None,
             Some((id, answer)) = answering.next() => running.answer(id, answer),
         }
     };
-    drop(running);
+    let (ending, cpu) = match ended {
+        Some((ending, cpu)) => {
+            drop(running);
+            (Some(ending), cpu)
+        }
+        None => (None, running.cancel().await),
+    };
 
     // Nothing more is sent, but a change on its way gets the rest of the run's time to learn its outcome.
     host.ended.set(true);
@@ -61,6 +67,7 @@ pub(super) async fn run(
     drop(answering);
 
     let outcome = ending.map_or(Err(RunError::cancelled()), |ending| conclude(ending, &host, limits));
+    host.record_end(outcome.as_ref().err(), cpu).await;
     let ended = outcome.as_ref().map_or_else(|error| error.code.name(), |_| "ok");
     services.metrics.run_ended(caller.user.0, ended, started.elapsed(), cpu);
     tracing::debug!(run = %host.id, user = %caller.user, ended, cpu_micros = cpu.as_micros() as u64, "run");

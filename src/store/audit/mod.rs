@@ -3,8 +3,10 @@
 //! A block belongs to one user, workspace and shelf. Runs that only read share blocks; an event, or a run that tried
 //! a change, has one to itself. Writers never touch each other's blocks, so any number can write at once.
 
+mod changes;
 mod events;
 
+use std::ops::Range;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -12,8 +14,9 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use self::changes::{ChangeRecord, Fate, Outcome};
 pub use self::events::{AuditEvent, EventKind, EventRecord};
-use super::{RecordId, StoreResult, UserId, WorkspaceId};
+use super::{RecordId, RunId, StoreResult, UserId, WorkspaceId};
 use crate::crypto::{Sealed, Vault};
 
 /// Each shelf has a size budget of its own, so that a flood on one pushes nothing off another.
@@ -57,11 +60,14 @@ impl BlockHead {
 pub struct Block {
     pub head: BlockHead,
     pub sealed: Sealed,
+    /// To write with it. One that is stored already only gets its new fate. Reading a block leaves them out.
+    pub changes: Vec<ChangeRecord>,
 }
 
 impl Block {
     pub fn seal(vault: &Vault, head: BlockHead, content: &impl Serialize) -> StoreResult<Block> {
-        Ok(Block { sealed: vault.seal("audit block", head.user, serde_json::to_vec(content)?), head })
+        let sealed = vault.seal("audit block", head.user, serde_json::to_vec(content)?);
+        Ok(Block { head, sealed, changes: Vec::new() })
     }
 
     pub fn open<T: DeserializeOwned>(&self, vault: &Vault) -> StoreResult<T> {
@@ -80,8 +86,66 @@ impl RecordId {
     }
 }
 
+impl From<RunId> for RecordId {
+    fn from(run: RunId) -> RecordId {
+        RecordId(run.0)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Scope {
+    User(UserId),
+    /// What the user did while in the workspace.
+    UserIn(UserId, WorkspaceId),
+    UserOrWorkspace(UserId, WorkspaceId),
+}
+
+#[derive(Clone, Debug)]
+pub struct BlockQuery {
+    pub scope: Scope,
+    pub shelves: Vec<Shelf>,
+    pub ids: Range<RecordId>,
+    /// Only blocks with a record older than this.
+    pub oldest_below: RecordId,
+    /// Only blocks with one of these, unless it is empty.
+    pub tags: Vec<&'static str>,
+    pub limit: usize,
+}
+
+impl BlockQuery {
+    /// The conditions that an index by owner, shelf and id leaves to check.
+    pub fn wants(&self, head: &BlockHead) -> bool {
+        head.oldest < self.oldest_below
+            && !matches!(self.scope, Scope::UserIn(_, workspace) if workspace != head.workspace)
+            && (self.tags.is_empty() || head.tags.iter().any(|tag| self.tags.contains(&tag.as_str())))
+    }
+}
+
+/// What stays on a shelf.
+#[derive(Clone, Copy, Debug)]
+pub struct Retention {
+    pub from: RecordId,
+    pub user_bytes: u64,
+    pub total_bytes: u64,
+}
+
 #[async_trait]
 pub trait AuditStore {
     /// Adds blocks, or replaces those with the same ids. Durable only after [`flush`](super::Store::flush).
     async fn put_blocks(&self, blocks: Vec<Block>) -> StoreResult<()>;
+
+    /// Adds to a run that [`charge_run`](super::QuotaStore::charge_run) has stored, and fails if that is gone.
+    async fn add_change(&self, run: RecordId, change: &ChangeRecord) -> StoreResult<()>;
+
+    /// Need not be durable when it returns: until it is, the change reads as `unknown`.
+    async fn settle_change(&self, run: RecordId, number: u32, fate: Fate) -> StoreResult<()>;
+
+    /// Highest id first.
+    async fn blocks(&self, query: BlockQuery) -> StoreResult<Vec<Block>>;
+
+    /// Those at `places` in the order of their numbers.
+    async fn changes(&self, run: RecordId, places: Range<usize>) -> StoreResult<Vec<ChangeRecord>>;
+
+    /// Deletes the oldest blocks, with their changes, until the shelf is within `keep`.
+    async fn trim_audit(&self, shelf: Shelf, keep: Retention) -> StoreResult<()>;
 }

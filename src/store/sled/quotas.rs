@@ -2,8 +2,9 @@ use async_trait::async_trait;
 use jiff::civil::Date;
 
 use super::SledStore;
+use super::audit::Writer;
 use super::table::Table;
-use crate::store::{QuotaLimits, QuotaOverride, QuotaRecord, QuotaStore, StoreResult, UserId};
+use crate::store::{Block, QuotaLimits, QuotaOverride, QuotaRecord, QuotaStore, StoreResult, UserId};
 
 pub(super) const QUOTAS: Table<QuotaRecord> = Table::new("quota");
 
@@ -13,9 +14,13 @@ impl QuotaStore for SledStore {
         Ok(QUOTAS.get(self.db(), user)?.unwrap_or_default())
     }
 
-    async fn charge_run(&self, user: UserId, today: Date, defaults: QuotaLimits) -> StoreResult<bool> {
+    async fn charge_run(&self, run: &Block, today: Date, defaults: QuotaLimits) -> StoreResult<bool> {
+        let user = run.head.user;
         self.write(|tx| match QUOTAS.get(tx.db, user)?.unwrap_or_default().charged(today, defaults) {
-            Some(charged) => tx.put(&QUOTAS, user, &charged).map(|()| true),
+            Some(charged) => {
+                tx.put(&QUOTAS, user, &charged)?;
+                Writer::within(tx, |writer| writer.put(run)).map(|()| true)
+            }
             None => Ok(false),
         })
         .await

@@ -37,6 +37,15 @@ impl<T: Serialize + DeserializeOwned> Table<T> {
     ) -> impl DoubleEndedIterator<Item = StoreResult<T>> + use<T, P> {
         db.scan_prefix(self.key(prefix)).values().map(|value| Ok(serde_json::from_slice(&value?)?))
     }
+
+    /// The records whose keys are in `keys`, in key order.
+    pub(super) fn range(
+        &self,
+        db: &sled::Tree,
+        keys: std::ops::Range<Vec<u8>>,
+    ) -> impl DoubleEndedIterator<Item = StoreResult<T>> + use<T> {
+        db.range(self.key(keys.start)..self.key(keys.end)).values().map(|value| Ok(serde_json::from_slice(&value?)?))
+    }
 }
 
 /// The key of a record that belongs to `owner`, so that a scan by `owner` finds it.
@@ -69,6 +78,17 @@ impl<'a> Transaction<'a> {
 
     pub(super) fn remove<T: Serialize + DeserializeOwned>(&mut self, table: &Table<T>, key: impl AsRef<[u8]>) {
         self.batch.get_or_insert_default().remove(table.key(key));
+    }
+
+    /// Removes the records whose keys start with `prefix`.
+    pub(super) fn remove_all<T>(&mut self, table: &Table<T>, prefix: impl AsRef<[u8]>) -> StoreResult<()>
+    where
+        T: Serialize + DeserializeOwned,
+    {
+        for key in self.db.scan_prefix(table.key(prefix)).keys() {
+            self.batch.get_or_insert_default().remove(key?);
+        }
+        Ok(())
     }
 
     /// Whether anything was written.

@@ -1,5 +1,5 @@
 //! `call`, the one way from a program to the controller:
-//! normalise, classify, permit, charge, send, mask. No check lives in JavaScript.
+//! normalise, classify, permit, charge, record, send, mask. No check lives in JavaScript.
 
 mod arguments;
 mod hints;
@@ -82,13 +82,15 @@ impl Host<'_> {
                 error
             });
         if class.changes {
-            let entry = self.admit(call, permitted).await;
-            let entry = entry.inspect_err(|_| self.ledger.borrow_mut().refuse_change(&call.request))?;
+            let entry = self.admit(call, permitted).await.inspect_err(|error| self.refuse(call, error))?;
+            self.note_change(entry, &call.request, call.body.as_ref());
             if self.request.dry_run {
                 return Ok(self.plan(call, entry).await);
             }
-            let reply = self.send_change(call, entry, charge).await?;
-            return self.respond(call, class, reply).await;
+            let sent = self.send_change(call, entry, charge).await;
+            let sent = sent.inspect_err(|error| self.ledger.borrow_mut().fail(entry, error.kind));
+            self.record_outcome(entry).await;
+            return self.respond(call, class, sent?).await;
         }
         permitted?;
         if self.concerns_a_plan(&call.request) {
@@ -108,6 +110,12 @@ impl Host<'_> {
                 reached!(changes_per_run)
             ))
         })
+    }
+
+    fn refuse(&self, call: &Call, error: &CallError) {
+        let Some(entry) = self.ledger.borrow_mut().refuse_change(&call.request) else { return };
+        self.ledger.borrow_mut().fail(entry, error.kind);
+        self.note_change(entry, &call.request, call.body.as_ref());
     }
 
     async fn plan(&self, call: &Call, entry: Entry) -> Response {
@@ -139,7 +147,7 @@ impl Host<'_> {
         // The turn and the ticket come first, so that a change which cannot be sent costs nothing.
         let mut slot = self.connection.session.slot().await?;
         self.check_still_running()?;
-        self.charged.get_or_init(|| self.shared.charge_run(self.caller.user)).await.clone()?;
+        self.record_change(entry).await?;
         self.check_still_running()?;
         self.ledger.borrow_mut().sending(entry);
         let sent = slot.send(&call.request, &|bytes| charge.set(bytes)).await;

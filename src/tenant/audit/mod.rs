@@ -1,0 +1,20 @@
+//! The audit of runs: writing it, trimming it and reading it back.
+//!
+//! A run that only reads goes into the `batch`. One that tries a change leaves a `trail` as it goes. Both are
+//! `stored` in blocks, which `search` turns into `record`s.
+
+mod batch;
+mod filter;
+mod keeper;
+mod record;
+mod search;
+mod stored;
+mod trail;
+
+pub(super) use self::batch::Batch;
+pub use self::filter::{Filter, Kind, OUTCOMES, Viewer};
+pub(super) use self::keeper::keep;
+pub use self::record::{AuditedChange, EventFacts, Record, RunDetail, RunFacts};
+pub use self::search::{Found, Search};
+pub use self::stored::{FinishedRun, Tally};
+pub(super) use self::trail::Trail;

@@ -1,0 +1,193 @@
+//! What the sealed values of runs hold. Released stores hold these, so fields are only ever added.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::accounts::Caller;
+use crate::crypto::{Digest, Vault};
+use crate::store::{
+    Access, Block, BlockHead, ChangeRecord, Fate, Outcome, RecordId, RunId, Shelf, StoreResult, UserId, WorkspaceId,
+};
+use crate::surface::Surface;
+use crate::tenant::ErrorCode;
+
+/// The tag of a block whose run has not written its end.
+pub(super) const UNFINISHED: &str = "unfinished";
+
+/// A run as the audit log wants it.
+#[derive(Clone, Copy)]
+pub struct FinishedRun<'a> {
+    pub id: RunId,
+    pub caller: &'a Caller,
+    pub workspace: WorkspaceId,
+    pub program: &'a str,
+    pub input: Option<Digest>,
+    pub dry_run: bool,
+    pub error: Option<ErrorCode>,
+    pub wall: Duration,
+    pub cpu: Duration,
+    pub calls: usize,
+}
+
+/// The content of a block of runs.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Runs {
+    pub(super) clients: Vec<(Arc<str>, Access)>,
+    pub(super) programs: Vec<String>,
+    pub(super) runs: Vec<StoredRun>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct StoredRun {
+    pub(super) id: RecordId,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) client: usize,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) program: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) input: Option<Box<Digest>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) dry_run: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) error: Option<Cow<'static, str>>,
+    /// Microseconds.
+    pub(super) wall: u64,
+    pub(super) cpu: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) calls: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) changes: Option<Box<ChangeSummary>>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct ChangeSummary {
+    pub(super) tally: Tally,
+    /// The first few, as in `PUT /aps/move`.
+    pub(super) first: Vec<String>,
+    /// Set until the run writes its end. If this time passes first, the gateway stopped under it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) due: Option<Timestamp>,
+}
+
+impl ChangeSummary {
+    pub(super) const FIRST: usize = 3;
+}
+
+/// A run's changes by outcome. `rejected` counts those of `done` that the controller answered with an error.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub done: usize,
+    pub rejected: usize,
+    pub unknown: usize,
+    pub not_sent: usize,
+    pub planned: usize,
+}
+
+impl Tally {
+    pub(crate) fn add(&mut self, fate: &Fate) {
+        self.rejected += usize::from(fate.is_rejection());
+        *match fate.outcome {
+            Outcome::Done => &mut self.done,
+            Outcome::Unknown => &mut self.unknown,
+            Outcome::NotSent => &mut self.not_sent,
+            Outcome::Planned => &mut self.planned,
+        } += 1;
+    }
+
+    pub fn total(&self) -> usize {
+        self.done + self.unknown + self.not_sent + self.planned
+    }
+
+    /// The names of the counts that are not zero.
+    pub(super) fn outcomes(&self) -> impl Iterator<Item = &'static str> {
+        let Tally { done, rejected, unknown, not_sent, planned } = *self;
+        [("done", done), ("rejected", rejected), ("unknown", unknown), ("not_sent", not_sent), ("planned", planned)]
+            .into_iter()
+            .filter_map(|(name, count)| (count > 0).then_some(name))
+    }
+}
+
+/// The sealed part of a change.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct StoredChange {
+    pub(super) at: Timestamp,
+    pub(super) surface: Surface,
+    pub(super) method: String,
+    pub(super) path: String,
+    /// Masked JSON, which may have been cut.
+    pub(super) query: Option<String>,
+    pub(super) body: Option<String>,
+    pub(super) cut: bool,
+    /// The size of the body that was sent, with any files.
+    pub(super) body_bytes: usize,
+}
+
+impl StoredChange {
+    pub(super) const PURPOSE: &str = "audit change";
+
+    pub(super) fn open(vault: &Vault, user: UserId, change: &ChangeRecord) -> StoreResult<StoredChange> {
+        Ok(serde_json::from_slice(&vault.open(Self::PURPOSE, user, &change.sealed)?)?)
+    }
+
+    pub(super) fn line(&self) -> String {
+        format!("{} {}", self.method, self.path)
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl Runs {
+    /// Returns about how many bytes that took. A client or a program that is here already is not added again.
+    pub(super) fn add(&mut self, run: FinishedRun, changes: Option<ChangeSummary>) -> usize {
+        let (Caller { client: name, access, .. }, mut bytes) = (run.caller, size_of::<StoredRun>());
+        let client = self.clients.iter().rposition(|known| *known.0 == **name && known.1 == *access);
+        let client = client.unwrap_or_else(|| {
+            bytes += name.len();
+            self.clients.push((name.as_str().into(), *access));
+            self.clients.len() - 1
+        });
+        let program = self.programs.iter().rposition(|known| known == run.program).unwrap_or_else(|| {
+            bytes += run.program.len();
+            self.programs.push(run.program.into());
+            self.programs.len() - 1
+        });
+        self.runs.push(StoredRun {
+            id: run.id.into(),
+            client,
+            program,
+            input: run.input.map(Box::new),
+            dry_run: run.dry_run,
+            error: run.error.map(|code| code.name().into()),
+            wall: run.wall.as_micros() as u64,
+            cpu: run.cpu.as_micros() as u64,
+            calls: run.calls,
+            changes: changes.map(Box::new),
+        });
+        bytes
+    }
+
+    pub(super) fn seal(&self, vault: &Vault, owner: (UserId, WorkspaceId), shelf: Shelf) -> StoreResult<Block> {
+        let mut tags = BTreeSet::new();
+        for run in &self.runs {
+            match (run.changes.as_ref().and_then(|changes| changes.due), run.error.as_deref()) {
+                (Some(_), _) => tags.extend([UNFINISHED]),
+                (None, Some(code)) => tags.extend(["failed", code]),
+                (None, None) => tags.extend(["ok"]),
+            }
+            run.changes.iter().flat_map(|changes| changes.tally.outcomes()).for_each(|outcome| {
+                tags.insert(outcome);
+            });
+        }
+        let ids = || self.runs.iter().map(|run| run.id);
+        let (id, oldest) = ids().max().zip(ids().min()).expect("a block is sealed only once it has a run");
+        let ((user, workspace), tags) = (owner, tags.into_iter().map(String::from).collect());
+        Block::seal(vault, BlockHead { id, oldest, user, workspace, shelf, tags }, self)
+    }
+}

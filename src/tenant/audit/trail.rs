@@ -1,0 +1,169 @@
+//! The record of one run, written as the run goes. A change that cannot be recorded is not sent.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use serde_json::Value;
+use tokio::sync::OnceCell;
+
+use super::stored::{ChangeSummary, FinishedRun, Runs, StoredChange};
+use crate::catalog::secrets::contextual_secret_names;
+use crate::config::limits::bytes;
+use crate::controller::{CallError, Request};
+use crate::crypto::{Digest, Sealed};
+use crate::sandbox::Charge;
+use crate::store::{Block, ChangeRecord, Fate, Outcome, Shelf, StoreResult};
+use crate::tenant::host::Host;
+use crate::tenant::ledger::Entry;
+use crate::tenant::mask::mask;
+use crate::tenant::{ErrorCode, RunError};
+
+/// What is still kept of each body once a run's bodies have reached their limit.
+const LEAST_BODY_BYTES: usize = 200;
+
+/// How long after its deadline a run may still be writing its end.
+const GRACE: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub(in crate::tenant) struct Trail {
+    /// The changes whose last outcome the store does not have yet. They count against the run's memory.
+    unsaved: RefCell<BTreeMap<Entry, (Sealed, Charge)>>,
+    first: RefCell<Vec<String>>,
+    body_bytes: Cell<usize>,
+    /// Set by the run's first change, for all of them.
+    charged: OnceCell<Result<(), CallError>>,
+    /// The store may hold the run's block already.
+    shelved: Cell<bool>,
+}
+
+impl Host<'_> {
+    /// Keeps a masked copy of a change that the ledger has listed.
+    pub(in crate::tenant) fn note_change(&self, entry: Entry, request: &Request, body: Option<&Value>) {
+        let (trail, limits) = (&self.trail, self.services.limits());
+        let left = bytes(limits.audit_run_bodies).saturating_sub(trail.body_bytes.get());
+        let most = left.clamp(LEAST_BODY_BYTES, bytes(limits.audit_body).max(LEAST_BODY_BYTES));
+        let also = contextual_secret_names(request.surface, request.path.as_str());
+        let mut cut = false;
+        let mut masked = |value: &Value| {
+            let json = value.to_string();
+            let mut json = mask(json.as_bytes(), also).map_or(json, |json| String::from_utf8_lossy(&json).into());
+            cut |= json.len() > most;
+            json.truncate(json.floor_char_boundary(most));
+            trail.body_bytes.set(trail.body_bytes.get() + json.len());
+            json
+        };
+        let (query, body) = (query_object(request).as_ref().map(&mut masked), body.map(&mut masked));
+        let change = StoredChange {
+            at: self.services.clock.now(),
+            surface: request.surface,
+            method: request.method.to_string(),
+            path: request.path.to_string(),
+            query,
+            body,
+            cut,
+            body_bytes: request.body.as_ref().map_or(0, |body| body.bytes.len()),
+        };
+        if trail.first.borrow().len() < ChangeSummary::FIRST {
+            trail.first.borrow_mut().push(change.line());
+        }
+        let json = serde_json::to_vec(&change).expect("a change is plain data");
+        let sealed = self.services.vault.seal(StoredChange::PURPOSE, self.caller.user, &json);
+        trail.unsaved.borrow_mut().insert(entry, (sealed, self.meter.charge(json.len())));
+    }
+
+    /// Makes a change's record durable, as `unknown`. The first also charges the quota, in the same write.
+    pub(in crate::tenant) async fn record_change(&self, entry: Entry) -> Result<(), CallError> {
+        let sealed = self.trail.unsaved.borrow()[&entry].0.clone();
+        let mut change = Some(ChangeRecord { number: entry.number(), fate: Fate::UNKNOWN, sealed });
+        let charge = async || {
+            let time_left = self.deadline.saturating_duration_since(tokio::time::Instant::now());
+            let due = self.services.clock.now().checked_add(time_left + GRACE).ok();
+            let summary = ChangeSummary { due, ..ChangeSummary::default() };
+            let block = self.block(self.facts(None, Duration::ZERO), summary, Shelf::Changes, change.take())?;
+            // Set first: the run may end, and this be dropped, while the store is at work.
+            self.trail.shelved.set(true);
+            let refusal = self.shared.charge_run(&block).await?;
+            self.trail.shelved.set(refusal.is_none());
+            refusal.map_or(Ok(()), Err)
+        };
+        self.trail.charged.get_or_init(charge).await.clone()?;
+        if let Some(change) = change {
+            self.services.store.add_change(self.id.into(), &change).await?;
+        }
+        Ok(())
+    }
+
+    /// Does not wait for the disk. Whatever is not saved here is saved with the run's end.
+    pub(in crate::tenant) async fn record_outcome(&self, entry: Entry) {
+        let fate = self.ledger.borrow().fate(entry);
+        if fate.outcome != Outcome::NotSent
+            && self.services.store.settle_change(self.id.into(), entry.number(), fate).await.is_ok()
+        {
+            self.trail.unsaved.borrow_mut().remove(&entry);
+        }
+    }
+
+    pub(in crate::tenant) async fn record_end(&self, error: Option<&RunError>, cpu: Duration) {
+        let run = self.facts(error.map(|error| error.code), cpu);
+        if !self.ledger.borrow().tried_a_change() {
+            return self.shared.audit_read(run).await;
+        }
+        let block = {
+            let ledger = self.ledger.borrow();
+            let summary = ChangeSummary { tally: ledger.tally(), first: self.trail.first.take(), due: None };
+            let unsaved = self.trail.unsaved.take().into_iter().map(|(entry, (sealed, _))| ChangeRecord {
+                number: entry.number(),
+                fate: ledger.fate(entry),
+                sealed,
+            });
+            self.block(run, summary, if self.trail.shelved.get() { Shelf::Changes } else { Shelf::Attempts }, unsaved)
+        };
+        if let Err(error) = async { self.services.store.put_blocks(vec![block?]).await }.await {
+            tracing::error!(%error, run = %self.id, "cannot record the end of a run");
+        }
+    }
+
+    fn facts(&self, error: Option<ErrorCode>, cpu: Duration) -> FinishedRun<'_> {
+        let request = self.request;
+        FinishedRun {
+            id: self.id,
+            caller: self.caller,
+            workspace: self.workspace,
+            program: &request.code,
+            input: (!request.input.is_empty()).then(|| Digest::of(&request.input)),
+            dry_run: request.dry_run,
+            error,
+            wall: self.started.elapsed(),
+            cpu,
+            calls: self.ledger.borrow().calls(),
+        }
+    }
+
+    fn block(
+        &self,
+        run: FinishedRun,
+        summary: ChangeSummary,
+        shelf: Shelf,
+        changes: impl IntoIterator<Item = ChangeRecord>,
+    ) -> StoreResult<Block> {
+        let mut runs = Runs::default();
+        runs.add(run, Some(summary));
+        let block = runs.seal(&self.services.vault, (run.caller.user, run.workspace), shelf)?;
+        Ok(Block { changes: changes.into_iter().collect(), ..block })
+    }
+}
+
+/// A name that is given more than once has an array.
+fn query_object(request: &Request) -> Option<Value> {
+    let mut values = IndexMap::<_, Vec<_>>::new();
+    for (name, value) in request.query() {
+        values.entry(name.trim()).or_default().push(value.as_str());
+    }
+    let member = |(name, values): (&str, Vec<&str>)| match values[..] {
+        [only] => (name.to_owned(), Value::from(only)),
+        _ => (name.to_owned(), values.into()),
+    };
+    (!values.is_empty()).then(|| values.into_iter().map(member).collect())
+}
