@@ -7,4 +7,5 @@ mod engine;
 mod language;
 mod lazy_json;
 mod operations;
+mod safety;
 mod simulator;

@@ -74,9 +74,12 @@ fn writes_a_mask(call: &Call) -> bool {
 fn probed_secret(call: &Call) -> Option<String> {
     let (request, body) = (&call.request, call.body.as_ref().unwrap_or(&Value::Null));
     let also = contextual_secret_names(request.surface, request.path.as_str());
-    // Columns are named as in `encryption.passphrase`, and filter types as in `SHARED_SECRET`.
-    let is_secret =
-        |column: &str| column.split(['.', ',']).any(|name| is_secret_name(&name.trim().replace('_', ""), also));
+    // Columns are named as in `encryption.passphrase`, and filter types as in `SHARED_SECRET`. The search engine
+    // behind the API takes wildcards and `_all`, which could name any column.
+    let is_secret = |column: &str| {
+        let mut names = column.split(|character: char| !character.is_alphanumeric() && character != '_');
+        column.contains('*') || names.any(|name| name == "_all" || is_secret_name(&name.replace('_', ""), also))
+    };
     let each = |list: &'_ Value| list.as_array().cloned().unwrap_or_else(|| vec![list.clone()]);
 
     let search = &body["fullTextSearch"];
@@ -84,7 +87,7 @@ fn probed_secret(call: &Call) -> Option<String> {
     let columns = (each(&search["fields"]).into_iter())
         .chain(each(&body["sortInfo"]).into_iter().map(|sort| sort["sortColumn"].clone()))
         .chain(filters.map(|filter| filter["type"].clone()))
-        .chain([body["extraTimeRange"]["field"].clone()]);
+        .chain([&body["extraTimeRange"]["field"], &body["criteria"], &body["query"]].map(Value::clone));
     let in_query = request.query().iter().flat_map(|(name, value)| {
         let sorts = name.to_lowercase().contains("sort");
         [Some(name.clone()), sorts.then(|| value.clone())].into_iter().flatten()
@@ -94,10 +97,12 @@ fn probed_secret(call: &Call) -> Option<String> {
         return Some(format!("searching or sorting on {column:.50} needs secrets access"));
     }
 
+    let is_name = |field: &Value| field.as_str().is_some_and(|name| !name.trim().is_empty());
     let searches_all = !matches!(search["value"].as_str(), Some(""))
         && !search["value"].is_null()
-        && search["fields"].as_array().is_none_or(Vec::is_empty);
-    (searches_all && LISTS_OF_KEYS.iter().any(|list| request.path.as_str().to_lowercase().contains(list))).then(|| {
+        && search["fields"].as_array().is_none_or(|fields| fields.is_empty() || !fields.iter().all(is_name));
+    let lists_keys = || LISTS_OF_KEYS.iter().any(|list| request.path.as_str().to_lowercase().contains(list));
+    (searches_all && (lists_keys() || !also.is_empty())).then(|| {
         r#"name the columns to search, as in fields: ["userName"]; searching every column needs secrets access"#.into()
     })
 }

@@ -57,6 +57,13 @@ impl Server {
     }
 }
 
+/// A gateway whose printed token may write to `simulator`. With the same folder it carries on where it was killed.
+pub fn demo_on(simulator: &sz_mcp::simulator::Simulator, data_dir: &std::path::Path) -> Server {
+    let mut demo = command(&["demo", "--controller", &simulator.url(), "--pin", &simulator.pin(), "--access", "write"]);
+    demo.arg("--data-dir").arg(data_dir).env("SZ_USERNAME", simulator.username());
+    Server::start(demo.env("SZ_PASSWORD", simulator.password()))
+}
+
 impl Drop for Server {
     fn drop(&mut self) {
         let _ = self.child.kill();

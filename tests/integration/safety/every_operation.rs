@@ -1,0 +1,115 @@
+//! Every operation of the vendor's documents, called by a program.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+use sz_mcp::simulator::{Options, SECRET_PREFIX, Service, Simulator, Swagger};
+
+use crate::support::app::{EVERYTHING, READ, TestApp, small};
+use crate::support::client::Client;
+use crate::support::shared;
+
+const WIRELESS_DOCUMENTS: [&str; 2] = ["wsg-v13_1.json", "wsg-v11_1.json"];
+
+/// The simulator marks every file as a secret. These are a photo, an empty template and public certificates.
+const HARMLESS_FILES: [&str; 3] =
+    ["/aps/00:00:5E:00:53:01/picture", "/rkszones/downloadDpskCsvSample", "/certstore/defaultCACerts"];
+
+struct Operation {
+    request: Value,
+    takes_query: bool,
+    has_ids: bool,
+}
+
+/// A simulator that follows the documents, and a request for each of their operations.
+fn simulate(wireless: &str) -> Option<(Simulator, Vec<Operation>)> {
+    let spec = shared::path(&format!("smartzone/{wireless}"))?;
+    let switch_spec = shared::path("smartzone/switchm-v9_1-derived.json")?;
+    let mut operations = Vec::new();
+    for (surface, file) in [("wsg", &spec), ("switchm", &switch_spec)] {
+        let document: Value = std::fs::read_to_string(file).unwrap().parse().unwrap();
+        for (template, methods) in document["paths"].as_object().unwrap() {
+            let fill = |segment| if str::starts_with(segment, '{') { "00:00:5E:00:53:01" } else { segment };
+            let path = template.split('/').map(fill).collect::<Vec<_>>().join("/");
+            for (method, operation) in methods.as_object().unwrap() {
+                let parameters = || operation["parameters"].as_array().into_iter().flatten();
+                let body = parameters().find(|parameter| parameter["in"] == "body");
+                let schema = body.and_then(|body| body["schema"]["$ref"].as_str()).unwrap_or_default();
+                let needed = parameters().filter(|it| it["in"] == "query" && it["required"] == true);
+                let names = needed.filter_map(|it| it["name"].as_str()).filter(|name| *name != "serviceTicket");
+                let query: Value = names.map(|name| (name, "1")).collect();
+                operations.push(Operation {
+                    request: json!({
+                        "surface": surface, "method": method, "path": path, "query": query, "body": body.map(|_| json!({})),
+                    }),
+                    takes_query: method == "post" && schema.to_lowercase().contains("querycriteria"),
+                    has_ids: template.contains('{'),
+                });
+            }
+        }
+    }
+    assert!(operations.len() > 1_200);
+    let simulator = Simulator::start(Options { spec: Some(spec), switch_spec: Some(switch_spec), ..small() }).unwrap();
+    Some((simulator, operations))
+}
+
+/// Each request's status or error, and the names in the marked secrets that its reply held.
+fn call_all(client: &Client, requests: &[&Value]) -> Vec<(Value, Vec<String>)> {
+    let program = format!(
+        r#"return Promise.all(input.map(async request => {{
+               const reply = await call(request), text = JSON.stringify(reply);
+               return [reply.error ?? reply.status, [...new Set(text.match(/(?<={SECRET_PREFIX})[a-zA-Z]+/g))]];
+           }}))"#
+    );
+    let some = |requests: &[&Value]| {
+        let reply = client.tool(json!({ "code": program, "input": requests, "max_changes": 200 }));
+        serde_json::from_value::<Vec<_>>(reply["result"].clone()).unwrap_or_else(|_| panic!("{}", reply["error"]))
+    };
+    requests.chunks(200).flat_map(some).collect()
+}
+
+#[test]
+fn a_read_token_changes_nothing_with_or_without_a_catalog() {
+    for (wireless, has_catalog) in WIRELESS_DOCUMENTS.into_iter().flat_map(|name| [(name, true), (name, false)]) {
+        let Some((simulator, operations)) = simulate(wireless) else { return };
+        if !has_catalog {
+            simulator.set_swagger(Service::Wireless, Swagger::Hidden);
+            simulator.set_swagger(Service::Switches, Swagger::Hidden);
+        }
+        let (app, before) = (TestApp::start(), simulator.digest());
+        let requests: Vec<_> = operations.iter().map(|operation| &operation.request).collect();
+        let replies = call_all(&app.user(&simulator, READ), &requests);
+        assert_eq!((simulator.counts().attempted_changes, simulator.digest()), (0, before));
+
+        let queries = operations.iter().zip(&replies).filter(|(operation, _)| operation.takes_query);
+        assert!(queries.clone().count() > 120);
+        for (Operation { request, has_ids, .. }, (ending, _)) in queries {
+            if has_catalog || request["path"].as_str().unwrap().starts_with("/query/") {
+                // The simulator does not know the made-up ids.
+                assert!(*ending == 200 || (*has_ids && ending.is_number()), "{request}: {ending}");
+            } else {
+                assert_eq!(ending, "not_permitted", "{request}");
+            }
+        }
+    }
+}
+
+#[test]
+fn no_reply_gives_a_secret_to_a_token_without_secrets() {
+    for wireless in WIRELESS_DOCUMENTS {
+        let Some((simulator, operations)) = simulate(wireless) else { return };
+        let app = TestApp::start();
+        let trusted = app.user(&simulator, EVERYTHING);
+        let masked = app.token(trusted.id, sz_mcp::store::Access { secrets: false, ..EVERYTHING });
+        let requests = operations.iter().map(|operation| &operation.request);
+        let requests: Vec<_> = requests.filter(|request| request["method"] != "delete").collect();
+
+        let names: BTreeSet<_> = call_all(&trusted, &requests).into_iter().flat_map(|(_, names)| names).collect();
+        assert!(names.len() >= 15, "the replies hold only {names:?}");
+        let replies = requests.iter().zip(call_all(&masked, &requests));
+        let is_harmless = |request: &Value| HARMLESS_FILES.iter().any(|path| request["path"] == *path);
+        let leaks = replies.filter(|(request, (_, names))| !names.is_empty() && !is_harmless(request));
+        let leaks: Vec<_> = leaks.map(|(request, (_, names))| format!("{} {names:?}", request["path"])).collect();
+        assert!(leaks.is_empty(), "{leaks:#?}");
+    }
+}
