@@ -134,7 +134,8 @@ impl Session {
         let refused_here = self.record().logon_refused;
         self.observe(store.controller(self.user).await?)?;
         let ControllerRecord { revision, username, password, logon_refused, ticket: old, .. } = self.record().clone();
-        if let Some(stored) = old.as_ref().filter(|stored| self.is_usable(stored, dead)) {
+        // A logon is only tried once the ticket is dead, so after a refusal a change would be charged for nothing.
+        if let Some(stored) = old.as_ref().filter(|stored| !logon_refused && self.is_usable(stored, dead)) {
             return Ok(self.open(stored.clone())?);
         }
         if logon_refused || refused_here {
