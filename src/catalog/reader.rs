@@ -43,6 +43,10 @@ impl<'a> Reader<'a> {
         if self.spent > self.limit { Err(CatalogError::Explodes(self.limit)) } else { Ok(()) }
     }
 
+    pub fn spent(&self) -> usize {
+        self.spent
+    }
+
     pub fn check_nesting(&self, level: usize) -> Result<(), CatalogError> {
         let limit = self.document.nesting_limit;
         if level > limit { Err(CatalogError::TooDeep(limit)) } else { Ok(()) }

@@ -7,6 +7,7 @@ use super::{Catalog, Entry, Scope};
 use crate::surface::Surface;
 
 const SUGGESTIONS: usize = 4;
+const MOST_SLIPS: usize = 2;
 /// Edit distance is quadratic, so only the start of a name is compared.
 const COMPARED_CHARACTERS: usize = 48;
 
@@ -62,11 +63,32 @@ pub(super) fn no_such_path(scope: &Scope, surface: Option<Surface>, method: Opti
             Some("POST") | None => "",
             Some(other) => other,
         };
-        near = scope.search(&format!("{verb} {}", words.join(" ")), |_| true);
+        near = misspelled(scope, method, path);
+        let is_new = |entry: &Entry| near.iter().all(|known| !std::ptr::eq(known.operation, entry.operation));
+        let by_meaning = scope.search(&format!("{verb} {}", words.join(" ")), is_new);
+        near.extend(by_meaning);
     }
     let place = surface.map(|surface| format!(" on the {surface} surface")).unwrap_or_default();
     let method = method.unwrap_or("operation at");
     format!("The catalog has no {method} {}{place}.{}", quoted(path), offer(&near, surface))
+}
+
+/// The operations whose template `path` would fit but for a slip or two, nearest first.
+fn misspelled<'a>(scope: &Scope<'a>, method: Option<&str>, path: &str) -> Vec<Entry<'a>> {
+    let typed: Vec<_> = segments(path).map(str::to_lowercase).collect();
+    let slips = |template: &str| {
+        let mut literals = segments(template).zip(&typed).filter(|(expected, _)| !is_placeholder(expected));
+        let total = literals.try_fold(0, |total, (expected, typed)| {
+            (expected.len().abs_diff(typed.len()) <= MOST_SLIPS && typed.len() <= COMPARED_CHARACTERS).then_some(())?;
+            let slips = strsim::osa_distance(&expected.to_lowercase(), typed);
+            (total + slips <= MOST_SLIPS && slips * 2 < expected.len()).then_some(total + slips)
+        });
+        total.filter(|_| segments(template).count() == typed.len())
+    };
+    let candidates = scope.entries().filter(|entry| method.is_none_or(|method| method == entry.operation.method));
+    let mut near: Vec<_> = candidates.filter_map(|entry| Some((slips(&entry.operation.path)?, entry))).collect();
+    near.sort_by_key(|(slips, _)| *slips);
+    near.into_iter().take(SUGGESTIONS).map(|(_, entry)| entry).collect()
 }
 
 /// The first few of `entries`, with the surface named where it is not the one in use.

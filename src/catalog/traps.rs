@@ -36,6 +36,7 @@ const TRAPS: &[(Surface, &str, &str, &str)] = &[
     (Wsg, "PATCH PUT", "/rkszones/*/wlans/*", "Unknown profile ids are dropped silently: read the WLAN back."),
     (Wsg, "POST", "/rkszones/*/wlans/*/dpsk", "This POST deletes keys. To make keys use .../dpsk/batchGenUnbound."),
     (Wsg, "POST", "/rkszones/*/wlans/*/dpsk/upload", "One duplicate row fails the whole file."),
+    (Wsg, "POST", "/identity/guestpass/generate", "Gives only an id. Reading the pass back needs the secrets right."),
     (Wsg, "PUT", "/rkszones/*/apFirmware", "Upgrades and restarts every AP of the zone."),
     (Wsg, "POST", "/gdpr/report", "With action DELETE it erases the client's data."),
     (Wsg, "GET", "/apRules/priority*/*", "This GET changes the order of the rules."),
@@ -96,6 +97,7 @@ pub(super) fn notes(entry: Entry) -> Vec<&'static str> {
         ),
         (queries && surface == Switchm, "page starts at 1. hasMore can be wrong, and a wrong filter can give no rows."),
         (deployed && class.changes, "Answers at once and deploys in 17-73 s: poll /configurationHistory."),
+        (operation.path.contains("{apMac}"), "Write the MAC with colons."),
         (class.admin, "Needs admin access."),
         (class.needs_secrets, "Needs the secrets right."),
     ];

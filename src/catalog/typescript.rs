@@ -134,6 +134,7 @@ impl Writer<'_> {
     }
 
     fn object(&mut self, schema: &Schema) -> Result<(), CatalogError> {
+        let context = clipped(schema.name.as_deref().unwrap_or_default(), COMMENT_CHARACTERS);
         let mut said = HashSet::new();
         let mut separator = "{";
         for (name, property) in &schema.properties {
@@ -144,7 +145,9 @@ impl Writer<'_> {
             self.mention(&property.schema)?;
             let mut remarks = bounds(&property.schema);
             let description = property.description.as_deref().map(|text| clipped(text, COMMENT_CHARACTERS));
-            remarks.extend(description.filter(|text| adds_meaning(text, name) && said.insert(*text)).map(one_line));
+            remarks.extend(
+                description.filter(|text| adds_meaning(text, name, context) && said.insert(*text)).map(one_line),
+            );
             self.comment(remarks)?;
         }
         self.put("}")

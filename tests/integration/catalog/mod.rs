@@ -1,6 +1,12 @@
 //! The catalog, against the vendor's documents and against hostile ones.
 
+mod checking;
 mod classification;
+mod details;
+mod discovery;
+mod hostile;
+mod search;
+mod secrets;
 
 use std::sync::{Arc, LazyLock};
 
