@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use figment::Figment;
 use figment::providers::{Env, Format, Toml};
 use ipnet::IpNet;
@@ -151,11 +151,21 @@ impl Settings {
         }
         // These belong to the commands that talk to a gateway, and are often set in the same shell.
         sources = sources.merge(Env::prefixed("SZMCP_").ignore(&["url", "token", "config"]).split("__"));
-        sources.extract().map_err(|error| match error.path.first().map(String::as_str) {
+        let settings: Settings = sources.extract().map_err(|error| match error.path.first().map(String::as_str) {
             // The library's message would quote the value.
             Some("master_key") => anyhow!("invalid settings: {}", crate::crypto::InvalidKey),
             _ => anyhow!("invalid settings: {error}"),
-        })
+        })?;
+        let Limits { runs_per_user, requests_per_user, tool_reply_characters, .. } = settings.limits;
+        // Below these, every run would wait for ever, or its reply could not hold even an error.
+        for (name, value, least) in [
+            ("runs_per_user", runs_per_user, 1),
+            ("requests_per_user", requests_per_user, 1),
+            ("tool_reply_characters", tool_reply_characters, 2_000),
+        ] {
+            ensure!(value >= least, "invalid settings: limits.{name} must be at least {least}");
+        }
+        Ok(settings)
     }
 
     pub fn metrics_address(&self) -> SocketAddr {

@@ -4,6 +4,7 @@ pub mod support;
 
 mod catalog;
 mod engine;
+mod gateway;
 mod language;
 mod lazy_json;
 mod operations;

@@ -1,0 +1,12 @@
+//! A whole gateway, from `/mcp` to the simulator.
+
+mod calls;
+mod commands;
+mod discovery;
+mod limits;
+mod protocol;
+mod sandbox;
+mod store;
+mod tickets;
+mod turns;
+mod workers;

@@ -1,0 +1,121 @@
+//! Programs that misbehave end with the right error, and cost nobody else.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::scope;
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use serde_json::json;
+use sz_mcp::simulator::Fault;
+
+use crate::support::app::{READ, TestApp, WRITE, simulator};
+use crate::support::{assert_mentions, eventually};
+
+const REBOOT: &str = r#"call({method: "PUT", path: "/aps/00:00:5E:00:53:01/reboot"})"#;
+
+#[test]
+fn each_kind_of_runaway_ends_with_its_error_its_logs_and_its_changes_while_others_go_on() {
+    let app = TestApp::with_limits(|limits| {
+        (limits.run_cpu, limits.run_memory) = (Duration::from_millis(400), ByteSize::mib(48));
+    });
+    let simulator = simulator();
+    let (unruly, other) = (app.user(&simulator, WRITE), app.user(&simulator, READ));
+    let over = AtomicBool::new(false);
+    let replies = scope(|threads| {
+        threads.spawn(|| {
+            while !over.load(Ordering::Relaxed) {
+                assert_eq!(other.call(json!({ "path": "/rkszones" }))["status"], 200);
+                std::thread::sleep(Duration::from_millis(20));
+            }
+        });
+        let replies = [
+            ("for (;;);", "cpu_exceeded"),
+            ("for (;;) try { await new Promise(() => { for (;;); }) } catch {}", "cpu_exceeded"),
+            ("Array.prototype.reverse.call({ length: 2 ** 53 - 1 })", "cpu_exceeded"),
+            ("/(a+)+$/.test('a'.repeat(60) + '!')", "cpu_exceeded"),
+            ("for (;;) console.log('x'.repeat(1000))", "cpu_exceeded"),
+            ("const down = (n) => down(n + 1) + 1; down(0)", "runtime_error"),
+            ("await new Promise(() => {})", "runtime_error"),
+            ("const kept = []; for (;;) try { kept.push(new Uint8Array(1e6).fill(1)) } catch {}", "memory_exceeded"),
+        ]
+        .map(|(code, error)| (code, error, unruly.run(&format!("console.log('before'); await {REBOOT}; {code}"))));
+        over.store(true, Ordering::Relaxed);
+        replies
+    });
+    for (code, error, reply) in replies {
+        assert_eq!(reply["error"]["code"], error, "{code}");
+        assert_eq!((&reply["logs"][0], &reply["calls"]["changes"][0]["outcome"]), (&json!("before"), &json!("done")));
+        assert!(reply.to_string().chars().count() <= 60_000);
+    }
+    assert_eq!(unruly.result("return 1"), 1);
+}
+
+#[test]
+fn a_hundred_thousand_calls_end_at_the_wall_clock_with_ten_in_flight() {
+    let (app, simulator) = (TestApp::with_limits(|limits| limits.run_wall_clock = Duration::from_secs(4)), simulator());
+    simulator.set_latency(Duration::from_millis(100));
+    let code = r#"await call({path: "/rkszones"}); await Promise.all(Array.from({length: 1e5}, () => call({path: "/rkszones"})))"#;
+    let reply = app.user(&simulator, READ).run(code);
+    assert_eq!(reply["error"]["code"], "wallclock_exceeded");
+    assert!(simulator.counts().peak_in_flight <= 10 && simulator.counts().requests < 500);
+}
+
+#[test]
+fn calls_really_run_side_by_side_up_to_ten() {
+    let (app, simulator) = (TestApp::start(), simulator());
+    simulator.inject(Fault::Stall(Duration::from_millis(700)).on("/rkszones"));
+    let code = r#"return (await Promise.all(Array.from({length: 12}, () => call({path: "/rkszones"})))).every((reply) => reply.ok)"#;
+    assert_eq!(app.user(&simulator, READ).result(code), true);
+    assert_eq!(simulator.counts().peak_in_flight, 10);
+}
+
+#[test]
+fn each_run_has_a_fresh_world_on_its_users_own_worker() {
+    let (app, simulator) = (TestApp::start(), simulator());
+    let (ann, bob) = (app.user(&simulator, READ), app.user(&simulator, READ));
+    let workers = &app.parts().services.metrics.workers_started;
+    eventually("the spares are ready", || workers.get() == 4);
+    for _ in 0..3 {
+        let code = "const seen = [globalThis.left, [].left]; globalThis.left = Array.prototype.left = 1; return seen";
+        assert_eq!(ann.result(code), json!([null, null]));
+    }
+    bob.result("return 1");
+    eventually("each user has taken one spare", || workers.get() == 6);
+}
+
+#[test]
+fn a_change_on_its_way_when_the_program_fails_gets_its_outcome_and_the_rest_are_not_sent() {
+    let (app, simulator) = (TestApp::with_limits(|limits| limits.requests_per_user = 1), simulator());
+    simulator.inject(Fault::Stall(Duration::from_millis(2500)).on("/aps"));
+    let user = app.user(&simulator, WRITE);
+    user.call(json!({ "path": "/rkszones" }));
+    let reply = user.run(&format!("{REBOOT}; {REBOOT}; await sleep(1500); throw new Error('stop')"));
+    let outcomes: Vec<_> =
+        reply["calls"]["changes"].as_array().unwrap().iter().map(|change| &change["outcome"]).collect();
+    assert_eq!(outcomes, ["done", "not_sent"]);
+    assert_eq!(simulator.counts().attempted_changes, 1);
+}
+
+#[test]
+fn the_pool_refuses_new_runs_when_full_and_ends_the_largest_when_over() {
+    let (app, simulator) = (TestApp::with_limits(|limits| limits.pool_memory = Some(ByteSize::mib(100))), simulator());
+    let (large, small) = (app.user(&simulator, READ), app.user(&simulator, READ));
+    let hold = |mib: u32, then: &str| format!("const kept = new Uint8Array({mib} << 20).fill(1); {then}");
+    let used = || app.parts().services.metrics.pool_memory_bytes.get() >> 20;
+    scope(|threads| {
+        let modest = threads.spawn(|| small.run(&hold(1, "await sleep(1500); return 1")));
+        let greedy = large.run(&hold(120, "await sleep(15000)"));
+        assert_eq!(greedy["error"]["code"], "memory_exceeded");
+        assert_mentions(&greedy["error"]["message"], "largest run");
+        // Busy only if it arrived while the other was over the budget.
+        let modest = modest.join().unwrap();
+        assert!(modest["result"] == 1 || modest["error"]["code"] == "busy", "{modest}");
+    });
+    eventually("its memory is given back", || used() < 20);
+
+    let holding = super::protocol::start_run(&large, &hold(88, "await sleep(15000)"), true);
+    eventually("the pool is nearly full", || used() >= 88);
+    assert_eq!(small.run("return 1")["error"]["code"], "busy");
+    drop(holding);
+    eventually("it recovers", || small.run("return 1")["result"] == 1);
+}

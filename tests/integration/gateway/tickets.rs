@@ -1,0 +1,183 @@
+//! Logons, tickets and API versions.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use sz_mcp::simulator::{Fault, Simulator, WhenFull};
+
+use crate::support::app::{EVERYTHING, READ, TestApp, User, WRITE, form, simulator};
+use crate::support::{assert_mentions, eventually};
+
+const THIRTY_CALLS: &str = r#"
+    const replies = await Promise.all(Array.from({length: 30}, () => call({path: "/rkszones"})));
+    return [...new Set(replies.map((reply) => reply.error ?? reply.status))]"#;
+
+fn zones(user: &User) -> Value {
+    user.call(json!({ "path": "/rkszones" }))
+}
+
+fn paths(simulator: &Simulator, ending: &str) -> Vec<String> {
+    simulator.requests().into_iter().map(|request| request.path).filter(|path| path.ends_with(ending)).collect()
+}
+
+#[test]
+fn thirty_calls_that_meet_no_ticket_or_a_dead_one_cause_one_logon() {
+    let (app, simulator) = (TestApp::start(), simulator());
+    let user = app.user(&simulator, READ);
+    for logons in [1, 2, 3] {
+        assert_eq!(user.result(THIRTY_CALLS), json!([200]));
+        assert_eq!(simulator.counts().logons, logons);
+        simulator.expire_tickets();
+    }
+}
+
+#[test]
+fn a_ticket_lasts_25_minutes_across_a_restart_and_is_then_logged_off() {
+    let (mut app, simulator) = (TestApp::start(), simulator());
+    let user = app.user(&simulator, READ);
+    zones(&user);
+    app.restart();
+    app.clock.advance(Duration::from_secs(24 * 60 + 30));
+    zones(&user);
+    assert_eq!(simulator.counts().logons, 1);
+    app.clock.advance(Duration::from_secs(30));
+    assert_eq!(user.result(THIRTY_CALLS), json!([200]));
+    eventually("the old one is logged off", || simulator.counts().logoffs == 1);
+    assert_eq!((simulator.counts().logons, simulator.counts().live_tickets), (2, 1));
+}
+
+#[test]
+fn saving_and_deleting_flush_the_ticket() {
+    let (app, simulator) = (TestApp::start(), simulator());
+    let user = app.user(&simulator, READ);
+    zones(&user);
+    app.connect(&user, form(&simulator));
+    eventually("it is logged off", || simulator.counts().live_tickets == 0);
+    assert_eq!((&zones(&user)["status"], simulator.counts().logons), (&json!(200), 2));
+    let id = user.id;
+    app.inside(async move |parts| parts.tenants.delete_controller(id).await.unwrap());
+    eventually("it is logged off again", || simulator.counts().live_tickets == 0);
+    assert_eq!(user.run("return 1")["error"]["code"], "no_controller");
+}
+
+#[test]
+fn a_refused_password_is_tried_once_until_the_credentials_are_saved() {
+    let (mut app, simulator) = (TestApp::start(), simulator());
+    let user = app.user(&simulator, READ);
+    simulator.set_password("changed by a colleague");
+    assert_eq!(user.result(THIRTY_CALLS), json!(["invalid_credentials"]));
+    app.restart();
+    app.clock.advance(Duration::from_secs(86_400));
+    assert_mentions(&zones(&user)["message"], "/controller");
+    assert_eq!(simulator.counts().refused_logons, 1);
+    app.connect(&user, form(&simulator));
+    assert_eq!(zones(&user)["status"], 200);
+}
+
+#[test]
+fn a_full_session_table_is_not_taken_for_a_wrong_password() {
+    let (app, simulator) = (TestApp::start(), simulator());
+    let (first, second) = (app.user(&simulator, READ), app.user(&simulator, READ));
+    simulator.cap_sessions(1, WhenFull::Refuse);
+    zones(&first);
+    assert_eq!(zones(&second)["error"], "invalid_host");
+    simulator.cap_sessions(1, WhenFull::EvictOldest);
+    assert_eq!([&zones(&second)["status"], &zones(&first)["status"]], [200, 200]);
+}
+
+#[test]
+fn only_a_401_is_retried_and_only_once() {
+    let (app, simulator) = (TestApp::start(), simulator());
+    let user = app.user(&simulator, WRITE);
+    let reboot = || user.run(r#"return call({method: "PUT", path: "/aps/00:00:5E:00:53:01/reboot"})"#);
+    let throttled = Fault::Reply { status: 429, headers: vec![("Retry-After".into(), "7".into())], body: "{}".into() };
+    for (fault, sent, status, outcome) in [
+        (Fault::reply(401, "{}").on("/aps").times(1), 2, 204, "done"),
+        (Fault::reply(401, "{}").on("/aps"), 2, 401, "done"),
+        (Fault::reply(403, "{}").on("/aps"), 1, 403, "done"),
+        (Fault::reply(500, "{}").on("/aps"), 1, 500, "done"),
+        (Fault::DropAfter.on("/aps"), 1, 0, "unknown"),
+        (Fault::DropBefore.on("/aps"), 1, 0, "unknown"),
+        (throttled.on("/aps"), 1, 429, "done"),
+    ] {
+        simulator.clear_faults();
+        simulator.reset_observations();
+        simulator.inject(fault);
+        let reply = reboot();
+        assert_eq!((paths(&simulator, "/reboot").len(), &reply["result"]["status"]), (sent, &json!(status)), "{reply}");
+        assert_eq!(reply["calls"]["changes"][0]["outcome"], outcome);
+    }
+    assert_eq!(reboot()["result"]["retry_after"], 7);
+}
+
+#[test]
+fn the_newest_version_is_used_on_both_surfaces_and_an_upgrade_is_followed() {
+    let (app, simulator) = (TestApp::start(), simulator());
+    let user = app.user(&simulator, READ);
+    simulator.set_versions(&["v10_0", "v9_1", "v9_0"]);
+    zones(&user);
+    user.call(json!({ "method": "POST", "path": "/switch", "surface": "switchm", "body": {} }));
+    assert_eq!(paths(&simulator, "/rkszones"), ["/wsg/api/public/v10_0/rkszones"]);
+    assert_eq!(paths(&simulator, "/switch"), ["/switchm/api/v10_0/switch"]);
+
+    // First with the ticket still alive, then with it lost in the restart.
+    for (versions, newest) in [(["v20_0", "v21_10", "v21_9"], "v21_10"), (["v20_0", "v21_10", "v22_0"], "v22_0")] {
+        simulator.set_versions(&versions);
+        assert_eq!(user.result(THIRTY_CALLS), json!([200]));
+        assert_mentions(paths(&simulator, "/rkszones").last().unwrap(), newest);
+        simulator.expire_tickets();
+    }
+}
+
+#[test]
+fn candidates_are_tried_only_without_api_info_and_never_after_a_timeout() {
+    let (app, simulator) = (TestApp::with_limits(|limits| limits.version_probe = Duration::from_secs(1)), simulator());
+    simulator.set_versions(&["v8_1", "v9_0"]);
+    for fault in [Fault::reply(503, "{}"), Fault::reply(200, "<html>"), Fault::Stall(Duration::from_secs(10))] {
+        simulator.inject(fault.on("/apiInfo").times(1));
+        assert_eq!(zones(&app.user(&simulator, READ))["error"], "invalid_host");
+        assert_eq!(paths(&simulator, "/serviceTicket").len(), 0);
+    }
+    simulator.hide_api_info(true);
+    simulator.inject(Fault::Stall(Duration::from_secs(10)).on("/serviceTicket").times(1));
+    let user = app.user(&simulator, READ);
+    assert_mentions(&zones(&user)["message"], "within 1000ms");
+    assert_eq!(paths(&simulator, "/serviceTicket").len(), 1);
+    assert_eq!(zones(&user)["status"], 200);
+    assert_eq!(paths(&simulator, "/rkszones"), ["/wsg/api/public/v9_0/rkszones"]);
+}
+
+#[test]
+fn a_slow_logon_is_an_invalid_host_for_all_who_waited() {
+    let (app, simulator) = (TestApp::with_limits(|limits| limits.logon = Duration::from_millis(500)), simulator());
+    simulator.inject(Fault::Stall(Duration::from_secs(10)).on("/serviceTicket"));
+    let code =
+        r#"return (await Promise.all([1, 2, 3].map(() => call({path: "/rkszones"})))).map((reply) => reply.error)"#;
+    assert_eq!(app.user(&simulator, READ).result(code), json!(vec!["invalid_host"; 3]));
+    assert_eq!(paths(&simulator, "/serviceTicket").len(), 1);
+}
+
+#[test]
+fn a_program_never_sees_a_ticket_or_the_password() {
+    let (app, simulator) = (TestApp::start(), simulator());
+    let user = app.user(&simulator, EVERYTHING);
+    simulator.inject(Fault::reply(500, format!("bad logon {}", simulator.password())).on("/serviceTicket").times(1));
+    let failed_logon = zones(&user).to_string();
+    assert!(failed_logon.contains("invalid_host") && !failed_logon.contains(&simulator.password()));
+
+    zones(&user);
+    let ticket = simulator.requests().pop().unwrap().query.replace("serviceTicket=", "");
+    simulator
+        .inject(Fault::reply(500, format!("no handler for /rkszones?serviceTicket={ticket}")).on("/rkszones").times(1));
+    simulator.inject(Fault::reply(200, r#"{"serviceTicket":"ST-of-another"}"#).on("/rkszones").times(1));
+    assert_eq!(zones(&user)["body"], "no handler for /rkszones?serviceTicket=[masked]");
+    assert_eq!(zones(&user)["body"]["serviceTicket"], "[masked]");
+
+    simulator.reset_observations();
+    for (method, path) in
+        [("POST", "/serviceTicket"), ("delete", "//SERVICETICKET/"), ("DELETE", "/v13_1/service%54icket")]
+    {
+        assert_eq!(user.call(json!({ "method": method, "path": path }))["error"], "not_permitted");
+    }
+    assert_eq!(simulator.counts().requests, 0);
+}

@@ -1,0 +1,67 @@
+//! A user's turns to run, and the life of their actor.
+
+use std::net::TcpStream;
+use std::time::Duration;
+
+use serde_json::json;
+use sz_mcp::simulator::Simulator;
+
+use super::protocol::start_run;
+use crate::support::app::{READ, TestApp, User, simulator};
+use crate::support::{assert_mentions, eventually};
+
+const HOLD: &str = r#"await call({path: "/rkszones"}); await sleep(15000)"#;
+
+fn started(simulator: &Simulator) -> usize {
+    simulator.requests().iter().filter(|request| request.path.ends_with("/rkszones")).count()
+}
+
+fn take_all_four_turns(user: &User, simulator: &Simulator) -> Vec<TcpStream> {
+    let running = (0..4).map(|_| start_run(user, HOLD, true)).collect();
+    eventually("four are running", || started(simulator) == 4);
+    running
+}
+
+#[test]
+fn four_run_32_wait_the_next_is_busy_and_a_run_whose_caller_has_gone_never_starts() {
+    let (app, simulator) = (TestApp::with_limits(|limits| limits.queue_wait = Duration::from_secs(60)), simulator());
+    let (user, other) = (app.user(&simulator, READ), app.user(&simulator, READ));
+    let running = take_all_four_turns(&user, &simulator);
+    let waiting: Vec<_> = (0..33).map(|_| start_run(&user, HOLD, false)).collect();
+    let ended = |outcome: &str, count: usize| {
+        app.parts().services.metrics.render().contains(&format!("szmcp_runs_total{{outcome=\"{outcome}\"}} {count}\n"))
+    };
+    eventually("exactly one is refused", || ended("busy", 1));
+    assert_mentions(&user.run("return 1")["error"]["message"], "4 runs under way and 32 waiting");
+    assert_eq!(other.result("return 1"), 1);
+
+    for stream in &waiting {
+        stream.shutdown(std::net::Shutdown::Write).unwrap();
+        let _ = std::io::copy(&mut &*stream, &mut std::io::sink());
+    }
+    drop(running);
+    eventually("the user has a turn again", || user.run("return 1")["result"] == 1);
+    assert_eq!(started(&simulator), 4);
+}
+
+#[test]
+fn a_run_waits_only_so_long_for_a_turn() {
+    let (app, simulator) = (TestApp::with_limits(|limits| limits.queue_wait = Duration::from_millis(200)), simulator());
+    let user = app.user(&simulator, READ);
+    let _running = take_all_four_turns(&user, &simulator);
+    let error = &user.run("return 1")["error"];
+    assert_eq!(error["code"], "busy");
+    assert_mentions(&error["message"], "within 200ms");
+}
+
+#[test]
+fn an_idle_user_and_their_worker_are_dropped_and_come_back_with_the_same_ticket() {
+    let short = Duration::from_millis(100);
+    let (app, simulator) =
+        (TestApp::with_limits(|limits| (limits.user_idle, limits.worker_idle) = (short, short)), simulator());
+    let (user, metrics) = (app.user(&simulator, READ), &app.parts().services.metrics);
+    assert_eq!(user.result(r#"await sleep(400); return (await call({path: "/rkszones"})).status"#), 200);
+    eventually("both are gone", || metrics.active_users.get() == 0 && metrics.pool_memory_bytes.get() == 0);
+    assert_eq!(user.call(json!({ "path": "/rkszones" }))["status"], 200);
+    assert_eq!(simulator.counts().logons, 1);
+}
