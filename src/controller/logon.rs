@@ -119,8 +119,9 @@ pub(super) async fn log_off(link: &Link, api_version: &str, ticket: &Secret, lim
 pub(super) fn refused() -> CallError {
     CallError::new(
         ErrorKind::InvalidCredentials,
-        "the controller refused the username or password; the account may also be locked, or its password expired. \
-         So as not to lock it, the gateway will not try again until the credentials are saved or tested.",
+        "the controller refused the logon. The username or password may be wrong or expired, or the account locked or \
+         out of API sessions. So as not to lock it, the gateway will not try again until the credentials are saved \
+         or tested.",
     )
 }
 

@@ -57,10 +57,10 @@ fn body(scope: &Scope, inlet: &mut Inlet, header: Header) -> Result<Buffer<u8>, 
     Ok(body)
 }
 
-/// Parses what the gateway itself wrote.
+/// Parses what the gateway wrote or checked, so only the depth of an `input` can make it fail.
 fn parse_own<'js>(scope: &Scope<'js>, text: &[u8]) -> rquickjs::Result<Value<'js>> {
     let parsed = scope.json.parse(&scope.ctx, text)?;
-    parsed.ok_or_else(|| Exception::throw_internal(&scope.ctx, "the gateway's answer cannot be read as JSON"))
+    parsed.ok_or_else(|| Exception::throw_range(&scope.ctx, "input is nested too deeply to be read: flatten it"))
 }
 
 fn reply<'js>(scope: &Scope<'js>, head: &[u8], body: &[u8]) -> rquickjs::Result<Object<'js>> {

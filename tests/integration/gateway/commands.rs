@@ -106,7 +106,7 @@ fn run_prints_tables_or_json_and_fails_with_the_program() {
     assert_eq!(table.split_whitespace().collect::<Vec<_>>(), ["ssid", "vlan", r"\u001b[2J", "7"]);
     assert_mentions(run(&demo, &["--dry-run", "--json"], REBOOT).1, r#""outcome":"planned""#);
 
-    let (ok, _, error) = run(&demo, &[], "\n  null.x");
+    let (ok, _, error) = run(&demo, &[], "const zone = null;\n  zone.name");
     assert!(!ok && error.starts_with("error: runtime_error at line 2"), "{error}");
     assert_mentions(finish(&mut command(&["run", "-"]), "1").2, "set SZMCP_TOKEN");
     assert_mentions(

@@ -75,12 +75,13 @@ fn a_refused_password_is_tried_once_until_the_credentials_are_saved() {
 }
 
 #[test]
-fn a_full_session_table_is_not_taken_for_a_wrong_password() {
+fn a_full_session_table_is_named_as_a_cause_and_an_evicted_ticket_is_replaced() {
     let (app, simulator) = (TestApp::start(), simulator());
     let (first, second) = (app.user(&simulator, READ), app.user(&simulator, READ));
     simulator.cap_sessions(1, WhenFull::Refuse);
     zones(&first);
-    assert_eq!(zones(&second)["error"], "invalid_host");
+    assert_mentions(&zones(&second)["message"], "API sessions");
+    app.connect(&second, form(&simulator));
     simulator.cap_sessions(1, WhenFull::EvictOldest);
     assert_eq!([&zones(&second)["status"], &zones(&first)["status"]], [200, 200]);
 }
