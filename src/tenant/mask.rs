@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, Match, packed};
 use serde::de::IgnoredAny;
 
 use crate::catalog::secrets::{NOT_SECRET_NAMES, SECRET_NAMES};
@@ -16,10 +16,13 @@ pub const MASK: &str = "[masked]";
 /// These also catch the fields of releases that nobody has gone through.
 const SECRET_ENDINGS: [&str; 3] = ["password", "passphrase", "secret"];
 
-/// Letters written as escapes, which could spell any name.
-const ESCAPED_LETTERS: [&str; 4] = [r"\u004", r"\u005", r"\u006", r"\u007"];
+/// Letters written as escapes could spell any name.
+const ESCAPE: &str = r"\u00";
 
-static USUAL_FINDER: LazyLock<AhoCorasick> = LazyLock::new(|| finder(&[]));
+/// `AhoCorasick` alone would search for the quote, which JSON is full of. The SIMD searcher needs x86-64 or AArch64.
+type Finder = Box<dyn Fn(&[u8]) -> Option<Match> + Send + Sync>;
+
+static USUAL_FINDER: LazyLock<Finder> = LazyLock::new(|| finder(&[]));
 
 /// `also` holds the names that are secrets only on the path in question.
 pub fn is_secret_name(name: &str, also: &[&str]) -> bool {
@@ -43,23 +46,31 @@ pub fn mask_tickets(json: &[u8]) -> Option<Vec<u8>> {
     replace(json, &USUAL_FINDER, |name| name.eq_ignore_ascii_case("serviceTicket"))
 }
 
-fn finder(also: &[&str]) -> AhoCorasick {
-    let mut patterns: Vec<_> = ESCAPED_LETTERS.map(String::from).into();
-    for name in SECRET_NAMES.iter().chain(also).chain(&SECRET_ENDINGS) {
-        // The search is quickest with few, short patterns, and the closing quote keeps false finds rare.
-        let tail = &name[name.len().saturating_sub(3)..];
-        let capitalised = tail[..1].to_uppercase() + &tail[1..];
-        let spellings = [tail.to_owned(), tail.to_lowercase(), tail.to_uppercase()];
-        patterns.extend(spellings.into_iter().chain((tail == *name).then_some(capitalised)).map(|tail| tail + "\""));
+/// The search compares four bytes of each pattern at every position, and slows as patterns grow many or short.
+fn finder(also: &[&str]) -> Finder {
+    let is_covered = |name: &&&str| SECRET_ENDINGS.iter().any(|ending| name.to_lowercase().ends_with(ending));
+    let names = SECRET_NAMES.iter().chain(also).filter(|name| !is_covered(name)).chain(&SECRET_ENDINGS);
+    let mut patterns = vec![ESCAPE.to_owned()];
+    patterns.extend(SECRET_ENDINGS.map(|ending| format!("{}\"", ending.to_uppercase())));
+    for name in names {
+        // Without its first letter, a name is found whether or not that is a capital.
+        match name.split_at(1) {
+            (_, rest) if rest.len() >= 3 => patterns.push(format!("{rest}\"")),
+            (first, rest) => patterns.extend([first, &first.to_uppercase()].map(|first| format!("{first}{rest}\""))),
+        }
     }
-    patterns.sort();
-    patterns.dedup();
-    AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(patterns).expect("the patterns are few and short")
+    match packed::Searcher::new(&patterns) {
+        Some(simd) => Box::new(move |text| simd.find(text)),
+        None => {
+            let portable = AhoCorasick::new(&patterns).expect("the patterns are few and short");
+            Box::new(move |text| portable.find(text))
+        }
+    }
 }
 
-fn replace(json: &[u8], finder: &AhoCorasick, is_secret: impl Fn(&str) -> bool) -> Option<Vec<u8>> {
+fn replace(json: &[u8], finder: &Finder, is_secret: impl Fn(&str) -> bool) -> Option<Vec<u8>> {
     let (mut masked, mut copied, mut from) = (Vec::new(), 0, 0);
-    while let Some(found) = finder.find(&json[from..]) {
+    while let Some(found) = finder(&json[from..]) {
         let inside = from + found.start();
         let Some(close) =
             memchr::memchr_iter(b'"', &json[inside..]).map(|at| inside + at).find(|&at| is_bare(json, at))
