@@ -41,16 +41,29 @@ const PLAIN_LOOP = `
   }
   return macs.length;`;
 
-const PAGINATE = 'return (await paginate({ method: "POST", path: "/query/client" }, { fields: ["clientMac"] })).list.length';
+const PAGINATE =
+  'return (await paginate({ method: "POST", path: "/query/client" }, { fields: ["clientMac"] })).list.length';
 
 export const FEATURES: Case[] = [
-  timed("Search", 'return search_endpoints({ query: "how do I change the radius shared secret for a zone?" })', { underMs: 1 }),
-  timed("Details as TypeScript, `POST /query/client`", 'return get_endpoint_details({ method: "POST", path: "/query/client", format: "typescript" })'),
-  timed("Details as JSON, `POST /query/client`", 'return get_endpoint_details({ method: "POST", path: "/query/client" })'),
-  timed("A TypeScript program of 20,000 characters", longTypeScript()),
-  timed("A run with one change", 'const { ok } = await call({ method: "PATCH", path: "/aps/00:00:5E:00:53:01", body: { description: "x" } }); if (!ok) throw 1', {
-    env: { SZMCP_LIMITS__DAILY_CHANGE_RUNS: "1000000", SZMCP_LIMITS__MONTHLY_CHANGE_RUNS: "1000000" },
+  timed("Search", 'return search_endpoints({ query: "how do I change the radius shared secret for a zone?" })', {
+    underMs: 1,
   }),
+  timed(
+    "Details as TypeScript, `POST /query/client`",
+    'return get_endpoint_details({ method: "POST", path: "/query/client", format: "typescript" })',
+  ),
+  timed(
+    "Details as JSON, `POST /query/client`",
+    'return get_endpoint_details({ method: "POST", path: "/query/client" })',
+  ),
+  timed("A TypeScript program of 20,000 characters", longTypeScript()),
+  timed(
+    "A run with one change",
+    'const { ok } = await call({ method: "PATCH", path: "/aps/00:00:5E:00:53:01", body: { description: "x" } }); if (!ok) throw 1',
+    {
+      env: { SZMCP_LIMITS__DAILY_CHANGE_RUNS: "1000000", SZMCP_LIMITS__MONTHLY_CHANGE_RUNS: "1000000" },
+    },
+  ),
   {
     name: "`paginate` over 30 pages of 200 ms",
     target: "4x a plain loop",

@@ -26,12 +26,18 @@ const { values, positionals } = parseArgs({
 });
 
 if (values.help || positionals.some((name) => !PARTS[name])) {
-  console.log(`usage: tests/bench/run [${Object.keys(PARTS).join("|")}]... [--only REGEX] [--seconds N] [--soak-minutes N]`);
+  console.log(
+    `usage: tests/bench/run [${Object.keys(PARTS).join("|")}]... [--only REGEX] [--seconds N] [--soak-minutes N]`,
+  );
   console.log("With no part named, all but soak run.");
   process.exit(values.help ? 0 : 2);
 }
 
-const options = { seconds: Number(values.seconds), only: new RegExp(values.only, "i"), soakMinutes: Number(values["soak-minutes"]) };
+const options = {
+  seconds: Number(values.seconds),
+  only: new RegExp(values.only, "i"),
+  soakMinutes: Number(values["soak-minutes"]),
+};
 for (const name of positionals.length ? positionals : Object.keys(PARTS).filter((name) => name !== "soak")) {
   await PARTS[name]?.(options);
 }

@@ -30,7 +30,13 @@ export interface Contest {
 }
 
 /** `servers` is a gateway, then its rivals. */
-export async function contest(servers: Running[], controller: Controller, code: string, connections: number, seconds: number): Promise<Contest> {
+export async function contest(
+  servers: Running[],
+  controller: Controller,
+  code: string,
+  connections: number,
+  seconds: number,
+): Promise<Contest> {
   const timings = servers.map(() => new Timings());
   let controllerSeconds = 0;
   for (let round = 0; round <= ROUNDS; round++) {
@@ -61,7 +67,13 @@ export function programs({ seconds, only }: Options): Promise<void> {
       const code = program(name);
       const { result } = await toolReply<{ result: unknown }>(gateway, { code });
       for (const peer of peers) assert.deepEqual(await toolReply(peer, { code }), result, `${peer.name} on ${name}`);
-      const { ours, fastest, ratio, ...rest } = await contest([gateway, ...peers], controller, code, connections, seconds);
+      const { ours, fastest, ratio, ...rest } = await contest(
+        [gateway, ...peers],
+        controller,
+        code,
+        connections,
+        seconds,
+      );
       row(
         name,
         ...[ours, ...rest.peers].map(({ rate }) => figure(rate)),

@@ -8,6 +8,9 @@ import { type Case, figure } from "./support/report.ts";
 import { type Gateway, program, Rig } from "./support/rig.ts";
 import { megabytes, peakMegabytes } from "./support/usage.ts";
 
+/** Freed memory goes back to the system after a few seconds. */
+const SETTLE_MS = 7000;
+
 const SEARCH = 'return (await search_endpoints({ query: "reboot an access point" })).count';
 
 const COUNT_ROWS = `
@@ -23,10 +26,13 @@ const COUNT_ROWS = `
 /** Users and workers leave after their default idle times. */
 async function untilIdle(gateway: Gateway): Promise<void> {
   while ((await gateway.metric("active_users")) > 0) await sleep(1000);
-  await sleep(2000);
+  await sleep(SETTLE_MS);
 }
 
-const someUsers = (gateway: Gateway, from: number, to: number) => ({ ...gateway, tokens: gateway.tokens.slice(from, to) });
+const someUsers = (gateway: Gateway, from: number, to: number) => ({
+  ...gateway,
+  tokens: gateway.tokens.slice(from, to),
+});
 
 export const SCALE: Case[] = [
   {
@@ -36,7 +42,7 @@ export const SCALE: Case[] = [
       Rig.use(async (rig) => {
         const gateway = await rig.gateway(await rig.controller());
         await toolReply(gateway, { code: SEARCH });
-        await sleep(2000);
+        await sleep(SETTLE_MS);
         const used = megabytes(gateway.pid);
         return [`${figure(used)} MB; ready in ${figure(gateway.readyMs)} ms`, used < 40 && gateway.readyMs < 200];
       }),
@@ -49,7 +55,12 @@ export const SCALE: Case[] = [
         const controller = await rig.controller();
         const peaks = [];
         for (const server of [await rig.gateway(controller), await rig.peer("workerd", controller)]) {
-          peaks.push(await peakMegabytes(server.pid, runProgram(server, program("fleet-scan"), { connections: 4, seconds: 3 * seconds })));
+          peaks.push(
+            await peakMegabytes(
+              server.pid,
+              runProgram(server, program("fleet-scan"), { connections: 4, seconds: 3 * seconds }),
+            ),
+          );
         }
         const [ours = 0, theirs = 0] = peaks;
         return [`${figure(ours)} MB; workerd ${figure(theirs)} MB`, ours <= theirs / 2];
@@ -70,7 +81,10 @@ export const SCALE: Case[] = [
         });
       const [tenth, whole] = [await aggregate(3000, 45_000), await aggregate(30_000, 450_000)];
       const growth = whole.seconds / tenth.seconds;
-      return [`${figure(whole.seconds)} s and ${figure(whole.peak)} MB; ${figure(growth)}x the time of a tenth`, growth < 12];
+      return [
+        `${figure(whole.seconds)} s and ${figure(whole.peak)} MB; ${figure(growth)}x the time of a tenth`,
+        growth < 12,
+      ];
     },
   },
   {
@@ -81,9 +95,16 @@ export const SCALE: Case[] = [
         const [controller, code] = [await rig.controller(), program("one-call")];
         const gateway = await rig.gateway(controller, { users: 1000 });
         await runProgram(gateway, code, { connections: 4, count: 1000 });
-        const counts = () => Promise.all([gateway.metric("workers_started_total"), gateway.metric('runs_total{outcome="ok"}')]);
+        const counts = () =>
+          Promise.all([gateway.metric("workers_started_total"), gateway.metric('runs_total{outcome="ok"}')]);
         const [workersBefore, runsBefore] = await counts();
-        const { ours, ratio } = await contest([gateway, ...(await rig.peers(controller))], controller, code, 4, seconds);
+        const { ours, ratio } = await contest(
+          [gateway, ...(await rig.peers(controller))],
+          controller,
+          code,
+          4,
+          seconds,
+        );
         const [workers, runs] = await counts();
         const fresh = Math.round((100 * (workers - workersBefore)) / (runs - runsBefore));
         return [`${figure(ours.rate)} runs/s, ${figure(ratio)}x; ${fresh}% on a new worker`, ratio >= 2];
@@ -96,10 +117,17 @@ export const SCALE: Case[] = [
       Rig.use(async (rig) => {
         const gateway = await rig.gateway(await rig.controller(), { users: 10_000 });
         const code = `await call({ path: "/rkszones" }); ${SEARCH}`;
-        const peak = await peakMegabytes(gateway.pid, runProgram(gateway, code, { connections: 4, count: 10_000 }), 1000);
+        const peak = await peakMegabytes(
+          gateway.pid,
+          runProgram(gateway, code, { connections: 4, count: 10_000 }),
+          1000,
+        );
         await untilIdle(gateway);
         const [used, catalogs] = [megabytes(gateway.pid), await gateway.metric("catalogs")];
-        return [`${figure(used)} MB idle, ${figure(peak)} MB peak; ${catalogs} parsed for 2 documents`, used < 250 && catalogs === 2];
+        return [
+          `${figure(used)} MB idle, ${figure(peak)} MB peak; ${catalogs} parsed for 2 documents`,
+          used < 250 && catalogs === 2,
+        ];
       }),
   },
   {
@@ -120,14 +148,19 @@ export const SCALE: Case[] = [
       Rig.use(async (rig) => {
         const gateway = await rig.gateway(await rig.controller(), { users: 3, cores: "0,1" });
         const spin = "for (const end = Date.now() + 4000; Date.now() < end; );";
-        const spinning = [0, 1].map((user) => runProgram(someUsers(gateway, user, user + 1), spin, { connections: 4, seconds: 10 }));
+        const spinning = [0, 1].map((user) =>
+          runProgram(someUsers(gateway, user, user + 1), spin, { connections: 4, seconds: 10 }),
+        );
         // Paced, so that the moments at which spinning runs start weigh as much as any other.
         const third = new Timings();
         for (const end = performance.now() + 10_000; performance.now() < end; await sleep(10)) {
           third.add(await runProgram(someUsers(gateway, 2, 3), program("trivial"), { connections: 1, count: 1 }));
         }
         await Promise.all(spinning);
-        return [`median ${figure(third.percentile(0.5))} ms, p99 ${figure(third.percentile(0.99))} ms`, third.percentile(0.99) < 25];
+        return [
+          `median ${figure(third.percentile(0.5))} ms, p99 ${figure(third.percentile(0.99))} ms`,
+          third.percentile(0.99) < 25,
+        ];
       }),
   },
   {
@@ -148,7 +181,10 @@ export const SCALE: Case[] = [
         const peak = await peakMegabytes(gateway.pid, flood, 250);
         const [recovered, refusalMs] = [(await rate()) / before, refusals.percentile(0.5)];
         const refused = `${figure(refusals.milliseconds.length)} refusals, median ${figure(refusalMs)} ms`;
-        return [`${refused}; ${figure(peak)} MB; then ${Math.round(100 * recovered)}% of its former rate`, refusalMs < 1000 && peak < 1000 && recovered > 0.9];
+        return [
+          `${refused}; ${figure(peak)} MB; then ${Math.round(100 * recovered)}% of its former rate`,
+          refusalMs < 1000 && peak < 1000 && recovered > 0.9,
+        ];
       }),
   },
 ];

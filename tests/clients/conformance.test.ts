@@ -58,7 +58,11 @@ for (const [version, scenarios] of Object.entries(SCENARIOS)) {
 }
 
 const RESULTS = {
-  "2026-07-28": { "server/discover": "DiscoverResult", "tools/list": "ListToolsResult", "tools/call": "CallToolResult" },
+  "2026-07-28": {
+    "server/discover": "DiscoverResult",
+    "tools/list": "ListToolsResult",
+    "tools/call": "CallToolResult",
+  },
   "2025-11-25": { initialize: "InitializeResult", "tools/list": "ListToolsResult", "tools/call": "CallToolResult" },
 };
 
@@ -67,13 +71,19 @@ for (const [version, results] of Object.entries(RESULTS)) {
   test(`replies fit the ${version} schema`, { skip: !schema && "../shared is absent" }, async () => {
     const ajv = new Ajv2020({ strict: false, validateFormats: false });
     ajv.addSchema(JSON.parse(readFileSync(schema ?? "", "utf8")), "mcp");
-    const check = (type: string, value: unknown) => assert.ok(ajv.validate(`mcp#/$defs/${type}`, value), ajv.errorsText());
+    const check = (type: string, value: unknown) =>
+      assert.ok(ajv.validate(`mcp#/$defs/${type}`, value), ajv.errorsText());
     const send = async (method: string) => {
-      const _meta = { "io.modelcontextprotocol/protocolVersion": version, "io.modelcontextprotocol/clientCapabilities": {} };
+      const _meta = {
+        "io.modelcontextprotocol/protocolVersion": version,
+        "io.modelcontextprotocol/clientCapabilities": {},
+      };
       const params = { name: "code_mode", arguments: { code: "return 1" }, protocolVersion: version, _meta };
       const headers = { authorization, "mcp-protocol-version": version, "mcp-method": method, "mcp-name": "code_mode" };
       const body = JSON.stringify({ jsonrpc: "2.0", id: "a", method, params });
-      return (await (await fetch(demo.facts.mcp_url, { method: "POST", headers, body })).json()) as { result?: unknown };
+      return (await (await fetch(demo.facts.mcp_url, { method: "POST", headers, body })).json()) as {
+        result?: unknown;
+      };
     };
     for (const [method, type] of Object.entries(results)) {
       const reply = await send(method);

@@ -57,12 +57,18 @@ for (const [name, open] of Object.entries(clients)) {
     };
 
     const { tools } = await client.listTools();
-    assert.deepEqual(tools.map((tool) => tool.name), ["code_mode"]);
+    assert.deepEqual(
+      tools.map((tool) => tool.name),
+      ["code_mode"],
+    );
     assert.match(client.getInstructions() ?? "", /SmartZone/);
 
     const reply = await run(FIND_PAGE_AND_REBOOT);
     assert.deepEqual(reply.result, { operation: "/aps/{apMac}/reboot", aps: 10_000, status: 204 });
-    assert.deepEqual(reply.calls.changes.map((change: { outcome: string }) => change.outcome), ["done"]);
+    assert.deepEqual(
+      reply.calls.changes.map((change: { outcome: string }) => change.outcome),
+      ["done"],
+    );
 
     const failed = await run("null.length");
     assert.deepEqual([failed.isError, failed.error.code], [true, "runtime_error"]);

@@ -126,8 +126,17 @@ export function runProgram(target: Target, code: string, load: Load): Promise<Ti
 
 /** The text of the tool's reply, parsed. */
 export async function toolReply<Reply>({ url, tokens }: Target, args: object): Promise<Reply> {
-  const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "code_mode", arguments: args } });
-  const response = await fetch(`${url}/mcp`, { method: "POST", headers: { authorization: `Bearer ${tokens[0]}` }, body });
+  const body = JSON.stringify({
+    jsonrpc: "2.0",
+    id: 1,
+    method: "tools/call",
+    params: { name: "code_mode", arguments: args },
+  });
+  const response = await fetch(`${url}/mcp`, {
+    method: "POST",
+    headers: { authorization: `Bearer ${tokens[0]}` },
+    body,
+  });
   const text = await response.text();
   mustSucceed(text);
   return JSON.parse(JSON.parse(text).result.content[0].text);

@@ -44,7 +44,8 @@ export interface GatewayOptions {
 
 export const PEERS = ["workerd", "isolated-vm"] as const;
 
-export const program = (name: string): string => readFileSync(join(import.meta.dirname, `../programs/${name}.js`), "utf8");
+export const program = (name: string): string =>
+  readFileSync(join(import.meta.dirname, `../programs/${name}.js`), "utf8");
 
 export class Rig {
   #cleanups: (() => unknown)[] = [];
@@ -73,14 +74,26 @@ export class Rig {
   }
 
   /** `serve` with default settings, but for the controller's address. Its tokens have no `secrets`, so masking is on. */
-  async gateway(controller: Controller, { users = 1, cores = "0", seed = [], ...options }: GatewayOptions = {}): Promise<Gateway> {
+  async gateway(
+    controller: Controller,
+    { users = 1, cores = "0", seed = [], ...options }: GatewayOptions = {},
+  ): Promise<Gateway> {
     const dataFolder = mkdtempSync(join(tmpdir(), "sz-mcp-bench-"));
     this.defer(() => rmSync(dataFolder, { recursive: true }));
     const env = { SZMCP_DATA_DIR: dataFolder, SZMCP_CONTROLLERS__ALLOW: '["127.0.0.1/32"]', ...options.env };
     const { url, username, password, pin } = controller;
     const words = Object.entries({ binary: BINARY, users, controller: url, username, password, pin });
-    const seeding = ["-c", "0,1", process.env.SZMCP_SEEDER ?? "", ...words.map(([name, value]) => `--${name}=${value}`), ...seed];
-    const seeded = await promisify(execFile)("taskset", seeding, { env: { ...env, PATH: process.env.PATH }, maxBuffer: 1e8 });
+    const seeding = [
+      "-c",
+      "0,1",
+      process.env.SZMCP_SEEDER ?? "",
+      ...words.map(([name, value]) => `--${name}=${value}`),
+      ...seed,
+    ];
+    const seeded = await promisify(execFile)("taskset", seeding, {
+      env: { ...env, PATH: process.env.PATH },
+      maxBuffer: 1e8,
+    });
 
     const started = performance.now();
     const server = await start<GatewayFacts>(["serve"], { env, prefix: ["taskset", "-c", cores] });
@@ -99,7 +112,13 @@ export class Rig {
     await once(probe, "listening");
     const { port } = probe.address() as AddressInfo;
     await promisify(probe.close.bind(probe))();
-    const words = [join(import.meta.dirname, "../peers/run"), name, `${port}`, new URL(controller.url).host, controller.certificate];
+    const words = [
+      join(import.meta.dirname, "../peers/run"),
+      name,
+      `${port}`,
+      new URL(controller.url).host,
+      controller.certificate,
+    ];
     const env = { ...process.env, SZ_USERNAME: controller.username, SZ_PASSWORD: controller.password };
     const child = spawn("taskset", ["-c", "0", ...words], { env, stdio: ["ignore", "ignore", "inherit"] });
     this.defer(() => child.kill("SIGKILL"));

@@ -25,7 +25,9 @@ export function family(pid: number): number[] {
 
 /** Proportional set size. */
 export function megabytes(pid: number): number {
-  const kibibytes = family(pid).map((each) => Number(/^Pss:\s+(\d+)/m.exec(text(`/proc/${each}/smaps_rollup`))?.[1] ?? 0));
+  const kibibytes = family(pid).map((each) =>
+    Number(/^Pss:\s+(\d+)/m.exec(text(`/proc/${each}/smaps_rollup`))?.[1] ?? 0),
+  );
   return (sum(kibibytes) * 1024) / 1e6;
 }
 
