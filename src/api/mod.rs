@@ -4,8 +4,11 @@
 
 mod access;
 mod body;
+mod controller;
 mod error;
 mod list;
+mod runs;
+mod tokens;
 
 use actix_web::http::header;
 use actix_web::middleware::DefaultHeaders;
@@ -17,6 +20,9 @@ pub use self::error::{ApiError, ApiResult};
 pub use self::list::List;
 
 fn subjects(config: &mut web::ServiceConfig) {
+    config.configure(controller::routes);
+    config.configure(runs::routes);
+    config.configure(tokens::routes);
     config.default_service(web::to(async || ApiResult::Err(ApiError::not_found("there is no such operation"))));
 }
 

@@ -7,7 +7,10 @@ use serde_json::Value;
 use crate::config::PublicUrl;
 use crate::controller::client_config;
 
-const MAX_REPLY_BYTES: usize = 64 << 20;
+pub(super) const MAX_REPLY_BYTES: usize = 64 << 20;
+
+pub(super) const UNKNOWN_TOKEN: &str =
+    "the gateway does not know this token, or it has expired or been revoked: check SZMCP_TOKEN";
 
 #[derive(clap::Args)]
 pub(super) struct Remote {
@@ -21,6 +24,14 @@ fn parse_url(text: &str) -> Result<PublicUrl, &'static str> {
 }
 
 impl Remote {
+    pub(super) fn url(&self) -> &PublicUrl {
+        &self.url
+    }
+
+    pub(super) fn unreachable(&self, error: &awc::error::SendRequestError) -> anyhow::Error {
+        anyhow!("cannot reach the gateway at {} ({error}): check that it is running, and SZMCP_URL", self.url)
+    }
+
     /// A request with the token. That comes from the environment alone, since other users can read arguments.
     pub(super) fn request(&self, method: Method, path: &str) -> anyhow::Result<awc::ClientRequest> {
         let token = std::env::var("SZMCP_TOKEN").unwrap_or_default();
@@ -40,11 +51,10 @@ impl Remote {
             Some(body) => request.send_json(body).await,
             None => request.send().await,
         };
-        let mut response =
-            sent.map_err(|error| anyhow!("cannot reach the gateway at {} ({error}): check SZMCP_URL", self.url))?;
+        let mut response = sent.map_err(|error| self.unreachable(&error))?;
         let status = response.status();
         if status == StatusCode::UNAUTHORIZED {
-            bail!("the gateway does not know this token, or it has expired or been revoked: check SZMCP_TOKEN");
+            bail!(UNKNOWN_TOKEN);
         }
         let body = response.body().limit(MAX_REPLY_BYTES).await.context("the gateway's reply was cut off")?;
         let reply: Value = serde_json::from_slice(&body)

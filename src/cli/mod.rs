@@ -6,9 +6,11 @@ mod gateway;
 mod input;
 mod lifecycle;
 mod master_key;
+mod quota;
 mod run;
 mod serve;
 mod simulator;
+mod stdio;
 mod table;
 
 use std::io::Write;
@@ -31,6 +33,10 @@ enum Command {
     Simulator(simulator::Arguments),
     /// Run a program on a gateway
     Run(run::Arguments),
+    /// Carry MCP between standard input and output and a gateway, for desktop clients
+    Stdio(stdio::Arguments),
+    /// Show your daily and monthly allowance of runs that change something
+    Quota(quota::Arguments),
     #[command(name = zygote::COMMAND, hide = true)]
     Zygote { run_memory: u64 },
 }
@@ -41,6 +47,8 @@ pub fn main() -> ExitCode {
         Command::Demo(arguments) => block_on(demo::main(arguments)),
         Command::Simulator(arguments) => block_on(simulator::main(arguments)),
         Command::Run(arguments) => block_on(run::main(arguments)),
+        Command::Stdio(arguments) => block_on(stdio::main(arguments)),
+        Command::Quota(arguments) => block_on(quota::main(arguments)),
         // It forks, so it must not start a runtime or a thread.
         Command::Zygote { run_memory } => zygote::main(run_memory).map_err(anyhow::Error::from),
     };

@@ -166,6 +166,19 @@ limits! {
     ticket_lifetime: Duration = minutes(25),
         "How long a service ticket is used", "Replaced, and the old one logged off",
         "Nothing to do.";
+    controller_tests: u32 = 20,
+        "One user's saves and tests of a controller, in `controller_test_window`", "HTTP 429, with the time to wait",
+        "Mend what the last test reported before testing again.";
+    failed_logons: u32 = 3,
+        "Logons of saves and tests that fail in a row, in `controller_test_window`", "The password is not sent",
+        "Check the username and password by signing in to SmartZone itself.";
+    #[serde(with = "humantime_serde")]
+    controller_test_window: Duration = minutes(15),
+        "How long a save, a test or a failed logon counts", "It no longer counts", "Nothing to do.";
+    #[serde(with = "humantime_serde")]
+    certificate_probe: Duration = seconds(2),
+        "How long the Controller page waits to see the certificate", "It shows what the last test found",
+        "Test connection waits longer.";
     host_characters: usize = 253,
         "A controller's host, in characters", "Rejected on save", "Give the host name or address alone.";
     username_characters: usize = 200,

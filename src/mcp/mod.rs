@@ -18,9 +18,9 @@ use serde_json::value::RawValue;
 use self::message::{Fault, INVALID_REQUEST, Message, PARSE_ERROR};
 use self::revision::Revision;
 use crate::accounts::{Accounts, Caller};
-use crate::config::limits::{bytes, reached};
+use crate::config::reached;
 use crate::store::Services;
-use crate::tenant::Tenants;
+use crate::tenant::{RunRequest, Tenants};
 
 const MAX_BATCH: usize = 20;
 
@@ -123,10 +123,9 @@ impl Mcp {
             .json(serde_json::json!({ "error": "invalid_token", "error_description": description })))
     }
 
-    /// Twice what a call can hold, so that one a little over gets the tool's own, more useful refusal.
     async fn read_body(&self, payload: web::Payload) -> Result<web::Bytes, Fault> {
         let limits = self.services.limits();
-        let most = 2 * (bytes(limits.input_size) + 12 * limits.code_characters);
+        let most = RunRequest::largest_body(limits);
         let too_large = |_| {
             reached!(input_size);
             let (input, code) = (limits.input_size, limits.code_characters);

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Revision, StoreResult, UserId};
+use super::{Checkup, Revision, StoreResult, UserId};
 use crate::crypto::{Digest, Sealed};
 use crate::surface::Surface;
 
@@ -26,6 +26,9 @@ pub struct ControllerRecord {
     pub logon_refused: bool,
     pub ticket: Option<TicketRecord>,
     pub documents: BTreeMap<Surface, DocumentRecord>,
+    /// What Test connection found, if it has run in this revision.
+    #[serde(default)]
+    pub checkup: Option<Checkup>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,6 +48,10 @@ pub struct DocumentRecord {
 }
 
 impl ControllerRecord {
+    pub fn address(&self) -> String {
+        format!("{}:{}", self.host, self.port)
+    }
+
     /// A ticket from another release means an upgrade, which outdates the documents.
     pub fn set_ticket(&mut self, new: TicketRecord) {
         if self.ticket.as_ref().is_some_and(|old| old.release != new.release || old.api_version != new.api_version) {
@@ -64,6 +71,22 @@ pub trait ControllerStore {
         &self,
         user: UserId,
         new: Option<&ControllerRecord>,
+    ) -> StoreResult<Option<ControllerRecord>>;
+
+    /// Replaces the record, so that an edit of an outdated one cannot bring it back. Unlike the others, it returns
+    /// the record that was replaced, if one was.
+    async fn revise_controller(
+        &self,
+        user: UserId,
+        revision: Revision,
+        new: &ControllerRecord,
+    ) -> StoreResult<Option<ControllerRecord>>;
+
+    async fn keep_checkup(
+        &self,
+        user: UserId,
+        revision: Revision,
+        checkup: &Checkup,
     ) -> StoreResult<Option<ControllerRecord>>;
 
     /// Stores `new` only if the ticket is still `expected`, so that two actors for one user settle on one ticket.

@@ -7,7 +7,9 @@
 //! default, and never rename one without raising [`FORMAT`] and migrating.
 
 mod accounts;
+mod attempts;
 mod audit;
+mod checkups;
 mod controllers;
 mod header;
 mod id;
@@ -18,7 +20,9 @@ pub mod sled;
 mod tokens;
 
 pub use accounts::*;
+pub use attempts::*;
 pub use audit::*;
+pub use checkups::*;
 pub use controllers::*;
 pub use header::{FORMAT, OpenError};
 pub use id::*;
@@ -29,7 +33,7 @@ pub use tokens::*;
 
 #[async_trait::async_trait]
 pub trait Store:
-    AccountStore + SessionStore + AuditStore + TokenStore + ControllerStore + QuotaStore + Send + Sync
+    AccountStore + SessionStore + AuditStore + TokenStore + ControllerStore + AttemptStore + QuotaStore + Send + Sync
 {
     /// Makes every earlier write durable, the batched ones too.
     async fn flush(&self) -> StoreResult<()>;

@@ -1,15 +1,14 @@
 //! Saving and deleting a user's controller. Both flush the ticket.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
-use super::{Shared, Tenants};
-use crate::config::reached;
+use super::checkup::minutes;
+use super::{Shared, Tenants, pins};
+use crate::config::{ADVICE, reached};
 use crate::controller::{Address, CallError, ErrorKind, PASSWORD, Session};
 use crate::crypto::{Digest, Secret};
-use crate::store::{ControllerRecord, Revision, StoreError, StoreResult, UserId};
-
-/// The one in use, and one approved ahead of a renewal.
-const MAX_PINS: usize = 2;
+use crate::store::{AuditEvent, Checkup, ControllerRecord, EventKind, Revision, StoreError, StoreResult, UserId};
 
 #[derive(Clone, Debug)]
 pub struct ControllerForm {
@@ -26,11 +25,19 @@ pub struct ControllerForm {
 pub enum SaveError {
     #[error("{message}")]
     Invalid { field: &'static str, message: String },
+    #[error("no controller is saved: save one first")]
+    NoController,
+    #[error("that certificate is not among the approved ones")]
+    NoSuchPin,
+    #[error("the controller's settings were changed at the same moment: look at them, then try again")]
+    Changed,
+    #[error("too many saves and tests: try again in {}. {}", minutes(*wait), ADVICE.controller_tests)]
+    TooOften { wait: Duration },
     #[error(transparent)]
     Store(#[from] StoreError),
 }
 
-fn invalid(field: &'static str, message: impl ToString) -> SaveError {
+pub(super) fn invalid(field: &'static str, message: impl ToString) -> SaveError {
     SaveError::Invalid { field, message: message.to_string() }
 }
 
@@ -42,7 +49,20 @@ fn check_length(field: &'static str, text: &str, most: usize, advice: fn() -> &'
 }
 
 impl Tenants {
-    /// Sends nothing to the new controller. A password that was refused may be tried again afterwards.
+    /// Saves and tests, within the user's ration of tests. Unless the form has pins, the saved ones stay as long as
+    /// the address does.
+    pub async fn connect_controller(&self, user: UserId, form: &ControllerForm) -> Result<Checkup, SaveError> {
+        let mut record = self.record_for(user, form).await?;
+        let saved = self.0.services.store.controller(user).await?;
+        if let Some(saved) = saved.filter(|saved| record.pins.is_empty() && saved.address() == record.address()) {
+            record.pins = saved.pins;
+        }
+        record.logon_refused = self.admit_test(user).await?;
+        self.replace_controller(user, Some(&record)).await?;
+        Ok(self.check(user, record).await?)
+    }
+
+    /// For the gateway's own use. Sends nothing to the new controller. A password that was refused may be tried again afterwards.
     pub async fn save_controller(&self, user: UserId, form: &ControllerForm) -> Result<(), SaveError> {
         let record = self.record_for(user, form).await?;
         Ok(self.replace_controller(user, Some(&record)).await?)
@@ -71,9 +91,7 @@ impl Tenants {
         if username.is_empty() {
             return Err(invalid("username", "give the username of a SmartZone administrator"));
         }
-        if form.pins.len() > MAX_PINS {
-            return Err(invalid("pins", "at most two certificates can be approved: remove one first"));
-        }
+        pins::check_count(&form.pins)?;
         let password = match form.password.as_ref().map(Secret::expose).filter(|password| !password.is_empty()) {
             Some(password) => {
                 check_length("password", password, limits.password_characters, || reached!(password_characters))?;
@@ -97,17 +115,38 @@ impl Tenants {
             logon_refused: false,
             ticket: None,
             documents: BTreeMap::new(),
+            checkup: None,
         })
     }
 
     async fn replace_controller(&self, user: UserId, new: Option<&ControllerRecord>) -> StoreResult<()> {
         let services = &self.0.services;
-        if let Some(old) = services.store.replace_controller(user, new).await?.filter(|old| old.ticket.is_some()) {
+        let old = services.store.replace_controller(user, new).await?;
+        let kind = if new.is_some() { EventKind::ControllerSaved } else { EventKind::ControllerDeleted };
+        let detail = new.or(old.as_ref()).map(|record| format!("{} at {}", record.username, record.address()));
+        if let Some(old) = old.filter(|old| old.ticket.is_some()) {
             // Not awaited: the usual reason for a change is that the old address no longer answers.
             let session = Session::new(services.clone(), user, old);
             actix::spawn(async move { session.close().await });
         }
-        Ok(())
+        match detail {
+            Some(detail) => services.record(AuditEvent::new(user, kind).detail(detail)).await,
+            None => Ok(()),
+        }
+    }
+
+    pub(super) async fn saved_controller(&self, user: UserId) -> Result<ControllerRecord, SaveError> {
+        self.0.services.store.controller(user).await?.ok_or(SaveError::NoController)
+    }
+
+    /// Gives the record that was replaced.
+    pub(super) async fn revise_controller(
+        &self,
+        user: UserId,
+        revision: Revision,
+        new: &ControllerRecord,
+    ) -> Result<ControllerRecord, SaveError> {
+        self.0.services.store.revise_controller(user, revision, new).await?.ok_or(SaveError::Changed)
     }
 }
 

@@ -7,11 +7,13 @@ mod actor;
 pub mod audit;
 mod call;
 mod catalogs;
+mod checkup;
 mod credentials;
 mod directory;
 mod host;
 mod ledger;
 pub mod mask;
+mod pins;
 mod quota;
 mod report;
 mod request;
@@ -19,7 +21,9 @@ mod run;
 
 use std::sync::Arc;
 
+pub use checkup::Certificate;
 pub use credentials::{ControllerForm, SaveError};
+pub use pins::{Approval, MAX_PINS};
 pub use quota::Quota;
 pub use report::{ErrorCode, Report, RunError};
 pub use request::{OnDisconnect, RunRequest};

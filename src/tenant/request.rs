@@ -29,6 +29,11 @@ pub enum OnDisconnect {
 struct Arguments<'a>(BTreeMap<String, &'a RawValue>);
 
 impl RunRequest {
+    /// Twice what a call can hold, so that one a little over gets the tool's own, more useful refusal.
+    pub fn largest_body(limits: &Limits) -> usize {
+        2 * (bytes(limits.input_size) + 12 * limits.code_characters)
+    }
+
     pub fn parse(arguments: &str, limits: &Limits) -> Result<RunRequest, RunError> {
         let members = serde_json::from_str::<Option<_>>(arguments);
         let members = members.map_err(|_| invalid(r#"arguments must be an object, such as {"code": "return 1"}"#))?;

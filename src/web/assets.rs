@@ -17,10 +17,13 @@ const FILES: &[(&str, &str)] = &[
             include_str!("assets/base.css"),
             include_str!("assets/layout.css"),
             include_str!("assets/forms.css"),
-            include_str!("assets/components.css")
+            include_str!("assets/components.css"),
+            include_str!("assets/pages.css")
         ),
     ),
     ("site.ts", include_str!("assets/site.ts")),
+    ("console.ts", include_str!("assets/console.ts")),
+    ("controller.ts", include_str!("assets/controller.ts")),
     ("icon.svg", include_str!("assets/icon.svg")),
 ];
 

@@ -5,6 +5,9 @@
 //! with `#[template(path = "NAME.html", config = "src/web/askama.toml")]`. No inline script or style is allowed.
 
 mod assets;
+mod connect;
+mod console;
+mod controller;
 mod cookies;
 pub mod csrf;
 mod error;
@@ -15,6 +18,7 @@ mod navigation;
 mod page;
 mod paging;
 mod session;
+mod setup;
 mod sign_in;
 
 use std::sync::Arc;
@@ -27,6 +31,7 @@ pub use self::form::{Form, Nothing, Problem, read_body};
 pub use self::page::Page;
 pub use self::paging::{Pager, Paging};
 pub use self::session::{SignedIn, session};
+pub use self::setup::bridge_configuration;
 use crate::accounts::Accounts;
 use crate::store::Services;
 use crate::tenant::Tenants;
@@ -50,6 +55,9 @@ pub fn routes(config: &mut web::ServiceConfig) {
     config.app_data(bad_query).app_data(bad_path);
     config.default_service(web::to(async || PageResult::Err(PageError::not_found())));
     config.configure(assets::routes);
+    config.configure(connect::routes);
+    config.configure(console::routes);
+    config.configure(controller::routes);
     config.configure(home::routes);
     config.configure(sign_in::routes);
 }

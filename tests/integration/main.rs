@@ -9,4 +9,5 @@ mod language;
 mod lazy_json;
 mod operations;
 mod safety;
+mod pages;
 mod simulator;

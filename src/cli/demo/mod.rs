@@ -10,6 +10,7 @@ use crate::config::Settings;
 use crate::controller::parse_pin;
 use crate::crypto::Digest;
 use crate::store::{Access, Level};
+use crate::web::bridge_configuration;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -67,6 +68,7 @@ pub(super) async fn main(arguments: Arguments) -> anyhow::Result<()> {
         let controller = if simulator.is_some() { "a simulated controller" } else { &form.host };
         let (level, metrics) = (access.level, &gateway.metrics_url);
         let secrets = if access.secrets { "visible" } else { "masked" };
+        let bridge = bridge_configuration(&std::env::current_exe()?.to_string_lossy(), url, token);
         print(format_args!(
             include_str!("welcome.txt"),
             controller = controller,
@@ -76,7 +78,8 @@ pub(super) async fn main(arguments: Arguments) -> anyhow::Result<()> {
             token = token,
             level = level,
             secrets = secrets,
-            metrics = metrics
+            metrics = metrics,
+            bridge = bridge.lines().map(|line| format!("  {line}")).collect::<Vec<_>>().join("\n")
         ))?;
     }
     stop.await;

@@ -43,6 +43,9 @@ event_kinds! {
 
     ControllerSaved = "controller_saved", "Controller saved";
     ControllerDeleted = "controller_deleted", "Controller removed";
+    ControllerTested = "controller_tested", "Connection tested";
+    CertificateApproved = "certificate_approved", "Certificate approved";
+    CertificateRemoved = "certificate_removed", "Certificate removed";
 
     TokenCreated = "token_created", "Token created";
     TokenRevoked = "token_revoked", "Token revoked";

@@ -8,7 +8,9 @@ use bytes::Bytes;
 use super::table::{Table, Transaction};
 use super::{SledStore, write_durably};
 use crate::crypto::Digest;
-use crate::store::{ControllerRecord, ControllerStore, DocumentRecord, Revision, StoreResult, TicketRecord, UserId};
+use crate::store::{
+    Checkup, ControllerRecord, ControllerStore, DocumentRecord, Revision, StoreResult, TicketRecord, UserId,
+};
 use crate::surface::Surface;
 
 pub(super) const CONTROLLERS: Table<ControllerRecord> = Table::new("controller");
@@ -62,6 +64,29 @@ impl ControllerStore for SledStore {
             CONTROLLERS.get(tx.db, user)
         })
         .await
+    }
+
+    async fn revise_controller(
+        &self,
+        user: UserId,
+        revision: Revision,
+        new: &ControllerRecord,
+    ) -> StoreResult<Option<ControllerRecord>> {
+        self.write(|tx| {
+            let mut old = None;
+            amend(tx, user, revision, |record| old = Some(std::mem::replace(record, new.clone())))?;
+            Ok(old)
+        })
+        .await
+    }
+
+    async fn keep_checkup(
+        &self,
+        user: UserId,
+        revision: Revision,
+        checkup: &Checkup,
+    ) -> StoreResult<Option<ControllerRecord>> {
+        self.write(|tx| amend(tx, user, revision, |record| record.checkup = Some(checkup.clone()))).await
     }
 
     async fn swap_ticket(

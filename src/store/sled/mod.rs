@@ -4,6 +4,7 @@
 //! `sled/`, and `documents/` (values too large for sled to sync).
 
 mod accounts;
+mod attempts;
 mod audit;
 mod controllers;
 mod quotas;

@@ -1,0 +1,109 @@
+//! `/api/v1/controller`: the caller's controller, its test and its pins.
+
+use actix_web::HttpResponse;
+use actix_web::http::StatusCode;
+use actix_web::web::{self, Data};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{ApiError, ApiResult, Json, Manager};
+use crate::controller::parse_pin;
+use crate::crypto::Secret;
+use crate::http::RateLimit;
+use crate::store::{Attempt, UserId};
+use crate::tenant::{Approval, ControllerForm, SaveError};
+use crate::web::Site;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Fields {
+    host: String,
+    username: String,
+    password: Option<Secret>,
+    #[serde(default)]
+    label: String,
+    #[serde(default)]
+    pins: Vec<String>,
+}
+
+pub(super) fn routes(config: &mut web::ServiceConfig) {
+    config.service(web::resource("/controller").get(show).put(save).delete(delete));
+    config.service(web::resource("/controller/test").post(test));
+    config.service(web::resource("/controller/pins").post(approve));
+    config.service(web::resource("/controller/pins/{fingerprint}").delete(remove_pin));
+}
+
+async fn describe(site: &Site, user: UserId) -> Result<Value, SaveError> {
+    let saved = site.services.store.controller(user).await?.ok_or(SaveError::NoController)?;
+    Ok(json!({
+        "label": saved.label,
+        "host": saved.address(),
+        "username": saved.username,
+        "pins": saved.pins,
+        "password_refused": saved.logon_refused,
+        "test": saved.checkup,
+    }))
+}
+
+/// The answer to a save or a test, with what is left of their ration.
+async fn rationed(site: &Site, user: UserId, outcome: Result<Value, SaveError>) -> ApiResult {
+    let live = site.services.store.attempts(user, Attempt::ControllerTest).await?.live(site.services.clock.now());
+    let limit = site.services.limits().controller_tests;
+    let (remaining, reset) = (limit.saturating_sub(live.len() as u32), live.first().copied().unwrap_or_default());
+    let ration = RateLimit { policy: "controller-tests", limit, remaining, reset };
+    if let Err(error @ SaveError::TooOften { wait }) = outcome {
+        let refusal = json!({ "error": ApiError::from(error) });
+        return Ok(RateLimit { reset: wait, ..ration }.refusal().json(refusal));
+    }
+    let mut response = HttpResponse::Ok();
+    ration.describe(&mut response);
+    Ok(response.json(outcome?))
+}
+
+async fn show(site: Data<Site>, manager: Manager) -> ApiResult {
+    Ok(HttpResponse::Ok().json(describe(&site, manager.user.id).await?))
+}
+
+async fn save(site: Data<Site>, manager: Manager, Json(fields): Json<Fields>) -> ApiResult {
+    let Fields { host, username, password, label, pins } = fields;
+    let pins = pins.iter().map(|pin| parse_pin(pin)).collect::<Result<_, _>>();
+    let form =
+        ControllerForm { label, host, username, password, pins: pins.map_err(|why| ApiError::invalid("pins", why))? };
+    let outcome = async {
+        site.tenants.connect_controller(manager.user.id, &form).await?;
+        describe(&site, manager.user.id).await
+    };
+    rationed(&site, manager.user.id, outcome.await).await
+}
+
+async fn delete(site: Data<Site>, manager: Manager) -> ApiResult {
+    site.tenants.delete_controller(manager.user.id).await?;
+    Ok(HttpResponse::NoContent().finish())
+}
+
+async fn test(site: Data<Site>, manager: Manager) -> ApiResult {
+    let tested = site.tenants.test_controller(manager.user.id).await;
+    rationed(&site, manager.user.id, tested.map(|checkup| json!(checkup))).await
+}
+
+async fn approve(site: Data<Site>, manager: Manager, Json(approval): Json<Approval>) -> ApiResult {
+    site.tenants.approve_certificate(manager.user.id, &approval).await?;
+    show(site, manager).await
+}
+
+async fn remove_pin(site: Data<Site>, manager: Manager, fingerprint: web::Path<String>) -> ApiResult {
+    site.tenants.remove_pin(manager.user.id, &fingerprint).await?;
+    Ok(HttpResponse::NoContent().finish())
+}
+
+impl From<SaveError> for ApiError {
+    fn from(error: SaveError) -> ApiError {
+        match error {
+            SaveError::Invalid { field, message } => ApiError::invalid(field, message),
+            SaveError::NoController | SaveError::NoSuchPin => ApiError::not_found(error),
+            SaveError::Changed => ApiError::new(StatusCode::CONFLICT, "conflict", error),
+            SaveError::TooOften { .. } => ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", error),
+            SaveError::Store(error) => error.into(),
+        }
+    }
+}

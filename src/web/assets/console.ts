@@ -1,0 +1,247 @@
+// The console. Whatever comes from a controller or a program reaches the page through `make`, and so only as text.
+
+type Row = Record<string, unknown>;
+
+interface Report {
+  result?: unknown;
+  error?: { code: string; message: string; advice?: string; line?: number; column?: number };
+  logs?: string[];
+  warnings?: string[];
+  calls?: { total: number; failed?: Row[]; changes?: Row[]; change_counts?: Row[] };
+  quota?: { remaining_today: number; daily_limit: number };
+}
+
+interface Endpoint {
+  surface: string;
+  method: string;
+  path: string;
+  summary: string;
+  changes: boolean;
+}
+
+interface Listing<Item> {
+  count: number;
+  results: Item[];
+}
+
+const byId = <Found = HTMLElement>(id: string) => document.getElementById(id) as Found;
+const code = byId<HTMLTextAreaElement>("code");
+
+function make<Tag extends keyof HTMLElementTagNameMap>(tag: Tag, classes: string, ...children: (Node | string)[]) {
+  const made = document.createElement(tag);
+  if (classes) made.className = classes;
+  made.append(...children);
+  return made;
+}
+
+function button(label: string, onClick: () => void): HTMLElement {
+  const made = make("button", "small", label);
+  made.addEventListener("click", onClick);
+  return made;
+}
+
+async function send(toolArguments: Row, access = ""): Promise<Report> {
+  const token = document.querySelector<HTMLMetaElement>("meta[name=csrf-token]")?.content ?? "";
+  const request = { method: "POST", headers: { "x-csrf-token": token }, body: JSON.stringify(toolArguments) };
+  try {
+    return await (await fetch(`/api/v1/runs?${access}`, request)).json();
+  } catch {
+    const message = "The gateway did not answer. The Activity page shows whether the program ran.";
+    return { error: { code: "network_error", message } };
+  }
+}
+
+// The editor
+
+function numberLines(): void {
+  const lines = code.value.split("\n");
+  byId("gutter").textContent = lines.map((_, index) => index + 1).join("\n");
+  code.rows = Math.min(Math.max(lines.length + 1, 9), 26);
+}
+
+function write(program: string): void {
+  code.focus();
+  code.select();
+  // The one way to replace the text that Ctrl+Z can undo.
+  document.execCommand("insertText", false, program);
+  code.setSelectionRange(0, 0);
+  code.scrollTo(0, 0);
+}
+
+function selectLine(line: number): void {
+  const lines = code.value.split("\n");
+  const start = lines.slice(0, line - 1).reduce((sum, text) => sum + text.length + 1, 0);
+  code.focus();
+  code.setSelectionRange(start, start + (lines[line - 1]?.length ?? 0));
+  code.scrollTop = ((line - 3) * code.scrollHeight) / (lines.length + 1);
+}
+
+// The outcome
+
+const isRow = (value: unknown): value is Row => typeof value === "object" && value !== null && !Array.isArray(value);
+const isRows = (value: unknown): value is unknown[] => Array.isArray(value) && isRow(value[0]);
+const asText = (value: unknown, indent = 0) =>
+  typeof value === "string" ? value : JSON.stringify(value, null, indent);
+const counted = (count: number, noun: string) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+const titled = (title: string, content: Node) => make("div", "part", make("h3", "", title), content);
+
+function table(rows: unknown[]): HTMLElement {
+  const names = [...new Set(rows.filter(isRow).flatMap(Object.keys))];
+  const cell = (value: unknown) => make("td", "", asText(value ?? ""));
+  const cells = (row: unknown) =>
+    isRow(row) ? names.map((name) => cell(Object.hasOwn(row, name) ? row[name] : "")) : [cell(row)];
+  const head = make("thead", "", make("tr", "", ...names.map((name) => make("th", "", name))));
+  const body = make("tbody", "", ...rows.map((row) => make("tr", "", ...cells(row))));
+  const box = make("div", "table", make("table", "", head, body));
+  box.tabIndex = 0;
+  return box;
+}
+
+function copyable(value: unknown): HTMLElement {
+  const copy = make("button", "small", "Copy");
+  copy.dataset.copy = "";
+  return make("div", "copy", make("pre", "", asText(value, 2)), copy);
+}
+
+/** Lists of objects become tables, whether they are the result or its members. */
+function resultParts(result: unknown): Node[] {
+  const members: [string, unknown][] = isRow(result) ? Object.entries(result) : [["Result", result]];
+  const tables = members.flatMap(([name, value]) =>
+    isRows(value) ? [titled(`${name} · ${counted(value.length, "row")}`, table(value))] : [],
+  );
+  if (tables.length === 0) return [titled("Result", copyable(result))];
+  const rest = members.filter(([, value]) => !isRows(value));
+  const json = make("details", "", make("summary", "", "As JSON"), copyable(result));
+  return [...(rest.length ? [titled("Result", table([Object.fromEntries(rest)]))] : []), ...tables, json];
+}
+
+function errorPart({ code: kind, message, advice, line, column }: NonNullable<Report["error"]>, source: string): Node {
+  const part = make("div", "notice bad part", make("h3", "", kind), make("p", "", `${message} ${advice ?? ""}`));
+  if (line) {
+    const place = `Line ${line}${column ? `, column ${column}` : ""}`;
+    const excerpt = make("code", "", source.split("\n")[line - 1]?.trim() ?? "");
+    const jump = button(place, () => selectLine(line));
+    part.append(make("p", "row", jump, excerpt));
+  }
+  return part;
+}
+
+function show(report: Report, source: string, milliseconds: number, dryRun: boolean): void {
+  const { error, calls, logs, quota } = report;
+  const facts = [`${Math.round(milliseconds).toLocaleString()} ms`, counted(calls?.total ?? 0, "call")];
+  if (quota) facts.push(`${quota.remaining_today} of ${quota.daily_limit} runs with changes left today`);
+  const troubled = calls?.failed || calls?.changes?.some(({ outcome }) => outcome !== "done" && outcome !== "planned");
+  const [tone, word] = error ? ["bad", "Failed"] : troubled ? ["warn", "Some calls failed"] : ["good", "Done"];
+  const dry = dryRun ? [make("span", "badge info", "Dry run")] : [];
+  const badge = make("span", `badge ${tone}`, word);
+  byId("summary").replaceChildren(badge, ...dry, make("span", "muted", facts.join(" · ")));
+  const lists = { Changes: calls?.changes, "All changes": calls?.change_counts, "Failed calls": calls?.failed };
+  byId("report").replaceChildren(
+    ...(report.warnings ?? []).map((warning) => make("p", "notice warn", warning)),
+    ...(error ? [errorPart(error, source)] : resultParts(report.result ?? null)),
+    ...Object.entries(lists).flatMap(([title, rows]) => (isRows(rows) ? [titled(title, table(rows))] : [])),
+    ...(logs ? [titled("Logs", make("pre", "", logs.join("\n")))] : []),
+  );
+}
+
+async function run(): Promise<void> {
+  const field = (id: string) => byId<HTMLInputElement>(id);
+  const [source, dryRun, started] = [code.value, field("dry-run").checked, performance.now()];
+  const toolArguments: Row = { code: source, dry_run: dryRun, max_changes: field("max-changes").value || undefined };
+  byId("outcome").hidden = false;
+  try {
+    const input = field("input").value.trim();
+    if (input) toolArguments.input = JSON.parse(input);
+  } catch (error) {
+    byId<HTMLDetailsElement>("more").open = true;
+    return show({ error: { code: "invalid_arguments", message: `The input is not JSON. ${error}` } }, source, 0, false);
+  }
+  byId("summary").replaceChildren(make("span", "badge", "Running…"));
+  byId("report").replaceChildren();
+  byId("run").ariaDisabled = "true";
+  const report = await send(toolArguments, `level=${field("level").value}&secrets=${field("secrets").checked}`);
+  byId("run").ariaDisabled = null;
+  show(report, source, performance.now() - started, dryRun);
+}
+
+// The endpoints
+
+async function discover<Found>(primitive: string, input: Row): Promise<Found> {
+  const { result, error } = await send({ code: `return ${primitive}(input)`, input });
+  if (error) throw error.message;
+  return result as Found;
+}
+
+function programFor({ surface, method, path, changes }: Endpoint): string {
+  const parts = [`method: ${JSON.stringify(method)}`, `path: ${JSON.stringify(path)}`];
+  if (surface !== "wsg") parts.push(`surface: ${JSON.stringify(surface)}`);
+  if (method === "POST" && !changes) parts.push("body: { page: 1, limit: 25 }");
+  return `const reply = await call({\n  ${parts.join(",\n  ")},\n});\nreturn reply.ok ? reply.body : reply;`;
+}
+
+function endpointItem(endpoint: Endpoint): HTMLElement {
+  const { surface, method, path, summary, changes } = endpoint;
+  const badge = make("span", changes ? "badge warn" : "badge info", method);
+  badge.title = changes ? "Changes something" : "Only reads";
+  const about = make("small", "", surface === "wsg" ? summary : `Switches: ${summary}`);
+  const types = make("pre", "", "Loading…");
+  const use = button("Use in the program", () => write(programFor(endpoint)));
+  const item = make("details", "", make("summary", "", badge, make("span", "mono", path), about), use, types);
+  const load = async () => {
+    const asked = { surface, method, path, format: "typescript" };
+    types.textContent = await discover<string>("get_endpoint_details", asked).catch(String);
+  };
+  item.addEventListener("toggle", load, { once: true });
+  return item;
+}
+
+let latestListing = 0;
+
+async function list(primitive: string, input: Row): Promise<void> {
+  const listing = ++latestListing;
+  byId("found").textContent = "Searching…";
+  const found = await discover<Listing<Endpoint>>(primitive, input).catch(String);
+  if (listing !== latestListing) return;
+  const results = typeof found === "string" ? [] : found.results;
+  const shown = (count: number) => (count > results.length ? `The first ${results.length} of ` : "");
+  byId("found").textContent = typeof found === "string" ? found : shown(found.count) + counted(found.count, "endpoint");
+  byId("endpoints").replaceChildren(...results.map(endpointItem));
+}
+
+async function offerTags(): Promise<void> {
+  const select = byId<HTMLSelectElement>("tags");
+  const { results } = await discover<Listing<{ surface: string; tag: string; count: number }>>("list_tags", {});
+  for (const { surface, tag, count } of results) {
+    select.add(new Option(`${surface === "wsg" ? "" : "Switches: "}${tag} (${count})`, tag));
+  }
+  select.addEventListener("change", () => {
+    const chosen = results[select.selectedIndex - 1];
+    if (chosen) void list("list_endpoints_by_tag", { surface: chosen.surface, tag: chosen.tag, limit: 200 });
+  });
+}
+
+code.addEventListener("input", numberLines);
+code.addEventListener("scroll", () => byId("gutter").scrollTo(0, code.scrollTop));
+byId("examples").addEventListener("change", () => {
+  const examples = byId<HTMLSelectElement>("examples");
+  if (!examples.value) return;
+  write(examples.value);
+  examples.focus();
+});
+byId("program").addEventListener("submit", (event) => {
+  event.preventDefault();
+  if (!byId("run").ariaDisabled) void run();
+});
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+  event.preventDefault();
+  if (!event.repeat) byId<HTMLFormElement>("program").requestSubmit();
+});
+byId("search").addEventListener("submit", (event) => {
+  event.preventDefault();
+  const query = byId<HTMLInputElement>("query").value.trim();
+  byId<HTMLSelectElement>("tags").value = "";
+  if (query) void list("search_endpoints", { query });
+});
+numberLines();
+offerTags().catch((why) => byId("found").replaceChildren(String(why)));

@@ -1,0 +1,35 @@
+//! `/console`. Its script sends programs to `/api/v1/runs`, and browses the catalog through programs too.
+
+use actix_web::web;
+use askama::Template;
+
+use super::{PageResult, SignedIn};
+
+const FIRST_PROGRAM: &str = r#"const { list } = await paginate(
+  { method: "POST", path: "/query/ap" },
+  { fields: ["deviceName", "apMac", "model", "status"], max: 25 },
+);
+return list;"#;
+
+#[derive(Template)]
+#[template(path = "console.html", config = "src/web/askama.toml")]
+struct View {
+    has_controller: bool,
+    /// The title and code of each. The editor opens with the first.
+    examples: Vec<(&'static str, &'static str)>,
+    max_changes: usize,
+}
+
+pub(super) fn routes(config: &mut web::ServiceConfig) {
+    config.route("/console", web::get().to(show));
+}
+
+async fn show(visit: SignedIn) -> PageResult {
+    let services = &visit.site.services;
+    let view = View {
+        has_controller: services.store.controller(visit.user.id).await?.is_some(),
+        examples: vec![("List access points", FIRST_PROGRAM)],
+        max_changes: services.limits().changes_per_run,
+    };
+    Ok(visit.render("Console", &view))
+}

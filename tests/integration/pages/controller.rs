@@ -1,0 +1,139 @@
+//! Saving a controller, and its pins.
+
+use serde_json::{Value, json};
+use sz_mcp::simulator::Simulator;
+
+use super::{HOSTILE, ZONES, assert_only_as_text, newcomer, save, saved};
+use crate::support::app::{TestApp, simulator};
+use crate::support::browser::Browser;
+use crate::support::client::Response;
+use crate::support::{assert_mentions, eventually};
+
+fn fill_in(browser: &Browser, simulator: &Simulator, password: &str, next: &str) -> Response {
+    let (host, username) = (format!(" {}/wsg/ ", simulator.url().to_uppercase()), simulator.username());
+    browser.submit("/controller", &[("host", &host), ("username", &username), ("password", password), ("next", next)])
+}
+
+/// Presses the button of the approval form on `page`.
+fn approve(browser: &Browser, page: &Response) -> Response {
+    let shown = |name| (name, page.between(&format!(r#"name="{name}" value=""#), "\""));
+    browser.post("/controller/pins", &["host", "fingerprint", "replace", "next"].map(shown))
+}
+
+#[test]
+fn saving_leads_to_the_approval_and_then_back_to_where_the_user_came_from() {
+    let (app, simulator) = (TestApp::start(), simulator());
+    for (next, end) in [("/connect?client=cursor", "/connect?client=cursor"), ("//example.com", "/controller")] {
+        let (user, browser) = newcomer(&app);
+        let page = fill_in(&browser, &simulator, &simulator.password(), next);
+        assert!(!page.text.contains(&simulator.password()));
+        assert_eq!(approve(&browser, &page).header("location"), end);
+        assert_eq!(user.result(ZONES)["status"], 200);
+    }
+}
+
+#[test]
+fn only_the_fingerprint_that_was_shown_is_approved_and_only_for_its_address() {
+    let (app, simulator, other) = (TestApp::start(), simulator(), simulator());
+    let (_, browser) = newcomer(&app);
+    let (page, shown) = (fill_in(&browser, &simulator, &simulator.password(), ""), simulator.pin());
+    simulator.swap_certificate().unwrap();
+    approve(&browser, &page);
+    assert_eq!((&saved(&browser)["pins"], simulator.counts().requests), (&json!([shown]), 0));
+
+    fill_in(&browser, &other, &other.password(), "");
+    approve(&browser, &page);
+    assert_mentions(browser.get("/controller").text, "for another address");
+    assert_eq!(saved(&browser)["pins"], json!([]));
+}
+
+#[test]
+fn the_link_in_untrusted_certificate_leads_straight_to_the_approval() {
+    let (app, simulator) = (TestApp::start(), simulator());
+    let (user, browser) = newcomer(&app);
+    save(&browser, &simulator, json!({}));
+    simulator.swap_certificate().unwrap();
+    eventually("the old connection is closed", || user.result(ZONES)["error"] == "untrusted_certificate");
+    let refusal = user.result(ZONES);
+    let page = browser.get(refusal["message"].as_str().unwrap().rsplit(' ').next().unwrap());
+    assert_mentions(&page.text, "The certificate has changed");
+    approve(&browser, &page);
+    assert_eq!((&saved(&browser)["pins"], &user.result(ZONES)["status"]), (&json!([simulator.pin()]), &json!(200)));
+}
+
+#[test]
+fn a_second_pin_carries_a_renewal_and_a_removed_one_counts_at_once() {
+    let (app, simulator) = (TestApp::start(), simulator());
+    let (user, browser) = newcomer(&app);
+    let old = simulator.pin();
+    save(&browser, &simulator, json!({}));
+    simulator.swap_certificate().unwrap();
+    let add = |pin: &str| browser.fetch("POST", "/api/v1/controller/pins", json!({ "fingerprint": pin }));
+    assert_eq!(add(&format!("sha256 Fingerprint={}\n", simulator.pin().to_uppercase())).status, 200);
+    assert_eq!(add(&old).json()["pins"], json!([simulator.pin(), old]));
+    assert_eq!((&user.result(ZONES)["status"], simulator.counts().logons), (&json!(200), 1));
+    assert_mentions(add(&"ab".repeat(32)).text, "remove one first");
+    assert_mentions(add("ab:cd").text, "64 hex digits");
+
+    let remove = |pin: &str| browser.fetch("DELETE", &format!("/api/v1/controller/pins/{pin}"), Value::Null).status;
+    assert_eq!([remove(&simulator.pin()), remove(&simulator.pin())], [204, 404]);
+    assert_eq!(user.result(ZONES)["error"], "untrusted_certificate");
+    browser.post("/controller/pins/remove", &[("fingerprint", &old)]);
+    assert_eq!(saved(&browser)["pins"], json!([]));
+}
+
+#[test]
+fn a_new_host_needs_the_password_again_and_drops_the_pins() {
+    let (app, first, second) = (TestApp::start(), simulator(), simulator());
+    let (_, browser) = newcomer(&app);
+    save(&browser, &first, json!({}));
+    assert_mentions(fill_in(&browser, &first, "", "").text, ">Connected<");
+
+    let refused = fill_in(&browser, &second, "", "");
+    assert_eq!((refused.status, second.counts().connections), (422, 0));
+    assert_mentions(refused.text, "give the password again");
+    fill_in(&browser, &second, &second.password(), "");
+    assert_eq!(saved(&browser)["pins"], json!([]));
+    eventually("the first controller's tickets are logged off", || first.counts().live_tickets == 0);
+}
+
+#[test]
+fn deleting_logs_off_and_ends_runs() {
+    let (app, simulator) = (TestApp::start(), simulator());
+    let (user, browser) = newcomer(&app);
+    save(&browser, &simulator, json!({}));
+    assert_mentions(browser.submit("/controller/delete", &[]).text, "Connect your controller");
+    assert_eq!(user.run(ZONES)["error"]["code"], "no_controller");
+    assert_eq!(browser.get("/api/v1/controller").status, 404);
+    eventually("the ticket is logged off", || simulator.counts().live_tickets == 0);
+}
+
+#[test]
+fn each_field_is_taken_at_its_length_and_refused_one_past_it() {
+    let (app, simulator) = (TestApp::start(), simulator());
+    let (user, browser) = newcomer(&app);
+    for (field, most) in [("username", 200), ("password", 500), ("label", 100)] {
+        assert_eq!(save(&browser, &simulator, json!({ field: "é".repeat(most) })).status, 200);
+        let refused = save(&browser, &simulator, json!({ field: "é".repeat(most + 1) }));
+        assert_eq!((refused.status, &refused.json()["error"]["field"]), (422, &json!(field)));
+        assert_mentions(refused.text, &format!("at most {most} characters"));
+    }
+    let host = format!("{}xyz.invalid", "abcdefghij.".repeat(22));
+    assert_mentions(save(&browser, &simulator, json!({ "host": format!("a{host}") })).text, "at most 253 characters");
+    // Not through a door, whose test would look the name up.
+    app.connect(&user, sz_mcp::tenant::ControllerForm { host: host.clone(), ..crate::support::app::form(&simulator) });
+    assert_eq!((host.len(), &saved(&browser)["host"]), (253, &json!(format!("{host}:8443"))));
+}
+
+#[test]
+fn hostile_fields_and_replies_stay_text() {
+    let (app, simulator) = (TestApp::start(), simulator());
+    let (_, browser) = newcomer(&app);
+    assert_only_as_text(&browser.post("/controller", &[("host", HOSTILE), ("next", HOSTILE)]));
+    let rights = json!({ "list": [{ "display": HOSTILE, "access": "READ" }] }).to_string();
+    simulator.inject(sz_mcp::simulator::Fault::reply(200, rights).on("/userGroups"));
+    for fields in [json!({}), json!({ "label": HOSTILE, "username": HOSTILE })] {
+        save(&browser, &simulator, fields);
+        assert_only_as_text(&browser.get("/controller"));
+    }
+}

@@ -1,0 +1,50 @@
+//! `/api/v1/runs`, `/api/v1/quota` and `sz-mcp quota`.
+
+use serde_json::{Value, json};
+
+use super::newcomer;
+use crate::support::app::{READ, TestApp, WRITE, simulator};
+use crate::support::assert_mentions;
+use crate::support::process::{command, finish};
+
+const CREATE: &str = "return call({ method: 'POST', path: '/domains', body: { name: input } })";
+
+#[test]
+fn a_session_chooses_each_runs_access_and_a_token_can_only_lower_its_own() {
+    let (app, simulator) = (TestApp::start(), simulator());
+    let user = app.user(&simulator, WRITE);
+    let (browser, arguments) = (app.browser(user.id), |name: &str| json!({ "code": CREATE, "input": name }));
+    let by_session = |query: &str| browser.fetch("POST", &format!("/api/v1/runs{query}"), arguments("one")).json();
+    assert_eq!(by_session("")["result"]["error"], "not_permitted");
+    assert_eq!(by_session("?level=write")["calls"]["changes"][0]["status"], 201);
+
+    let by_token = |query: &str| user.send("POST", &format!("/api/v1/runs{query}"), &[], arguments("two").to_string());
+    assert_eq!(by_token("?level=read").json()["result"]["error"], "not_permitted");
+    assert_eq!(["?level=admin", "?secrets=true", "?levle=read"].map(|query| by_token(query).status), [403, 403, 400]);
+    assert_eq!(simulator.counts().changes, 1);
+    assert_eq!(by_token("").json()["quota"]["used_today"], 2);
+
+    let quota =
+        |flags: &[&str]| finish(command(flags).env("SZMCP_URL", &app.url).env("SZMCP_TOKEN", &user.token), "").1;
+    assert_eq!(serde_json::from_str::<Value>(&quota(&["quota", "--json"])).unwrap(), user.result("return quota()"));
+    assert_mentions(
+        quota(&["quota"]).split_whitespace().collect::<Vec<_>>().join(" "),
+        "today 50 2 48 this month 500 2 498",
+    );
+}
+
+#[test]
+fn the_status_says_whether_the_program_started() {
+    let (app, simulator) = (TestApp::start(), simulator());
+    let user = app.user(&simulator, READ);
+    let run = |body: &str| {
+        let reply = user.send("POST", "/api/v1/runs", &[], body);
+        (reply.status, reply.json()["error"]["code"].take())
+    };
+    assert_eq!(run("\u{feff}{\"code\": \"return 1\"}\r\n"), (200, Value::Null));
+    assert_eq!(run(r#"{"code": "throw 1"}"#), (200, json!("runtime_error")));
+    assert_eq!(run("return 1"), (400, json!("invalid_arguments")));
+    assert_eq!(run(&json!({ "code": "1", "input": "x".repeat(1 << 19) }).to_string()).0, 200);
+    assert_eq!(run(&json!({ "code": "1".repeat(20_001) }).to_string()), (400, json!("code_too_long")));
+    assert_eq!(newcomer(&app).1.fetch("POST", "/api/v1/runs", json!({ "code": "1" })).status, 409);
+}
