@@ -12,6 +12,7 @@ pub mod controller;
 pub mod crypto;
 pub mod http;
 pub mod mcp;
+pub mod oauth;
 pub mod sandbox;
 pub mod simulator;
 pub mod store;

@@ -6,7 +6,7 @@ mod users;
 
 use std::sync::Arc;
 
-pub use tokens::{Caller, CallerKind, NewToken, TokenError};
+pub use tokens::{Caller, CallerKind, NewToken, TOKEN_PREFIX, TokenError, token_event};
 pub use users::NewUser;
 
 use crate::store::{Services, StoreError};

@@ -6,10 +6,11 @@ use jiff::Timestamp;
 
 use super::Accounts;
 use crate::config::ADVICE;
+use crate::config::limits::reached;
 use crate::crypto::{Digest, Secret, random_token};
-use crate::store::{Access, StoreError, StoreResult, TokenId, TokenRecord, UserId};
+use crate::store::{Access, AuditEvent, EventKind, StoreError, StoreResult, TokenId, TokenRecord, UserId};
 
-const PREFIX: &str = "szmk_";
+pub const TOKEN_PREFIX: &str = "szmk_";
 
 /// Noting every use would put a write on every request.
 const LAST_USE_STEP: Duration = Duration::from_secs(60);
@@ -72,7 +73,7 @@ impl Accounts {
             return Ok(None);
         };
         let kind = match &record.client {
-            Some(client) if !self.is_audience(&client.audience) => return Ok(None),
+            Some(client) if !client.is_for(&self.services.public_url) => return Ok(None),
             Some(_) => CallerKind::OAuth,
             None if record.management => CallerKind::Management,
             None => CallerKind::Personal,
@@ -83,10 +84,6 @@ impl Accounts {
             tracing::error!(%error, "cannot note a token's use");
         }
         Ok(Some(Caller { user: record.user, access: record.access, client: record.label, kind, credential: record.id }))
-    }
-
-    fn is_audience(&self, audience: &str) -> bool {
-        audience.strip_suffix("/mcp") == Some(self.services.public_url.as_str())
     }
 
     /// For work that outlasts its request: false once the caller's token or grant is revoked or has expired. What a
@@ -158,10 +155,12 @@ impl Accounts {
             expires_at: end.transpose()?.into_iter().chain(latest).min(),
             last_used_at: None,
         };
-        let (token, most) = (random_token(PREFIX), limits.personal_tokens_per_user);
+        let (token, most) = (random_token(TOKEN_PREFIX), limits.personal_tokens_per_user);
         if !self.services.store.add_token(Digest::of(token.expose()), &record, most).await? {
+            reached!(personal_tokens_per_user);
             return Err(TokenError::TooMany(most));
         }
+        self.services.record(token_event(EventKind::TokenCreated, &record, None)).await?;
         Ok((token, record))
     }
 
@@ -182,6 +181,19 @@ impl Accounts {
 
     /// Ends one of `owner`'s personal tokens or connected clients. False if there is no such one.
     pub async fn revoke_token(&self, owner: &Caller, id: TokenId) -> StoreResult<bool> {
-        Ok(self.services.store.revoke_token(owner.user, id).await?.is_some())
+        let Some(token) = self.services.store.revoke_token(owner.user, id).await? else { return Ok(false) };
+        let kind = if token.client.is_some() { EventKind::ClientRevoked } else { EventKind::TokenRevoked };
+        self.services.record(token_event(kind, &token, None)).await?;
+        Ok(true)
     }
+}
+
+/// Such as `Claude (claude.ai, write, secrets)`.
+pub fn token_event(kind: EventKind, token: &TokenRecord, why: Option<&str>) -> AuditEvent {
+    let (level, host) = (token.access.level.to_string(), token.client.as_ref().map(|client| client.host.as_str()));
+    let facts =
+        [host, Some(&level), token.access.secrets.then_some("secrets"), token.management.then_some("management")];
+    let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    let why = why.map(|why| format!(": {why}")).unwrap_or_default();
+    AuditEvent::new(token.user, kind).detail(format!("{} ({facts}){why}", token.label))
 }

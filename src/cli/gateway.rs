@@ -19,6 +19,7 @@ use crate::clock::Clock;
 use crate::config::{PublicUrl, Settings, TlsSettings};
 use crate::crypto::TLS_PROVIDER;
 use crate::mcp::{self, Mcp};
+use crate::oauth::{self, OAuth};
 use crate::sandbox::{Confinement, Pool};
 use crate::store::Services;
 use crate::store::sled::SledStore;
@@ -108,6 +109,7 @@ fn serve_doors(parts: &Parts, listener: TcpListener, tls: Option<rustls::ServerC
     let Parts { services, accounts, tenants } = parts.clone();
     let site =
         web::Data::new(Site { services: services.clone(), accounts: accounts.clone(), tenants: tenants.clone() });
+    let oauth = web::Data::new(OAuth::start(services.clone()));
     let mcp = web::Data::new(Mcp { services, accounts, tenants });
     let app = move || {
         App::new()
@@ -117,6 +119,7 @@ fn serve_doors(parts: &Parts, listener: TcpListener, tls: Option<rustls::ServerC
             .configure(|config| mcp::routes(config, mcp.clone()))
             .configure(lifecycle::probes)
             .app_data(site.clone())
+            .configure(|config| oauth::routes(config, oauth.clone()))
             .configure(crate::api::routes)
             .configure(crate::web::routes)
     };

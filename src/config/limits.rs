@@ -190,6 +190,52 @@ limits! {
 
     personal_tokens_per_user: usize = 50,
         "One user's personal tokens", "Rejected on save", "Revoke one that you no longer use.";
+    clients_per_user: usize = 100,
+        "One user's connected OAuth clients", "The longest unused is disconnected", "Connect it again.";
+    #[serde(with = "humantime_serde")]
+    code_lifetime: Duration = minutes(10),
+        "An authorization code, which works once", "`invalid_grant`", "Connect the client again.";
+    #[serde(with = "humantime_serde")]
+    access_token_lifetime: Duration = days(30),
+        "An OAuth access token", "HTTP 401", "The client refreshes it.";
+    access_tokens_per_client: usize = 10,
+        "Access tokens of one connected client that work at once", "The oldest stops working",
+        "Use the newest.";
+    #[serde(with = "humantime_serde")]
+    refresh_token_lifetime: Duration = days(90),
+        "A refresh token, which is replaced on every use", "`invalid_grant`", "Connect the client again.";
+    #[serde(with = "humantime_serde")]
+    refresh_repeat: Duration = minutes(2),
+        "How long a spent refresh token gets the same successor", "`invalid_grant`, and the client is disconnected",
+        "Connect the client again.";
+    #[serde(with = "humantime_serde")]
+    registration_lifetime: Duration = days(30),
+        "A client registration that no user has authorized", "`invalid_client`",
+        "Remove the gateway from the client, and add it again.";
+    registrations_per_hour: u32 = 20,
+        "Client registrations from one IP address, or IPv6 /64, in any hour", "HTTP 429 `rate_limited`",
+        "Wait, or ask the operator to raise it in oauth.registration_limits.";
+    refused_addresses_kept: usize = 10_000,
+        "Addresses past their registration limit that are kept in memory", "One is dropped",
+        "Its count is read from the store again.";
+    oauth_request_size: ByteSize = ByteSize::kib(16),
+        "A registration, token or revocation request", "HTTP 413", "Leave out the optional fields.";
+    redirect_uri_characters: usize = 2_000,
+        "All of a client's redirect URIs, in characters", "`invalid_redirect_uri`", "Register fewer or shorter ones.";
+    client_document_size: ByteSize = ByteSize::kib(5),
+        "A client's metadata document", "The consent page refuses the client", "Leave out the optional fields.";
+    #[serde(with = "humantime_serde")]
+    client_document_time: Duration = seconds(5),
+        "Fetching a client's metadata document", "The consent page refuses the client", "Reload the page.";
+    #[serde(with = "humantime_serde")]
+    client_document_cache: Duration = days(1),
+        "How long a client's metadata document is used, if its headers allow", "Fetched again", "Nothing to do.";
+    client_documents_kept: usize = 500,
+        "Clients' metadata documents kept in memory", "The oldest is dropped", "It is fetched again when next needed.";
+    #[serde(with = "humantime_serde")]
+    token_sweep_interval: Duration = minutes(1),
+        "How long expired codes, tokens and registrations stay in the store", "Deleted",
+        "They stopped working when they expired.";
 
     swagger_size: ByteSize = ByteSize::mib(16),
         "A Swagger document", "Discovery is refused; `call` still works",

@@ -5,4 +5,4 @@ mod settings;
 
 pub(crate) use limits::reached;
 pub use limits::{ADVICE, Limits};
-pub use settings::{LogFormat, LogSettings, PublicUrl, Settings, TlsSettings};
+pub use settings::{LogFormat, LogSettings, PublicUrl, RegistrationLimit, Settings, TlsSettings};

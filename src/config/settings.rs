@@ -24,12 +24,13 @@ pub struct Settings {
     pub data_dir: PathBuf,
     pub master_key: Option<Secret>,
     pub master_key_file: Option<PathBuf>,
-    /// Web pages that may call `/mcp`, besides the gateway's own and those on loopback.
+    /// Web pages that may call `/mcp` and the OAuth endpoints, besides the gateway's own and those on loopback.
     pub allowed_origins: Vec<PublicUrl>,
     /// Proxies whose `X-Forwarded-For` is believed.
     pub trusted_proxies: Vec<IpNet>,
     pub tls: Option<TlsSettings>,
     pub controllers: ControllerSettings,
+    pub oauth: OAuthSettings,
     pub metrics: MetricsSettings,
     pub log: LogSettings,
     /// How long a stopping gateway still serves after `/readyz` has begun to fail.
@@ -51,6 +52,7 @@ impl Default for Settings {
             trusted_proxies: Vec::new(),
             tls: None,
             controllers: ControllerSettings::default(),
+            oauth: OAuthSettings::default(),
             metrics: MetricsSettings::default(),
             log: LogSettings::default(),
             shutdown_drain: Duration::ZERO,
@@ -71,6 +73,22 @@ pub struct TlsSettings {
 pub struct ControllerSettings {
     /// Private ranges that users may connect to.
     pub allow: Vec<IpNet>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct OAuthSettings {
+    /// Private ranges from which clients' metadata documents may be fetched.
+    pub documents_allow: Vec<IpNet>,
+    pub registration_limits: Vec<RegistrationLimit>,
+}
+
+/// Replaces `limits.registrations_per_hour` for each address in a range.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RegistrationLimit {
+    pub range: IpNet,
+    pub per_hour: u32,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -9,8 +9,7 @@ mod tool;
 
 use std::sync::Arc;
 
-use actix_web::http::header::{self, HeaderValue};
-use actix_web::http::{Method, StatusCode};
+use actix_web::http::{Method, StatusCode, header};
 use actix_web::{HttpRequest, HttpResponse, web};
 use futures_util::future::join_all;
 use serde_json::value::RawValue;
@@ -19,13 +18,11 @@ use self::message::{Fault, INVALID_REQUEST, Message, PARSE_ERROR};
 use self::revision::Revision;
 use crate::accounts::{Accounts, Caller};
 use crate::config::reached;
+use crate::http::cors;
 use crate::store::Services;
 use crate::tenant::{RunRequest, Tenants};
 
 const MAX_BATCH: usize = 20;
-
-const ALLOWED_HEADERS: &str =
-    "Authorization, Content-Type, Accept, MCP-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id, Last-Event-ID";
 
 pub struct Mcp {
     pub services: Arc<Services>,
@@ -40,39 +37,14 @@ pub fn routes(config: &mut web::ServiceConfig, mcp: web::Data<Mcp>) {
 }
 
 async fn endpoint(mcp: web::Data<Mcp>, request: HttpRequest, payload: web::Payload) -> HttpResponse {
-    let origin = request.headers().get(header::ORIGIN);
-    // A page on another site could otherwise reach a gateway on the user's own machine, by DNS rebinding.
-    if origin.is_some_and(|origin| !mcp.accepts_origin(origin)) {
-        let message = "this origin may not call the gateway: its operator can add it to allowed_origins";
-        return Fault::new(StatusCode::FORBIDDEN, INVALID_REQUEST, message).into_response(None);
+    if cors::is_foreign(&request, &mcp.services) {
+        return Fault::new(StatusCode::FORBIDDEN, INVALID_REQUEST, cors::FOREIGN_ORIGIN).into_response(None);
     }
-    let mut response = match *request.method() {
-        Method::OPTIONS => HttpResponse::NoContent()
-            .insert_header((header::ACCESS_CONTROL_ALLOW_METHODS, "POST"))
-            .insert_header((header::ACCESS_CONTROL_ALLOW_HEADERS, ALLOWED_HEADERS))
-            .insert_header((header::ACCESS_CONTROL_MAX_AGE, "7200"))
-            .finish(),
-        _ => mcp.serve(&request, payload).await.unwrap_or_else(|refusal| refusal),
-    };
-    if let Some(origin) = origin {
-        let headers = response.headers_mut();
-        headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin.clone());
-        headers
-            .insert(header::ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("WWW-Authenticate, Retry-After"));
-        headers.insert(header::VARY, HeaderValue::from_static("Origin"));
-    }
-    response
+    let serve = async || mcp.serve(&request, payload).await.unwrap_or_else(|refusal| refusal);
+    cors::share(&request, Method::POST, serve).await
 }
 
 impl Mcp {
-    fn accepts_origin(&self, origin: &HeaderValue) -> bool {
-        let Some(url) = origin.to_str().ok().and_then(|origin| url::Url::parse(origin).ok()) else { return false };
-        let origin = url.origin().ascii_serialization();
-        let mut listed = self.services.settings.allowed_origins.iter().chain([&self.services.public_url]);
-        matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
-            || listed.any(|known| known.as_str() == origin)
-    }
-
     async fn serve(&self, request: &HttpRequest, payload: web::Payload) -> Result<HttpResponse, HttpResponse> {
         let caller = self.authenticate(request).await?;
         if request.method() != Method::POST {

@@ -10,7 +10,9 @@ mod accounts;
 mod attempts;
 mod audit;
 mod checkups;
+mod clients;
 mod controllers;
+mod grants;
 mod header;
 mod id;
 mod quotas;
@@ -23,7 +25,9 @@ pub use accounts::*;
 pub use attempts::*;
 pub use audit::*;
 pub use checkups::*;
+pub use clients::*;
 pub use controllers::*;
+pub use grants::*;
 pub use header::{FORMAT, OpenError};
 pub use id::*;
 pub use quotas::*;
@@ -33,7 +37,17 @@ pub use tokens::*;
 
 #[async_trait::async_trait]
 pub trait Store:
-    AccountStore + SessionStore + AuditStore + TokenStore + ControllerStore + AttemptStore + QuotaStore + Send + Sync
+    AccountStore
+    + SessionStore
+    + AuditStore
+    + TokenStore
+    + ClientStore
+    + GrantStore
+    + ControllerStore
+    + AttemptStore
+    + QuotaStore
+    + Send
+    + Sync
 {
     /// Makes every earlier write durable, the batched ones too.
     async fn flush(&self) -> StoreResult<()>;

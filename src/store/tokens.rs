@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{StoreResult, TokenId, UserId};
+use crate::config::PublicUrl;
 use crate::crypto::Digest;
 
 /// Each level includes those before it.
@@ -82,9 +83,15 @@ pub struct Grantee {
     pub audience: String,
 }
 
+impl Grantee {
+    pub fn is_for(&self, gateway: &PublicUrl) -> bool {
+        self.audience.strip_suffix("/mcp") == Some(gateway.as_str())
+    }
+}
+
 #[async_trait]
 pub trait TokenStore {
-    /// Adds a personal token. False, and nothing is written, if its user has `most` live ones already.
+    /// Adds a personal token. False, and nothing is written, if its user is gone or has `most` live ones.
     async fn add_token(&self, hash: Digest, token: &TokenRecord, most: usize) -> StoreResult<bool>;
 
     /// What a bearer token stands for. `expires_at` is that bearer token's own end.

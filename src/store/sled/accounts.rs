@@ -4,7 +4,7 @@ use super::SledStore;
 use super::table::Table;
 use crate::store::{AccountStore, StoreResult, UserId, UserRecord};
 
-const USERS: Table<UserRecord> = Table::new("user");
+pub(super) const USERS: Table<UserRecord> = Table::new("user");
 const EMAILS: Table<UserId> = Table::new("email");
 
 #[async_trait]

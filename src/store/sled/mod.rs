@@ -6,11 +6,14 @@
 mod accounts;
 mod attempts;
 mod audit;
+mod clients;
 mod controllers;
+mod grants;
 mod quotas;
 mod sessions;
 mod syncer;
 mod table;
+mod token_expiry;
 mod tokens;
 
 use std::fs::{self, File};

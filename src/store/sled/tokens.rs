@@ -2,12 +2,14 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::SledStore;
+use super::accounts::USERS;
 use super::table::{Table, Transaction, owned};
+use super::token_expiry::Expiring;
+use super::{SledStore, grants};
 use crate::crypto::Digest;
 use crate::store::{StoreResult, TokenId, TokenRecord, TokenStore, UserId};
 
-const TOKENS: Table<TokenRecord> = Table::new("token");
+pub(super) const TOKENS: Table<TokenRecord> = Table::new("token");
 const BEARERS: Table<Bearer> = Table::new("bearer");
 /// Oldest first.
 const BEARERS_OF_TOKEN: Table<Vec<Digest>> = Table::new("token-bearers");
@@ -24,13 +26,11 @@ impl TokenStore for SledStore {
     async fn add_token(&self, hash: Digest, token: &TokenRecord, most: usize) -> StoreResult<bool> {
         self.write(|tx| {
             let held = TOKENS.scan(tx.db, token.user).collect::<StoreResult<Vec<_>>>()?;
-            if held.iter().filter(|held| held.client.is_none() && held.is_live(token.created_at)).count() >= most {
+            let live = held.iter().filter(|held| held.client.is_none() && held.is_live(token.created_at));
+            if live.count() >= most || USERS.get(tx.db, token.user)?.is_none() {
                 return Ok(false);
             }
-            let key = owned(token.user, token.id);
-            tx.put(&TOKENS, &key, token)?;
-            tx.put(&BEARERS, hash.0, &Bearer { user: token.user, token: token.id, expires_at: token.expires_at })?;
-            tx.put(&BEARERS_OF_TOKEN, &key, &vec![hash])?;
+            put(tx, token, hash, token.expires_at, 1)?;
             Ok(true)
         })
         .await
@@ -61,21 +61,39 @@ impl TokenStore for SledStore {
     }
 
     async fn revoke_token(&self, user: UserId, id: TokenId) -> StoreResult<Option<TokenRecord>> {
-        self.write(|tx| {
-            let Some(token) = TOKENS.get(tx.db, owned(user, id))? else { return Ok(None) };
-            remove(tx, &token)?;
-            Ok(Some(token))
-        })
-        .await
+        self.write(|tx| remove(tx, user, id)).await
     }
 }
 
-fn remove(tx: &mut Transaction, token: &TokenRecord) -> StoreResult<()> {
+/// Writes `token` with one more bearer token, and keeps the newest `most` of those.
+pub(super) fn put(
+    tx: &mut Transaction,
+    token: &TokenRecord,
+    bearer: Digest,
+    expires_at: Option<Timestamp>,
+    most: usize,
+) -> StoreResult<()> {
     let key = owned(token.user, token.id);
+    let mut bearers = BEARERS_OF_TOKEN.get(tx.db, &key)?.unwrap_or_default();
+    for surplus in bearers.drain(..bearers.len().saturating_sub(most.saturating_sub(1))) {
+        tx.remove(&BEARERS, surplus.0);
+    }
+    bearers.push(bearer);
+    tx.put(&BEARERS, bearer.0, &Bearer { user: token.user, token: token.id, expires_at })?;
+    tx.put(&BEARERS_OF_TOKEN, &key, &bearers)?;
+    tx.put(&TOKENS, &key, token)?;
+    Expiring::Token(token.user, token.id).schedule(tx, token.expires_at)
+}
+
+pub(super) fn remove(tx: &mut Transaction, user: UserId, id: TokenId) -> StoreResult<Option<TokenRecord>> {
+    let key = owned(user, id);
+    let Some(token) = TOKENS.get(tx.db, &key)? else { return Ok(None) };
     for hash in BEARERS_OF_TOKEN.get(tx.db, &key)?.unwrap_or_default() {
         tx.remove(&BEARERS, hash.0);
     }
     tx.remove(&BEARERS_OF_TOKEN, &key);
     tx.remove(&TOKENS, &key);
-    Ok(())
+    grants::remove_refresh_tokens(tx, user, id)?;
+    Expiring::Token(user, id).cancel(tx, token.expires_at)?;
+    Ok(Some(token))
 }

@@ -1,0 +1,55 @@
+//! The two metadata documents (RFC 9728 and RFC 8414). They are public, so any page may read them.
+
+use actix_web::http::{Method, header};
+use actix_web::{HttpRequest, HttpResponse, web};
+use serde_json::{Value, json};
+
+use super::client::{AUTH_METHODS, GRANT_TYPES};
+use super::{OAuth, SCOPE};
+use crate::config::PublicUrl;
+use crate::http::cors;
+
+pub(super) fn routes(config: &mut web::ServiceConfig) {
+    let mut publish = |path: &str, document: fn(&PublicUrl) -> Value| {
+        let serve = move |oauth: web::Data<OAuth>, request: HttpRequest| async move {
+            let reply = async || {
+                let document = document(&oauth.services.public_url);
+                HttpResponse::Ok().insert_header((header::CACHE_CONTROL, "no-cache")).json(document)
+            };
+            cors::share(&request, Method::GET, reply).await
+        };
+        config.service(web::resource(path).get(serve).route(web::method(Method::OPTIONS).to(serve)));
+    };
+    publish("/.well-known/oauth-protected-resource", resource);
+    publish("/.well-known/oauth-protected-resource/mcp", resource);
+    publish("/.well-known/oauth-authorization-server", server);
+}
+
+fn resource(gateway: &PublicUrl) -> Value {
+    json!({
+        "resource": format!("{gateway}/mcp"),
+        "resource_name": "sz-mcp",
+        "authorization_servers": [gateway.as_str()],
+        "scopes_supported": [SCOPE],
+        "bearer_methods_supported": ["header"],
+    })
+}
+
+fn server(gateway: &PublicUrl) -> Value {
+    json!({
+        "issuer": gateway.as_str(),
+        "authorization_endpoint": format!("{gateway}/oauth/authorize"),
+        "token_endpoint": format!("{gateway}/oauth/token"),
+        "registration_endpoint": format!("{gateway}/oauth/register"),
+        "revocation_endpoint": format!("{gateway}/oauth/revoke"),
+        "response_types_supported": ["code"],
+        "response_modes_supported": ["query"],
+        "grant_types_supported": GRANT_TYPES,
+        "code_challenge_methods_supported": ["S256"],
+        "token_endpoint_auth_methods_supported": AUTH_METHODS,
+        "revocation_endpoint_auth_methods_supported": AUTH_METHODS,
+        "scopes_supported": [SCOPE, "offline_access"],
+        "authorization_response_iss_parameter_supported": true,
+        "client_id_metadata_document_supported": true,
+    })
+}

@@ -1,0 +1,107 @@
+//! How an OAuth grant begins and is renewed: authorization codes and refresh tokens, known only by their hashes.
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{StoreResult, TokenRecord};
+use crate::crypto::{Digest, Sealed};
+
+/// Kept until it expires, redeemed or not, so that a replay is recognised.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CodeRecord {
+    /// What redeeming it makes.
+    pub grant: TokenRecord,
+    pub redirect_uri: String,
+    pub challenge: Digest,
+    pub expires_at: Timestamp,
+    pub redeemed: bool,
+}
+
+/// An access token and a refresh token.
+#[derive(Clone, Copy, Debug)]
+pub struct Pair {
+    pub access: Digest,
+    pub access_expires_at: Timestamp,
+    pub refresh: Digest,
+    /// The part that all of a grant's refresh tokens share. It marks a spent one without a record of each.
+    pub family: Digest,
+    pub refresh_expires_at: Timestamp,
+}
+
+pub enum Redemption {
+    /// With the grants that made room for it.
+    Granted {
+        displaced: Vec<TokenRecord>,
+    },
+    /// The code was redeemed before. What that made has now been revoked.
+    Replayed {
+        revoked: Option<TokenRecord>,
+    },
+    Unknown,
+}
+
+/// The answer that a refresh token got, for whoever repeats it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Successor {
+    pub sealed: Sealed,
+    pub expires_at: Timestamp,
+}
+
+pub struct Rotation {
+    pub presented: Digest,
+    pub now: Timestamp,
+    pub next: Pair,
+    /// `next`, as it is kept for a repeat of `presented`.
+    pub successor: Successor,
+    /// How many of the grant's access tokens go on working, the new one included.
+    pub access_tokens: usize,
+}
+
+pub enum Rotated {
+    Renewed,
+    Repeated(Sealed),
+    /// A spent token came back late, so someone else may hold it. The grant has been revoked.
+    Reused,
+    Unknown,
+}
+
+impl Rotation {
+    /// `newest` is the grant's live refresh token, and `earlier` what `presented` got if it was spent.
+    pub fn verdict(&self, newest: Digest, earlier: Option<Successor>) -> Rotated {
+        match earlier {
+            _ if self.presented == newest => Rotated::Renewed,
+            Some(earlier) if self.now < earlier.expires_at => Rotated::Repeated(earlier.sealed),
+            _ => Rotated::Reused,
+        }
+    }
+}
+
+/// Those of a user's `tokens` that must go for one more grant to fit within `most`: the longest unused.
+pub fn displaced_grants(mut tokens: Vec<TokenRecord>, most: usize) -> Vec<TokenRecord> {
+    tokens.retain(|token| token.client.is_some());
+    tokens.sort_by_key(|grant| grant.last_used_at.unwrap_or(grant.created_at));
+    tokens.truncate((tokens.len() + 1).saturating_sub(most));
+    tokens
+}
+
+#[async_trait]
+pub trait GrantStore {
+    /// Also keeps the client's registration for good, and drops the user's oldest codes beyond `most`. False, and
+    /// nothing is written, if the user is gone.
+    async fn add_code(&self, hash: Digest, code: &CodeRecord, most: usize) -> StoreResult<bool>;
+
+    async fn code(&self, hash: Digest) -> StoreResult<Option<CodeRecord>>;
+
+    /// Makes the code's grant, among at most `most` of its user's: see [`displaced_grants`].
+    async fn redeem_code(&self, hash: Digest, first: Pair, most: usize) -> StoreResult<Redemption>;
+
+    async fn grant_of_family(&self, family: Digest) -> StoreResult<Option<TokenRecord>>;
+
+    /// Carries out [`Rotation::verdict`]. A repeat, too, returns only once its successor is durable.
+    async fn rotate(&self, rotation: &Rotation) -> StoreResult<Rotated>;
+
+    /// Removes at most `most` codes, tokens, successors, registrations and registration counts that have expired, and
+    /// says how many. Not durable when it returns.
+    async fn sweep_tokens(&self, now: Timestamp, most: usize) -> StoreResult<usize>;
+}
