@@ -12,7 +12,7 @@ use tokio::sync::{RwLock, Semaphore, SemaphorePermit};
 
 use super::logon::{self, VERSION_UNSUPPORTED};
 use super::{Address, AddressGuard, Bounds, CallError, ErrorKind, Link, Progress, Reply, Request};
-use crate::config::reached;
+use crate::config::{ADVICE, reached};
 use crate::crypto::Secret;
 use crate::store::{ControllerRecord, Services, StoreError, StoreResult, TicketRecord, UserId};
 
@@ -243,12 +243,16 @@ impl Slot<'_> {
             Ok(_) => {}
             Err(error) if error.kind == ErrorKind::TooLarge => _ = reached!(controller_reply_size),
             Err(error) if error.kind == ErrorKind::UntrustedCertificate => failed("Untrusted certificate"),
+            Err(_) if started.elapsed() >= bounds.time => {
+                reached!(controller_request);
+                failed("Timed out");
+            }
             Err(_) => failed("No answer"),
         }
         match result {
             Ok(reply) => Ok(ticket.scrub(reply)),
             Err(error) if started.elapsed() >= bounds.time && error.progress != Progress::NotSent => {
-                Err(CallError { message: format!("{error} {}", reached!(controller_request)), ..error })
+                Err(CallError { message: format!("{error} {}", ADVICE.controller_request), ..error })
             }
             Err(error) => Err(error),
         }

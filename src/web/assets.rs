@@ -24,6 +24,8 @@ const FILES: &[(&str, &str)] = &[
     ("site.ts", include_str!("assets/site.ts")),
     ("console.ts", include_str!("assets/console.ts")),
     ("controller.ts", include_str!("assets/controller.ts")),
+    ("dashboard.css", include_str!("assets/dashboard.css")),
+    ("dashboard.ts", include_str!("assets/dashboard.ts")),
     ("icon.svg", include_str!("assets/icon.svg")),
 ];
 

@@ -10,6 +10,7 @@ mod console;
 mod controller;
 mod cookies;
 pub mod csrf;
+mod dashboard;
 mod error;
 mod form;
 pub mod format;
@@ -58,6 +59,7 @@ pub fn routes(config: &mut web::ServiceConfig) {
     config.configure(connect::routes);
     config.configure(console::routes);
     config.configure(controller::routes);
+    config.configure(dashboard::routes);
     config.configure(home::routes);
     config.configure(sign_in::routes);
 }

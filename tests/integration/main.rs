@@ -3,6 +3,7 @@
 pub mod support;
 
 mod catalog;
+mod dashboard;
 mod engine;
 mod gateway;
 mod language;
