@@ -1,31 +1,38 @@
-//! Users and their tokens.
+//! Users, their workspaces, and what they sign in with: passwords, sessions, links and tokens.
 
+mod error;
+mod hashing;
+mod links;
+mod operators;
+mod profile;
 mod sessions;
+mod sweep;
+mod throttle;
 mod tokens;
 mod users;
+mod workspaces;
 
 use std::sync::Arc;
 
+pub use error::{AccountError, AccountResult};
+pub use links::IssuedLink;
+pub use operators::{Operating, Standing};
+pub use throttle::Throttle;
 pub use tokens::{Caller, CallerKind, NewToken, TOKEN_PREFIX, TokenError, token_event};
-pub use users::NewUser;
+use tokio::sync::Semaphore;
+pub use users::{Credential, NewUser};
 
-use crate::store::{Services, StoreError};
+use crate::store::Services;
 
 #[derive(Clone)]
 pub struct Accounts {
     services: Arc<Services>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum AccountError {
-    #[error("an account with this email already exists: sign in instead")]
-    EmailTaken,
-    #[error(transparent)]
-    Store(#[from] StoreError),
+    /// Turns at hashing a password.
+    hashing: Arc<Semaphore>,
 }
 
 impl Accounts {
     pub fn new(services: Arc<Services>) -> Accounts {
-        Accounts { services }
+        Accounts { hashing: Arc::new(Semaphore::new(services.limits().password_hashes)), services }
     }
 }

@@ -1,28 +1,67 @@
-//! Web sessions.
+//! Signing in with a password, and web sessions.
 
-use argon2::{Argon2, PasswordVerifier};
+use std::net::IpAddr;
 
-use super::{Accounts, Caller, CallerKind};
+use super::error::require;
+use super::users::fold_email;
+use super::{AccountError, AccountResult, Accounts, Caller, CallerKind, Throttle};
 use crate::crypto::{Digest, Secret, random_token};
-use crate::store::{Access, SessionRecord, StoreResult, TokenId, UserId, UserRecord};
+use crate::store::{Access, AuditEvent, EventKind, SessionRecord, StoreResult, TokenId, UserId, UserRecord};
 
 impl Accounts {
-    pub async fn sign_in(&self, email: &str, password: Secret) -> StoreResult<Option<Secret>> {
-        let user = self.services.store.user_by_email(&email.trim().to_lowercase()).await?;
-        let Some(UserRecord { id, password_hash: Some(hash), .. }) = user else { return Ok(None) };
-        let check = move || Argon2::default().verify_password(password.expose().as_bytes(), hash.as_str()).is_ok();
-        if !tokio::task::spawn_blocking(check).await.expect("hashing does not panic") {
-            return Ok(None);
+    /// Gives the session's cookie.
+    pub async fn sign_in(&self, email: &str, password: Secret, ip: IpAddr) -> AccountResult<Secret> {
+        let (store, email) = (&self.services.store, fold_email(email));
+        let user = store.user_by_email(&email).await?;
+        let user = self.check_password(&email, user.as_ref(), "", password, ip).await?;
+        let cookie = self.admit(user, "password", ip).await?;
+        // A password changed during the check ended every session but this one, which did not exist yet.
+        let unchanged = store.user(user.id).await?.is_some_and(|now| now.password_hash == user.password_hash);
+        if !unchanged {
+            store.end_session(Digest::of(cookie.expose())).await?;
         }
-        self.start_session(id).await.map(Some)
+        require(unchanged, "the password has just been changed: sign in with the new one")?;
+        Ok(cookie)
+    }
+
+    /// Every guess at a password comes through here. `field` is what an error blames.
+    pub(super) async fn check_password<'a>(
+        &self,
+        email: &str,
+        user: Option<&'a UserRecord>,
+        field: &'static str,
+        password: Secret,
+        ip: IpAddr,
+    ) -> AccountResult<&'a UserRecord> {
+        let (address, account) = (Throttle::Address(ip), Throttle::Account(email));
+        let left = [self.attempt(address).await?, self.attempt(account).await?];
+        let matches = self.password_matches(password, user.and_then(|user| user.password_hash.clone())).await;
+        if !matches!(matches, Ok(false)) {
+            self.forgive(address, 1).await?;
+            self.forgive(account, 1).await?;
+        }
+        match (matches?, user) {
+            (true, Some(user)) => return Ok(user),
+            (false, Some(user)) => {
+                self.services.record(AuditEvent::new(user.id, EventKind::SignInFailed).ip(ip)).await?
+            }
+            (_, None) => {}
+        }
+        Err(AccountError::WrongPassword { field, left: std::cmp::min_by_key(left[0], left[1], |left| left.remaining) })
+    }
+
+    /// Signs in someone who has shown who they are, by the means named in `how`.
+    pub async fn admit(&self, user: &UserRecord, how: &str, ip: IpAddr) -> AccountResult<Secret> {
+        require(!user.suspended, "this account is suspended: ask the gateway's operator")?;
+        self.services.record(AuditEvent::new(user.id, EventKind::SignIn).detail(how).ip(ip)).await?;
+        Ok(self.start_session(user.id).await?)
     }
 
     /// The value of the cookie, which is never stored.
     pub async fn start_session(&self, user: UserId) -> StoreResult<Secret> {
-        let (cookie, now) = (random_token(""), self.services.clock.now());
-        let session =
-            SessionRecord { id: TokenId::new(now), user, expires_at: now + self.services.limits().session_lifetime };
-        self.services.store.add_session(Digest::of(cookie.expose()), &session).await?;
+        let (cookie, now, limits) = (random_token(""), self.services.clock.now(), self.services.limits());
+        let session = SessionRecord { id: TokenId::new(now), user, expires_at: now + limits.session_lifetime };
+        self.services.store.add_session(Digest::of(cookie.expose()), &session, limits.sessions_per_user).await?;
         Ok(cookie)
     }
 
@@ -38,10 +77,13 @@ impl Accounts {
             kind: CallerKind::Session,
             credential: session.id,
         };
-        Ok(self.services.store.user(session.user).await?.map(|user| (caller, user)))
+        Ok(self.services.store.user(session.user).await?.filter(|user| !user.suspended).map(|user| (caller, user)))
     }
 
-    pub async fn sign_out(&self, session: &str) -> StoreResult<()> {
-        self.services.store.end_session(Digest::of(session)).await
+    pub async fn sign_out(&self, cookie: &str, ip: IpAddr) -> StoreResult<()> {
+        match self.services.store.end_session(Digest::of(cookie)).await? {
+            Some(session) => self.services.record(AuditEvent::new(session.user, EventKind::SignOut).ip(ip)).await,
+            None => Ok(()),
+        }
     }
 }

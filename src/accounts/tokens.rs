@@ -72,6 +72,9 @@ impl Accounts {
         let Some(record) = store.token(Digest::of(token)).await?.filter(|record| record.is_live(now)) else {
             return Ok(None);
         };
+        if !store.is_active(record.user).await? {
+            return Ok(None);
+        }
         let kind = match &record.client {
             Some(client) if !client.is_for(&self.services.public_url) => return Ok(None),
             Some(_) => CallerKind::OAuth,
@@ -90,8 +93,9 @@ impl Accounts {
     /// web session began goes on while the account exists.
     pub async fn is_still_valid(&self, caller: &Caller) -> StoreResult<bool> {
         let store = &self.services.store;
-        if caller.kind == CallerKind::Session {
-            return Ok(store.user(caller.user).await?.is_some());
+        let active = store.is_active(caller.user).await?;
+        if caller.kind == CallerKind::Session || !active {
+            return Ok(active);
         }
         let record = store.token_by_id(caller.user, caller.credential).await?;
         Ok(record.is_some_and(|record| record.is_live(self.services.clock.now())))

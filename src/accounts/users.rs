@@ -1,10 +1,12 @@
 //! Creating accounts.
 
-use argon2::{Argon2, PasswordHasher};
+use std::net::IpAddr;
 
-use super::{AccountError, Accounts};
-use crate::crypto::Secret;
-use crate::store::{UserId, UserRecord, WorkspaceId};
+use super::error::{invalid, require};
+use super::{AccountResult, Accounts, Throttle};
+use crate::config::SignUp;
+use crate::crypto::{Digest, Secret};
+use crate::store::{AuditEvent, EventKind, Purpose, UserId, UserRecord, WorkspaceId};
 
 pub struct NewUser {
     pub email: String,
@@ -12,31 +14,92 @@ pub struct NewUser {
     pub operator: bool,
 }
 
-impl Accounts {
-    /// The user becomes the admin of a new workspace.
-    pub async fn create_user(&self, new: NewUser) -> Result<UserRecord, AccountError> {
-        let now = self.services.clock.now();
-        let password_hash = match new.password {
-            Some(password) => Some(hash_password(password).await),
-            None => None,
-        };
-        let user = UserRecord {
-            id: UserId::new(now),
-            email: new.email.trim().to_lowercase(),
-            password_hash,
-            workspace: WorkspaceId::new(now),
-            workspace_admin: true,
-            operator: new.operator,
-            created_at: now,
-        };
-        if self.services.store.create_user(&user).await? { Ok(user) } else { Err(AccountError::EmailTaken) }
-    }
+/// How a new user will sign in.
+pub enum Credential {
+    Password(Secret),
+    Identity(Digest),
 }
 
-async fn hash_password(password: Secret) -> String {
-    let hash = move || {
-        let hash = Argon2::default().hash_password(password.expose().as_bytes());
-        hash.expect("the default parameters are valid").to_string()
-    };
-    tokio::task::spawn_blocking(hash).await.expect("hashing does not panic")
+pub(super) fn fold_email(typed: &str) -> String {
+    typed.trim_matches(|character: char| character.is_whitespace() || character == '\u{feff}').to_lowercase()
+}
+
+impl Accounts {
+    /// ASCII only, as in a browser's email field, so that no address can pass for another.
+    pub(super) fn parse_email(&self, typed: &str) -> AccountResult<String> {
+        let (email, most) = (fold_email(typed), self.services.limits().email_characters);
+        let made_of = |part: &str, marks: &str| {
+            !part.is_empty() && part.chars().all(|letter| letter.is_ascii_alphanumeric() || marks.contains(letter))
+        };
+        let is_address = |(name, domain)| made_of(name, ".!#$%&'*+/=?^_`{|}~-") && made_of(domain, ".-");
+        if !email.split_once('@').is_some_and(is_address) {
+            return Err(invalid("email", "give one email address alone, such as ann@example.com"));
+        }
+        if email.len() > most {
+            return Err(invalid("email", format!("an email address has at most {most} characters")));
+        }
+        Ok(email)
+    }
+
+    /// The admin of a new workspace.
+    fn draft(&self, email: &str) -> AccountResult<UserRecord> {
+        let now = self.services.clock.now();
+        Ok(UserRecord {
+            id: UserId::new(now),
+            email: self.parse_email(email)?,
+            password_hash: None,
+            identity: None,
+            workspace: WorkspaceId::new(now),
+            workspace_admin: true,
+            operator: false,
+            suspended: false,
+            created_at: now,
+        })
+    }
+
+    /// On the gateway's own authority.
+    pub async fn create_user(&self, new: NewUser) -> AccountResult<UserRecord> {
+        let mut user = UserRecord { operator: new.operator, ..self.draft(&new.email)? };
+        if let Some(password) = new.password {
+            user.password_hash = Some(self.hash_password(password).await?);
+        }
+        self.services.store.create_user(&user, None).await??;
+        Ok(user)
+    }
+
+    /// `link` is the secret of an invitation or of the setup link.
+    pub async fn sign_up(
+        &self,
+        email: &str,
+        credential: Credential,
+        link: Option<&str>,
+        ip: IpAddr,
+    ) -> AccountResult<UserRecord> {
+        let (settings, mut user) = (&self.services.settings, self.draft(email)?);
+        let mut event = AuditEvent::new(user.id, EventKind::AccountCreated).ip(ip);
+        if let Some(link) = link {
+            let invitation = self.invitation(link).await?;
+            if let Some(invited) = invitation.purpose.email().filter(|invited| *invited != user.email) {
+                return Err(invalid("email", format!("this invitation is for {invited}")));
+            }
+            user.operator = invitation.purpose == Purpose::Setup;
+            if let Purpose::Member { workspace, admin, .. } = invitation.purpose {
+                (user.workspace, user.workspace_admin) = (workspace, admin);
+            }
+            event = event.by(invitation.issued_by.unwrap_or(user.id));
+        } else {
+            let vouched_for = matches!(credential, Credential::Identity(_))
+                && settings.oidc.as_ref().is_some_and(|provider| provider.create_accounts);
+            let open = settings.sign_up == SignUp::Open || vouched_for;
+            require(open, "a new account needs an invitation: ask the gateway's operator, or your workspace's admin")?;
+        }
+        self.attempt(Throttle::SignUp(ip)).await?;
+        match credential {
+            Credential::Password(password) => user.password_hash = Some(self.hash_password(password).await?),
+            Credential::Identity(identity) => user.identity = Some(identity),
+        }
+        self.services.store.create_user(&user, link.map(Digest::of)).await??;
+        self.services.record(event).await?;
+        Ok(user)
+    }
 }

@@ -7,7 +7,9 @@ use actix_web::http::header::{self, HeaderName};
 use actix_web::{HttpResponse, ResponseError};
 use serde::Serialize;
 
+use crate::accounts::AccountError;
 use crate::store::StoreError;
+use crate::web::Refusal;
 
 pub type ApiResult = Result<HttpResponse, ApiError>;
 
@@ -66,6 +68,18 @@ impl ApiError {
 impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> ApiError {
         ApiError::internal(error)
+    }
+}
+
+impl From<AccountError> for ApiError {
+    fn from(error: AccountError) -> ApiError {
+        if let AccountError::Store(error) = error {
+            return error.into();
+        }
+        let Refusal { status, code, field, headers } = Refusal::of(&error);
+        let headers = headers.into_iter().filter_map(|(name, value)| Some((name, value.to_str().ok()?.to_owned())));
+        let field = Some(field).filter(|field| !field.is_empty());
+        ApiError { status, code, message: error.to_string(), field, headers: headers.collect() }
     }
 }
 

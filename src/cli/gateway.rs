@@ -75,6 +75,7 @@ impl Gateway {
             tenants: Tenants::new(services.clone(), pool),
             services,
         };
+        actix::spawn(parts.accounts.clone().keep_sweeping());
         lifecycle::watch(&parts.services);
         let servers = [serve_metrics(&parts, metrics_listener)?, serve_doors(&parts, listener, tls)?].map(|server| {
             let handle = server.handle();

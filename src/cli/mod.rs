@@ -26,7 +26,7 @@ use crate::sandbox::zygote;
 #[command(name = "sz-mcp", version, after_help = "To try it with a simulated controller: sz-mcp demo")]
 enum Command {
     /// Run the gateway
-    Serve(serve::Arguments),
+    Serve(serve::Serve),
     /// Run the gateway with one account, connected to a simulated controller or to your own
     Demo(demo::Arguments),
     /// Run the simulated controller alone

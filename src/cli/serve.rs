@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
+use anyhow::Context;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::{Value, json};
 
@@ -27,6 +28,15 @@ pub(super) struct Arguments {
     pub(super) json: bool,
 }
 
+#[derive(clap::Args)]
+pub(super) struct Serve {
+    #[command(flatten)]
+    server: Arguments,
+    /// Also print a link that sets this account's password, for an operator who cannot sign in
+    #[arg(long, value_name = "EMAIL")]
+    reset_link: Option<String>,
+}
+
 impl Arguments {
     pub(super) fn settings(&self) -> anyhow::Result<Settings> {
         let mut settings = Settings::load(self.config.as_deref())?;
@@ -36,11 +46,27 @@ impl Arguments {
     }
 }
 
-pub(super) async fn main(arguments: Arguments) -> anyhow::Result<()> {
+pub(super) async fn main(Serve { server: arguments, reset_link }: Serve) -> anyhow::Result<()> {
     let stop = stop_signal()?;
     let gateway = start(arguments.settings()?)?;
+    let (accounts, mut facts) = (&gateway.parts.accounts, addresses(&gateway));
+    let reset = match &reset_link {
+        Some(email) => Some(accounts.recovery_link(email).await.with_context(|| format!("no reset link for {email}"))?),
+        None => None,
+    };
+    // Whoever holds one of these gets in, so they go to standard output and never to the log.
+    for (key, purpose, link) in [
+        ("setup_url", "create the first operator's account", accounts.setup_link().await?),
+        ("reset_url", "set a new password", reset),
+    ] {
+        let Some(link) = link else { continue };
+        facts[key] = link.url.expose().into();
+        if !arguments.json {
+            print(format_args!("\nOpen this link to {purpose}. It works once:\n\n  {}\n", link.url.expose()))?;
+        }
+    }
     if arguments.json {
-        print(addresses(&gateway))?;
+        print(facts)?;
     }
     stop.await;
     tracing::info!("stopping once the requests under way have finished");

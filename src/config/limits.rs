@@ -288,6 +288,53 @@ limits! {
     session_lifetime: Duration = days(30),
         "How long a web session lasts", "The sign-in page",
         "Sign in again.";
+    sessions_per_user: usize = 50,
+        "One user's web sessions", "The oldest ends",
+        "Sign in again.";
+    email_characters: usize = 254,
+        "An account's email, in characters", "Rejected on save", "Check what was pasted.";
+    account_password_minimum: usize = 10,
+        "The shortest password of an account, in characters", "Rejected on save", "A few unrelated words make a good one.";
+    account_password_characters: usize = 500,
+        "The longest password of an account, in characters", "Rejected on save", "Check what was pasted.";
+    password_hashes: usize = 2,
+        "Passwords being hashed at once, at 46 MiB each", "Waits for up to `queue_wait`, then HTTP 503",
+        "The gateway is busy with other sign-ins. Try again in a few seconds.";
+    sign_in_failures_per_account: u32 = 10,
+        "Wrong passwords for one email, per `sign_in_window`", "HTTP 429",
+        "Wait, or ask the operator for a reset link.";
+    sign_in_failures_per_address: u32 = 50,
+        "Failed sign-ins from one IP address or IPv6 /64, per `sign_in_window`", "HTTP 429",
+        "Wait. Behind a proxy, set trusted_proxies.";
+    sign_ups_per_address: u32 = 20,
+        "Sign-ups from one IP address or IPv6 /64, per `sign_in_window`", "HTTP 429",
+        "Wait. Behind a proxy, set trusted_proxies.";
+    #[serde(with = "humantime_serde")]
+    sign_in_window: Duration = minutes(15),
+        "How long failed sign-ins and sign-ups count, from the first", "The count starts again",
+        "Nothing to do.";
+    #[serde(with = "humantime_serde")]
+    invitation_lifetime: Duration = days(7),
+        "How long an invitation works", "HTTP 410",
+        "Ask for a new one.";
+    #[serde(with = "humantime_serde")]
+    reset_link_lifetime: Duration = days(1),
+        "How long a reset link, or the first operator's link, works", "HTTP 410",
+        "Ask for a new one. Each start without an operator prints a new setup link.";
+    open_invitations: usize = 200,
+        "Open invitations of one workspace, or of the operators", "Rejected",
+        "Withdraw some first.";
+    #[serde(with = "humantime_serde")]
+    oidc_sign_in: Duration = minutes(10),
+        "How long a user may take at the OpenID provider", "HTTP 400",
+        "Start again.";
+    #[serde(with = "humantime_serde")]
+    oidc_request: Duration = seconds(10),
+        "One request to the OpenID provider", "HTTP 502",
+        "Check that the gateway can reach the provider.";
+    oidc_reply_size: ByteSize = ByteSize::mib(1),
+        "One reply from the OpenID provider", "HTTP 502",
+        "Check oidc.issuer.";
 
     daily_change_runs: u32 = 50,
         "One user's runs that change something, per UTC day", "`quota_exceeded`",

@@ -2,7 +2,9 @@
 
 pub mod limits;
 mod settings;
+mod sign_in;
 
 pub(crate) use limits::reached;
 pub use limits::{ADVICE, Limits};
 pub use settings::{LogFormat, LogSettings, PublicUrl, RegistrationLimit, Settings, TlsSettings};
+pub use sign_in::{Issuer, OidcSettings, SignUp};

@@ -12,7 +12,7 @@ use ipnet::IpNet;
 use serde::Deserialize;
 use url::Url;
 
-use super::Limits;
+use super::{Limits, OidcSettings, SignUp};
 use crate::crypto::Secret;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -28,6 +28,8 @@ pub struct Settings {
     pub allowed_origins: Vec<PublicUrl>,
     /// Proxies whose `X-Forwarded-For` is believed.
     pub trusted_proxies: Vec<IpNet>,
+    pub sign_up: SignUp,
+    pub oidc: Option<OidcSettings>,
     pub tls: Option<TlsSettings>,
     pub controllers: ControllerSettings,
     pub oauth: OAuthSettings,
@@ -50,6 +52,8 @@ impl Default for Settings {
             master_key_file: None,
             allowed_origins: clients.map(|origin| PublicUrl(origin.to_owned())).into(),
             trusted_proxies: Vec::new(),
+            sign_up: SignUp::default(),
+            oidc: None,
             tls: None,
             controllers: ControllerSettings::default(),
             oauth: OAuthSettings::default(),

@@ -4,27 +4,153 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{StoreResult, UserId, WorkspaceId};
+use super::{StoreResult, TokenId, UserId, WorkspaceId};
+use crate::crypto::Digest;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct UserRecord {
     pub id: UserId,
-    /// Lower-case.
+    /// Lower-case. Nobody has checked that the user receives mail there.
     pub email: String,
     /// An Argon2id hash in PHC form.
     pub password_hash: Option<String>,
+    /// The hash of an OpenID provider's issuer and its name for the user.
+    pub identity: Option<Digest>,
     pub workspace: WorkspaceId,
     pub workspace_admin: bool,
     pub operator: bool,
+    pub suspended: bool,
     pub created_at: Timestamp,
 }
 
+/// A workspace exists while it has members.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WorkspaceRecord {
+    pub name: String,
+}
+
+impl Default for WorkspaceRecord {
+    fn default() -> Self {
+        WorkspaceRecord { name: "Team workspace".into() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum UserChange {
+    /// Also ends the user's reset links, and every session but `keep`.
+    Password {
+        hash: String,
+        keep: Option<TokenId>,
+    },
+    Identity(Option<Digest>),
+    /// Only if the user is still in `from`, which may equal `to`.
+    Place {
+        from: WorkspaceId,
+        to: WorkspaceId,
+        admin: bool,
+    },
+    Operator(bool),
+    Suspended(bool),
+}
+
+/// Why an operation wrote nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Conflict {
+    #[error("there is no such user")]
+    NoSuchUser,
+    #[error("an account with this email already exists: sign in instead")]
+    EmailTaken,
+    #[error("that sign-in is already linked to another account")]
+    IdentityTaken,
+    #[error("this link has been used or withdrawn, or has expired. Ask for a new one")]
+    LinkGone,
+    #[error("the workspace would be left without an admin: make another member an admin first")]
+    LastAdmin,
+    #[error("the gateway would be left without an operator: make another user an operator first")]
+    LastOperator,
+}
+
+/// Who there is besides one user.
+pub struct Others {
+    pub members: bool,
+    pub admins: bool,
+    /// Suspended ones do not count.
+    pub operators: bool,
+}
+
+impl UserRecord {
+    pub fn is_active_operator(&self) -> bool {
+        self.operator && !self.suspended
+    }
+
+    pub fn changed(&self, change: &UserChange) -> Result<UserRecord, Conflict> {
+        let mut user = self.clone();
+        match *change {
+            UserChange::Password { ref hash, .. } => user.password_hash = Some(hash.clone()),
+            UserChange::Identity(identity) => user.identity = identity,
+            UserChange::Place { from, .. } if from != self.workspace => return Err(Conflict::NoSuchUser),
+            UserChange::Place { to, admin, .. } => (user.workspace, user.workspace_admin) = (to, admin),
+            UserChange::Operator(operator) => user.operator = operator,
+            UserChange::Suspended(suspended) => user.suspended = suspended,
+        }
+        Ok(user)
+    }
+
+    /// Whether this user may become `new`, or with `None` be deleted, and leave nothing without someone to run it.
+    pub fn may_become(&self, new: Option<&UserRecord>, others: &Others) -> Result<(), Conflict> {
+        let staying = new.filter(|new| new.workspace == self.workspace);
+        let has_members = others.members || staying.is_some();
+        if has_members && !others.admins && !staying.is_some_and(|new| new.workspace_admin) {
+            return Err(Conflict::LastAdmin);
+        }
+        if self.is_active_operator() && !others.operators && !new.is_some_and(UserRecord::is_active_operator) {
+            return Err(Conflict::LastOperator);
+        }
+        Ok(())
+    }
+}
+
+/// An operation that is given a `link` uses it up, and fails if it is gone. A user who loses a right also loses the
+/// links that they issued with it.
 #[async_trait]
 pub trait AccountStore {
-    /// False, and nothing is written, if the email is taken.
-    async fn create_user(&self, user: &UserRecord) -> StoreResult<bool>;
+    async fn create_user(&self, user: &UserRecord, link: Option<Digest>) -> StoreResult<Result<(), Conflict>>;
+
+    async fn change_user(
+        &self,
+        id: UserId,
+        change: &UserChange,
+        link: Option<Digest>,
+    ) -> StoreResult<Result<UserRecord, Conflict>>;
+
+    /// Removes the account, its sessions and its links, and notes that the rest is to be erased.
+    async fn delete_user(&self, id: UserId, now: Timestamp) -> StoreResult<Result<(), Conflict>>;
+
+    /// Removes what every other subject keeps of a deleted user.
+    async fn erase_user(&self, id: UserId) -> StoreResult<()>;
+
+    /// Erases once more, and then forgets, those deleted before `before`. That catches an erasure that a crash cut
+    /// short, and whatever a run still under way wrote afterwards.
+    async fn finish_erasures(&self, before: Timestamp) -> StoreResult<()>;
 
     async fn user(&self, id: UserId) -> StoreResult<Option<UserRecord>>;
 
+    /// Whether the user exists and is not suspended. Every request asks, so it is cheaper than [`Self::user`].
+    async fn is_active(&self, id: UserId) -> StoreResult<bool>;
+
     async fn user_by_email(&self, email: &str) -> StoreResult<Option<UserRecord>>;
+
+    async fn user_by_identity(&self, identity: Digest) -> StoreResult<Option<UserRecord>>;
+
+    /// Those whose email starts with `search`, or whose domain does if it starts with `@`. In that order.
+    async fn find_users(&self, search: &str, offset: usize, limit: usize) -> StoreResult<Vec<UserRecord>>;
+
+    async fn has_operator(&self) -> StoreResult<bool>;
+
+    /// By email.
+    async fn members(&self, workspace: WorkspaceId, offset: usize, limit: usize) -> StoreResult<Vec<UserRecord>>;
+
+    async fn workspace(&self, id: WorkspaceId) -> StoreResult<WorkspaceRecord>;
+
+    async fn rename_workspace(&self, id: WorkspaceId, name: &str) -> StoreResult<()>;
 }

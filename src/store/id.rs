@@ -46,6 +46,7 @@ ids! {
     UserId;
     WorkspaceId;
     TokenId;
+    LinkId;
     RunId;
     /// Of a record in the audit log. A run's is its [`RunId`].
     RecordId;

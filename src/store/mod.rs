@@ -15,6 +15,7 @@ mod controllers;
 mod grants;
 mod header;
 mod id;
+mod links;
 mod quotas;
 mod services;
 mod sessions;
@@ -30,6 +31,7 @@ pub use controllers::*;
 pub use grants::*;
 pub use header::{FORMAT, OpenError};
 pub use id::*;
+pub use links::*;
 pub use quotas::*;
 pub use services::Services;
 pub use sessions::*;
@@ -43,6 +45,7 @@ pub trait Store:
     + TokenStore
     + ClientStore
     + GrantStore
+    + LinkStore
     + ControllerStore
     + AttemptStore
     + QuotaStore

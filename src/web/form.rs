@@ -38,7 +38,8 @@ impl<T: DeserializeOwned> FromRequest for Form<T> {
                     "this form is out of date, or cookies are blocked. Go back, reload the page and try again",
                 ));
             }
-            web::Query::from_query(&text).map(|fields| Form(fields.0)).map_err(PageError::bad_request)
+            let fields: Vec<_> = text.split('&').filter(|pair| !pair.starts_with("csrf=")).collect();
+            web::Query::from_query(&fields.join("&")).map(|fields| Form(fields.0)).map_err(PageError::bad_request)
         })
     }
 }
@@ -74,6 +75,11 @@ impl Problem {
 
     pub fn at(&self, field: &str) -> Option<&str> {
         self.0.as_ref().filter(|(at, _)| *at == field).map(|(_, message)| message.as_str())
+    }
+
+    /// For a form that does not have the field.
+    pub fn whole(self) -> Problem {
+        Problem(self.0.map(|(_, message)| ("", message)))
     }
 
     pub fn status(&self) -> StatusCode {

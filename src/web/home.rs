@@ -26,7 +26,7 @@ pub(super) fn routes(config: &mut web::ServiceConfig) {
 
 async fn show(page: Page) -> PageResult {
     let services = &page.site.services;
-    let Some(user) = &page.user else { return Ok(page.dialog("Welcome", &Welcome { open: false })) };
+    let Some(user) = &page.user else { return Ok(page.dialog("Welcome", &Welcome { open: page.is_sign_up_open() })) };
     let controller = services.store.controller(user.id).await?;
     let home = Home {
         controller: controller.map(|saved| if saved.label.is_empty() { saved.host } else { saved.label }),

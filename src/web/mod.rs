@@ -4,6 +4,7 @@
 //! only what goes inside `<main>`, built from `templates/ui.html` and the classes of `assets/*.css`, and is declared
 //! with `#[template(path = "NAME.html", config = "src/web/askama.toml")]`. No inline script or style is allowed.
 
+pub mod account;
 mod assets;
 mod connect;
 mod console;
@@ -16,11 +17,16 @@ mod form;
 pub mod format;
 mod home;
 mod navigation;
+mod oidc;
+pub mod operator;
 mod page;
 mod paging;
+mod refusal;
 mod session;
 mod setup;
 mod sign_in;
+mod sign_up;
+pub mod workspace;
 
 use std::sync::Arc;
 
@@ -31,6 +37,7 @@ pub use self::error::{PageError, PageResult};
 pub use self::form::{Form, Nothing, Problem, read_body};
 pub use self::page::Page;
 pub use self::paging::{Pager, Paging};
+pub use self::refusal::Refusal;
 pub use self::session::{SignedIn, session};
 pub use self::setup::bridge_configuration;
 use crate::accounts::Accounts;
@@ -38,6 +45,7 @@ use crate::store::Services;
 use crate::tenant::Tenants;
 
 /// The rooms behind the pages and the API. Handlers take it as `Data<Site>`.
+#[derive(Clone)]
 pub struct Site {
     pub services: Arc<Services>,
     pub accounts: Accounts,
@@ -62,4 +70,9 @@ pub fn routes(config: &mut web::ServiceConfig) {
     config.configure(dashboard::routes);
     config.configure(home::routes);
     config.configure(sign_in::routes);
+    config.configure(sign_up::routes);
+    config.configure(oidc::routes);
+    config.configure(account::routes);
+    config.configure(workspace::routes);
+    config.configure(operator::routes);
 }

@@ -1,5 +1,7 @@
 //! What every page is made of: the layout, the security headers, and a message left by the page before.
 
+use std::net::IpAddr;
+
 use actix_web::dev::Payload;
 use actix_web::http::StatusCode;
 use actix_web::http::header::{self, ContentType, HeaderValue};
@@ -12,7 +14,9 @@ use serde::{Deserialize, Serialize};
 use super::format::sentence;
 use super::{PageError, Site, cookies, csrf, navigation, session};
 use crate::accounts::Caller;
-use crate::crypto::random_token;
+use crate::config::SignUp;
+use crate::crypto::{Secret, random_token};
+use crate::http::client_ip;
 use crate::store::UserRecord;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
@@ -33,6 +37,8 @@ pub struct Page {
 struct Flash {
     good: bool,
     text: String,
+    /// Something to copy.
+    handed: Option<String>,
 }
 
 impl FromRequest for Page {
@@ -82,17 +88,38 @@ impl Page {
 
     /// Redirects, and says on the next page what was done.
     pub fn done(&self, to: &str, message: impl ToString) -> HttpResponse {
-        self.flash(to, true, &message.to_string())
+        self.flash(to, true, &message.to_string(), None)
     }
 
     /// Redirects, and says on the next page why nothing was done.
     pub fn refused(&self, to: &str, message: impl ToString) -> HttpResponse {
-        self.flash(to, false, &message.to_string())
+        self.flash(to, false, &message.to_string(), None)
     }
 
-    fn flash(&self, to: &str, good: bool, message: &str) -> HttpResponse {
+    /// Redirects, and shows `secret` on the next page, once, to be copied.
+    pub fn hand_over(&self, to: &str, message: impl ToString, secret: &Secret) -> HttpResponse {
+        self.flash(to, true, &message.to_string(), Some(secret.expose().into()))
+    }
+
+    pub fn ip(&self) -> IpAddr {
+        client_ip(&self.request, &self.site.services.settings)
+    }
+
+    pub fn is_at(&self, path: &str) -> bool {
+        self.request.path() == path
+    }
+
+    pub(super) fn is_sign_up_open(&self) -> bool {
+        self.site.services.settings.sign_up == SignUp::Open
+    }
+
+    pub(super) fn password_hint(&self) -> String {
+        format!("At least {} characters.", self.site.services.limits().account_password_minimum)
+    }
+
+    fn flash(&self, to: &str, good: bool, message: &str, handed: Option<String>) -> HttpResponse {
         let mut response = see_other(to);
-        self.site.set_sealed_cookie(&mut response, cookies::FLASH, &Flash { good, text: sentence(message) });
+        self.site.set_sealed_cookie(&mut response, cookies::FLASH, &Flash { good, text: sentence(message), handed });
         response
     }
 

@@ -2,6 +2,7 @@
 
 pub mod support;
 
+mod accounts;
 mod catalog;
 mod dashboard;
 mod engine;

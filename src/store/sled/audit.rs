@@ -204,6 +204,15 @@ impl SledStore {
     }
 }
 
+pub(super) fn erase(store: &SledStore, user: UserId) -> StoreResult<()> {
+    store.remove_while(OF_USER.scan(store.db(), user), |_| Ok(true))?;
+    let removed = store.write_soon(|tx| {
+        Shelf::ALL.into_iter().for_each(|shelf| tx.remove(&GROWN, on_shelf(shelf, user)));
+        Ok(())
+    });
+    removed.map(drop)
+}
+
 #[async_trait]
 impl AuditStore for SledStore {
     async fn put_blocks(&self, blocks: Vec<Block>) -> StoreResult<()> {

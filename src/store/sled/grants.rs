@@ -15,7 +15,7 @@ use crate::store::{
 
 const CODES: Table<CodeRecord> = Table::new("code");
 /// By user and grant, so oldest first.
-const CODES_OF_USER: Table<Digest> = Table::new("user-code");
+pub(super) const CODES_OF_USER: Table<Digest> = Table::new("user-code");
 const FAMILIES: Table<(UserId, TokenId)> = Table::new("family");
 /// By user and grant.
 const REFRESH: Table<Refresh> = Table::new("refresh");

@@ -32,7 +32,3 @@ for (const time of document.querySelectorAll("time")) {
 }
 
 document.querySelector<HTMLElement>("[aria-invalid]")?.focus();
-
-// On a phone the navigation scrolls sideways.
-const current = document.querySelector<HTMLElement>(".side [aria-current]");
-current?.parentElement?.scrollTo({ left: current.offsetLeft - (innerWidth - current.offsetWidth) / 2 });

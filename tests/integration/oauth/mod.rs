@@ -3,7 +3,7 @@
 mod clients;
 mod consent;
 mod documents;
-mod flow;
+pub mod flow;
 mod grants;
 mod lifetimes;
 mod personal;

@@ -1,0 +1,91 @@
+//! One-time links, known only by their hashes.
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{LinkId, StoreResult, UserId, UserRecord, WorkspaceId};
+use crate::crypto::Digest;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LinkRecord {
+    pub id: LinkId,
+    pub purpose: Purpose,
+    /// `None` for a link that the gateway printed as it started.
+    pub issued_by: Option<UserId>,
+    pub expires_at: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    /// Makes an operator, while there is none.
+    Setup,
+    /// From an operator, to an account with a workspace of its own.
+    Account {
+        email: String,
+    },
+    /// From a workspace's admin.
+    Member {
+        email: String,
+        workspace: WorkspaceId,
+        admin: bool,
+    },
+    Reset {
+        user: UserId,
+    },
+}
+
+/// Whose list a link is on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holder {
+    Service,
+    Workspace(WorkspaceId),
+    User(UserId),
+}
+
+impl Purpose {
+    /// Whom an invitation is for.
+    pub fn email(&self) -> Option<&str> {
+        match self {
+            Purpose::Account { email } | Purpose::Member { email, .. } => Some(email),
+            Purpose::Setup | Purpose::Reset { .. } => None,
+        }
+    }
+
+    pub fn holder(&self) -> Holder {
+        match *self {
+            Purpose::Setup | Purpose::Account { .. } => Holder::Service,
+            Purpose::Member { workspace, .. } => Holder::Workspace(workspace),
+            Purpose::Reset { user } => Holder::User(user),
+        }
+    }
+
+    pub fn may_be_issued_by(&self, user: &UserRecord) -> bool {
+        match *self {
+            Purpose::Member { workspace, .. } => user.workspace == workspace && user.workspace_admin && !user.suspended,
+            _ => user.is_active_operator(),
+        }
+    }
+
+    /// Of two links on one list. Each replica prints a setup link of its own, and any of them may be the one opened.
+    pub fn replaces(&self, older: &Purpose) -> bool {
+        *older != Purpose::Setup && *self != Purpose::Setup && self.email() == older.email()
+    }
+}
+
+#[async_trait]
+pub trait LinkStore {
+    /// Removes what it [replaces](Purpose::replaces). False, and nothing is written, if its holder has `most` others.
+    async fn add_link(&self, hash: Digest, link: &LinkRecord, most: usize, now: Timestamp) -> StoreResult<bool>;
+
+    async fn link(&self, hash: Digest) -> StoreResult<Option<LinkRecord>>;
+
+    /// Oldest first.
+    async fn links_of(&self, holder: Holder) -> StoreResult<Vec<LinkRecord>>;
+
+    /// False if `holder` has no such link.
+    async fn withdraw_link(&self, holder: Holder, id: LinkId) -> StoreResult<bool>;
+
+    async fn sweep_links(&self, now: Timestamp) -> StoreResult<()>;
+}

@@ -1,0 +1,101 @@
+use async_trait::async_trait;
+use jiff::Timestamp;
+
+use super::SledStore;
+use super::table::{Table, Transaction, owned};
+use crate::crypto::Digest;
+use crate::store::{Holder, LinkId, LinkRecord, LinkStore, StoreResult, UserId};
+
+/// Each value repeats its key, for the sweep.
+const LINKS: Table<(Digest, LinkRecord)> = Table::new("link");
+const HELD: Table<Digest> = Table::new("holder-link");
+const ISSUED: Table<Digest> = Table::new("issuer-link");
+
+fn key(holder: Holder) -> [u8; 16] {
+    match holder {
+        Holder::Service => [0; 16],
+        Holder::Workspace(id) => id.0,
+        Holder::User(id) => id.0,
+    }
+}
+
+fn listed(db: &sled::Tree, index: &Table<Digest>, owner: [u8; 16]) -> StoreResult<Vec<(Digest, LinkRecord)>> {
+    index.scan(db, owner).map(|hash| LINKS.get(db, hash?.0)).filter_map(Result::transpose).collect()
+}
+
+/// Removes the link, and gives it.
+pub(super) fn take(tx: &mut Transaction, hash: Digest) -> StoreResult<Option<LinkRecord>> {
+    let Some((_, link)) = LINKS.get(tx.db, hash.0)? else { return Ok(None) };
+    tx.remove(&LINKS, hash.0);
+    tx.remove(&HELD, owned(key(link.purpose.holder()), link.id));
+    if let Some(issuer) = link.issued_by {
+        tx.remove(&ISSUED, owned(issuer, link.id));
+    }
+    Ok(Some(link))
+}
+
+pub(super) fn withdraw_held(tx: &mut Transaction, holder: Holder) -> StoreResult<()> {
+    HELD.scan(tx.db, key(holder)).try_for_each(|hash| take(tx, hash?).map(drop))
+}
+
+pub(super) fn withdraw_issued(
+    tx: &mut Transaction,
+    issuer: UserId,
+    keep: impl Fn(&LinkRecord) -> bool,
+) -> StoreResult<()> {
+    let mut withdrawn = listed(tx.db, &ISSUED, issuer.0)?.into_iter().filter(|(_, link)| !keep(link));
+    withdrawn.try_for_each(|(hash, _)| take(tx, hash).map(drop))
+}
+
+#[async_trait]
+impl LinkStore for SledStore {
+    async fn add_link(&self, hash: Digest, link: &LinkRecord, most: usize, now: Timestamp) -> StoreResult<bool> {
+        self.write(|tx| {
+            let holder = key(link.purpose.holder());
+            let is_outdated = |(_, old): &(_, LinkRecord)| old.expires_at <= now || link.purpose.replaces(&old.purpose);
+            let (outdated, others): (Vec<_>, Vec<_>) = listed(tx.db, &HELD, holder)?.into_iter().partition(is_outdated);
+            if others.len() >= most {
+                return Ok(false);
+            }
+            for (old, _) in outdated {
+                take(tx, old)?;
+            }
+            tx.put(&LINKS, hash.0, &(hash, link.clone()))?;
+            tx.put(&HELD, owned(holder, link.id), &hash)?;
+            if let Some(issuer) = link.issued_by {
+                tx.put(&ISSUED, owned(issuer, link.id), &hash)?;
+            }
+            Ok(true)
+        })
+        .await
+    }
+
+    async fn link(&self, hash: Digest) -> StoreResult<Option<LinkRecord>> {
+        Ok(LINKS.get(self.db(), hash.0)?.map(|(_, link)| link))
+    }
+
+    async fn links_of(&self, holder: Holder) -> StoreResult<Vec<LinkRecord>> {
+        Ok(listed(self.db(), &HELD, key(holder))?.into_iter().map(|(_, link)| link).collect())
+    }
+
+    async fn withdraw_link(&self, holder: Holder, id: LinkId) -> StoreResult<bool> {
+        self.write(|tx| match HELD.get(tx.db, owned(key(holder), id))? {
+            Some(hash) => Ok(take(tx, hash)?.is_some()),
+            None => Ok(false),
+        })
+        .await
+    }
+
+    async fn sweep_links(&self, now: Timestamp) -> StoreResult<()> {
+        self.blocking(move |store| {
+            for entry in LINKS.scan(store.db(), []) {
+                let (hash, link) = entry?;
+                if link.expires_at <= now {
+                    store.write_soon(|tx| take(tx, hash))?;
+                }
+            }
+            Ok(())
+        })
+        .await
+    }
+}

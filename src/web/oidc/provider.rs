@@ -1,0 +1,104 @@
+//! Talking to the OpenID provider. Its address comes from the operator, so the controllers' address guard does not
+//! apply.
+
+use std::io;
+
+use anyhow::{Context, ensure};
+use openidconnect::core::{CoreAuthenticationFlow, CoreClient, CoreProviderMetadata, CoreUserInfoClaims};
+use openidconnect::{
+    AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet, HttpRequest,
+    HttpResponse, IssuerUrl, Nonce, OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope,
+    TokenResponse,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::config::limits::bytes;
+use crate::config::{Issuer, Limits, OidcSettings};
+use crate::controller::client_config;
+use crate::crypto::Digest;
+
+type Client =
+    CoreClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointMaybeSet, EndpointMaybeSet>;
+
+pub(super) struct Provider<'a> {
+    client: Client,
+    limits: &'a Limits,
+}
+
+/// What ties the provider's answer to the browser that asked.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Challenge {
+    pub(super) state: String,
+    nonce: Nonce,
+    verifier: PkceCodeVerifier,
+}
+
+pub(super) struct Person {
+    pub(super) identity: Digest,
+    /// `None` if the provider gives none, or says that it has not verified it.
+    pub(super) email: Option<String>,
+}
+
+impl<'a> Provider<'a> {
+    /// Asks each time, so that a change of the provider's keys needs no handling.
+    pub(super) async fn discover(
+        settings: &OidcSettings,
+        callback: String,
+        limits: &'a Limits,
+    ) -> anyhow::Result<Self> {
+        let issuer = IssuerUrl::new(settings.issuer.0.clone())?;
+        let metadata = CoreProviderMetadata::discover_async(issuer, &|request| send(request, limits)).await?;
+        let secret = settings.client_secret.as_ref().map(|secret| ClientSecret::new(secret.expose().into()));
+        let client = CoreClient::from_provider_metadata(metadata, ClientId::new(settings.client_id.clone()), secret);
+        Ok(Provider { client: client.set_redirect_uri(RedirectUrl::new(callback)?), limits })
+    }
+
+    /// Where to send the browser.
+    pub(super) fn begin(&self) -> (url::Url, Challenge) {
+        let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
+        let flow = CoreAuthenticationFlow::AuthorizationCode;
+        let request = self.client.authorize_url(flow, CsrfToken::new_random, Nonce::new_random);
+        let (url, state, nonce) = request.add_scope(Scope::new("email".into())).set_pkce_challenge(challenge).url();
+        (url, Challenge { state: state.into_secret(), nonce, verifier })
+    }
+
+    pub(super) async fn finish(&self, code: String, challenge: Challenge) -> anyhow::Result<Person> {
+        let http = |request| send(request, self.limits);
+        let exchange = self.client.exchange_code(AuthorizationCode::new(code))?;
+        let tokens = exchange.set_pkce_verifier(challenge.verifier).request_async(&http).await?;
+        let id_token = tokens.id_token().context("the provider sent no ID token")?;
+        let claims = id_token.claims(&self.client.id_token_verifier(), &challenge.nonce)?;
+        let (mut email, mut verified) = (claims.email().cloned(), claims.email_verified());
+        // The standard puts the email here, though most providers copy it into the ID token.
+        if email.is_none() {
+            let request = self.client.user_info(tokens.access_token().clone(), Some(claims.subject().clone()))?;
+            let info: CoreUserInfoClaims = request.request_async(&http).await?;
+            (email, verified) = (info.email().cloned(), info.email_verified());
+        }
+        Ok(Person {
+            identity: Digest::of(format!("{}\0{}", claims.issuer().as_str(), claims.subject().as_str())),
+            email: email.filter(|_| verified != Some(false)).map(String::from),
+        })
+    }
+}
+
+async fn send(request: HttpRequest, limits: &Limits) -> io::Result<HttpResponse> {
+    let (head, body) = request.into_parts();
+    let exchange = async {
+        let url = url::Url::parse(&head.uri.to_string())?;
+        ensure!(Issuer::is_private(&url), "the provider names an endpoint without https");
+        let connector = awc::Connector::new().rustls_0_23(client_config(&[]));
+        let client = awc::Client::builder().connector(connector).disable_redirects().disable_timeout().finish();
+        let mut request = client.request(head.method.as_str().parse()?, url.as_str());
+        for (name, value) in &head.headers {
+            request = request.append_header((name.as_str(), value.as_bytes()));
+        }
+        let mut reply = request.send_body(body).await.map_err(|error| anyhow::anyhow!("{error}"))?;
+        let mut response = openidconnect::http::Response::builder().status(reply.status().as_u16());
+        for (name, value) in reply.headers() {
+            response = response.header(name.as_str(), value.as_bytes());
+        }
+        Ok(response.body(reply.body().limit(bytes(limits.oidc_reply_size)).await?.to_vec())?)
+    };
+    tokio::time::timeout(limits.oidc_request, exchange).await?.map_err(io::Error::other)
+}

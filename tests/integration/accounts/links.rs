@@ -1,0 +1,119 @@
+use super::*;
+use crate::support::assert_mentions;
+use crate::support::process::{Server, command};
+
+fn join(app: &TestApp, link: &str, email: &str) -> u16 {
+    app.visitor().post(link, &[("email", email), ("password", PASSWORD)]).status
+}
+
+#[test]
+fn the_first_operator_comes_from_a_printed_link_that_is_never_logged() {
+    let folder = tempfile::tempdir().unwrap();
+    let serve = |more: &[&str]| Server::start(command(&["serve"]).arg("--data-dir").arg(folder.path()).args(more));
+    let secret = |server: &Server, key| server.fact(key).strip_prefix(server.fact("url")).unwrap().to_owned();
+    let earlier = secret(&serve(&[]), "setup_url");
+
+    let server = serve(&[]);
+    let (browser, link) = (Browser::new(server.fact("url")), secret(&server, "setup_url"));
+    assert_mentions(browser.get(&link).text, "Set up this gateway");
+    assert_eq!(browser.post(&link, &[("email", "op@example.com"), ("password", PASSWORD)]).status, 303);
+    assert_eq!(browser.get("/operator/users").status, 200);
+    for used in [&link, &earlier] {
+        assert_eq!(browser.post(used, &[("email", "late@example.com"), ("password", PASSWORD)]).status, 410);
+    }
+    assert_mentions(server.log(), "/join/{link}");
+    assert!(!server.log().contains(&link["/join/".len()..]) && !server.log().contains(PASSWORD));
+    drop(server);
+
+    let server = serve(&["--reset-link", "OP@example.com"]);
+    assert_eq!(server.facts.get("setup_url"), None);
+    let browser = Browser::new(server.fact("url"));
+    assert_eq!(browser.post(server.fact("reset_url"), &[("password", "a newer password")]).status, 303);
+    assert_eq!(browser.get("/operator/users").status, 200);
+}
+
+#[test]
+fn setup_links_last_a_day_and_racing_ones_make_one_operator() {
+    let app = TestApp::start();
+    let link = || app.inside(async |parts| parts.accounts.setup_link().await.unwrap().unwrap().url.expose().to_owned());
+    let old = link();
+    app.clock.advance(DAY - MINUTE);
+    assert_eq!(app.visitor().get(&old).status, 200);
+    app.clock.advance(MINUTE);
+    assert_eq!(app.visitor().get(&old).status, 410);
+
+    let (links, app) = ([(); 4].map(|()| link()), &app);
+    let mut statuses = std::thread::scope(|scope| {
+        let racers = [0, 1, 2, 3].map(|n| (links[n].as_str(), format!("op{n}@example.com")));
+        racers.map(|(link, email)| scope.spawn(move || join(app, link, &email))).map(|thread| thread.join().unwrap())
+    });
+    statuses.sort();
+    assert_eq!(statuses, [303, 410, 410, 410]);
+}
+
+#[test]
+fn an_invitation_works_once_for_its_email_for_seven_days() {
+    let app = TestApp::start();
+    let operator = person(&app, "op@example.com", true);
+    let invite = |email| operator.issue("/operator/invitations", json!({ "email": email })).0;
+    let (replaced, late) = (invite("ann@example.com"), invite("bob@example.com"));
+    let page = operator.submit("/operator/invitations", &[("email", "Ann@example.com")]);
+    let link = page.between("<pre>", "</pre>");
+    assert!(!operator.get("/operator/invitations").text.contains(link), "it is shown once");
+    assert_eq!(join(&app, &replaced, "ann@example.com"), 410);
+
+    app.clock.advance(7 * DAY - MINUTE);
+    assert_eq!(app.visitor().get(&link.replace("/join/", "/reset/")).status, 410);
+    assert_eq!(
+        ["eve@example.com", "ann@example.com", "ann@example.com"].map(|it| join(&app, link, it)),
+        [422, 303, 410]
+    );
+    let ann = &operator.read("/operator/users?search=ann")["results"][0];
+    assert_eq!((&ann["operator"], &ann["workspace_admin"]), (&json!(false), &json!(true)));
+    assert_ne!(ann["workspace"], operator.read("/workspace")["id"]);
+
+    assert_eq!(emails(&operator.read("/operator/invitations")), ["bob@example.com"]);
+    app.clock.advance(MINUTE);
+    assert_eq!(join(&app, &late, "bob@example.com"), 410);
+    assert_eq!(operator.read("/operator/invitations")["count"], 0);
+}
+
+#[test]
+fn open_invitations_are_bounded_and_can_be_withdrawn() {
+    let app = TestApp::with_limits(|limits| limits.open_invitations = 1);
+    let ann = person(&app, "ann@example.com", false);
+    let (link, id) = ann.issue("/workspace/invitations", json!({ "email": "bob@example.com" }));
+    assert_refused(
+        &ann.api("POST", "/workspace/invitations", json!({ "email": "cy@example.com" })),
+        422,
+        "invalid_field",
+    );
+    assert_eq!(ann.post(&format!("/workspace/invitations/{id}/withdraw"), &[]).status, 303);
+    assert_eq!(join(&app, &link, "bob@example.com"), 410);
+    assert_eq!(join(&app, &ann.invite("cy@example.com"), "cy@example.com"), 303);
+}
+
+#[test]
+fn a_reset_link_works_once_for_a_day_ends_sessions_and_lifts_the_throttle() {
+    let app = TestApp::with_limits(|limits| limits.sign_in_failures_per_account = 1);
+    let (operator, ann) = (person(&app, "op@example.com", true), person(&app, "ann@example.com", false));
+    let issue = || operator.issue(&format!("/operator/users/{}/reset-link", ann.id), Value::Null).0;
+    let reset = |link: &str, password| app.visitor().post(link, &[("password", password)]).status;
+    let expired = issue();
+    app.clock.advance(DAY);
+    assert_eq!(reset(&expired, "a newer password"), 410);
+
+    let (replaced, link) = (issue(), issue());
+    app.clock.advance(DAY - MINUTE);
+    assert_eq!(reset(&replaced, "a newer password"), 410);
+    assert_eq!(join(&app, &link.replace("/reset/", "/join/"), "eve@example.com"), 410);
+    assert_eq!([(); 2].map(|()| sign_in(&app.visitor(), "ann@example.com", "a guess").status), [422, 429]);
+    assert_eq!(["short", "a newer password", "a third password"].map(|it| reset(&link, it)), [422, 303, 410]);
+    assert!(!is_signed_in(&ann));
+    assert_eq!(sign_in(&ann, "ann@example.com", "a newer password").status, 303);
+
+    let overtaken = issue();
+    let body = json!({ "current_password": "a newer password", "password": PASSWORD });
+    assert_eq!(ann.api("PUT", "/account/password", body).status, 204);
+    assert_eq!(reset(&overtaken, "a third password"), 410);
+}
