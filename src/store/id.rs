@@ -48,6 +48,8 @@ ids! {
     TokenId;
     LinkId;
     RunId;
+    FileId;
+    ExportId;
     /// Of a record in the audit log. A run's is its [`RunId`].
     RecordId;
     /// Changes whenever a user's controller is saved or tested, so that whatever was built on it is dropped.

@@ -12,11 +12,14 @@ mod audit;
 mod checkups;
 mod clients;
 mod controllers;
+mod exports;
+mod files;
 mod grants;
 mod header;
 mod id;
 mod links;
 mod quotas;
+mod runs;
 mod services;
 mod sessions;
 pub mod sled;
@@ -28,11 +31,14 @@ pub use audit::*;
 pub use checkups::*;
 pub use clients::*;
 pub use controllers::*;
+pub use exports::*;
+pub use files::*;
 pub use grants::*;
 pub use header::{FORMAT, OpenError};
 pub use id::*;
 pub use links::*;
 pub use quotas::*;
+pub use runs::*;
 pub use services::Services;
 pub use sessions::*;
 pub use tokens::*;
@@ -49,6 +55,9 @@ pub trait Store:
     + ControllerStore
     + AttemptStore
     + QuotaStore
+    + RunStore
+    + FileStore
+    + ExportStore
     + Send
     + Sync
 {

@@ -13,7 +13,8 @@ use crate::store::{StoreResult, UserId};
 type Eraser = fn(&SledStore, UserId) -> StoreResult<()>;
 
 /// Every subject that keeps anything of a user's has a line here.
-const SUBJECTS: &[Eraser] = &[small_records, tokens_and_codes, audit::erase];
+const SUBJECTS: &[Eraser] =
+    &[small_records, tokens_and_codes, audit::erase, super::runs::erase, super::exports::erase, super::files::erase];
 
 /// Who was deleted, and when.
 const PENDING: Table<(UserId, Timestamp)> = Table::new("erasure");

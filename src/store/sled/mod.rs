@@ -1,7 +1,7 @@
 //! The embedded store.
 //!
 //! The data folder holds `store.json` (the header, apart from sled so that a refusal to start touches nothing),
-//! `sled/`, and `documents/` (values too large for sled to sync).
+//! `sled/`, and `documents/` and `files/` (values too large for sled to sync).
 
 mod accounts;
 mod attempts;
@@ -9,9 +9,12 @@ mod audit;
 mod clients;
 mod controllers;
 mod erasure;
+mod exports;
+mod files;
 mod grants;
 mod links;
 mod quotas;
+mod runs;
 mod sessions;
 mod syncer;
 mod table;
@@ -50,6 +53,7 @@ struct Inner {
     documents: PathBuf,
     /// Held from writing a document to recording who has it, so that a sweep cannot take it in between.
     documents_lock: Mutex<()>,
+    files: PathBuf,
     _folder_lock: File,
 }
 
@@ -77,6 +81,8 @@ impl SledStore {
 
         let documents = folder.join("documents");
         create_private_folder(&documents)?;
+        let files = folder.join("files");
+        create_private_folder(&files)?;
         create_private_folder(&db_folder)?;
         discard_partial_snapshots(&db_folder)?;
         let config = sled::Config::new().path(&db_folder).cache_capacity(CACHE_BYTES).segment_size(SEGMENT_BYTES);
@@ -86,8 +92,11 @@ impl SledStore {
         }
         let syncer = Syncer::start(db.clone(), File::open(db_folder.join("db"))?)?;
         let (writer, documents_lock) = Default::default();
-        let inner = Inner { db, writer, syncer, documents, documents_lock, _folder_lock: folder_lock };
-        Ok((SledStore(Arc::new(inner)), vault))
+        let inner = Inner { db, writer, syncer, documents, documents_lock, files, _folder_lock: folder_lock };
+        let store = SledStore(Arc::new(inner));
+        store.write_soon(|tx| runs::end_leases(tx).and_then(|()| exports::end_leases(tx)))?;
+        store.drop_stray_files()?;
+        Ok((store, vault))
     }
 
     fn db(&self) -> &sled::Tree {
@@ -130,7 +139,8 @@ impl Store for SledStore {
     async fn size(&self) -> StoreResult<u64> {
         self.blocking(|store| {
             // A sweep may take a document between the listing and the look at it.
-            let documents = fs::read_dir(&store.0.documents)?.filter_map(|entry| entry.ok()?.metadata().ok());
+            let entries = fs::read_dir(&store.0.documents)?.chain(fs::read_dir(&store.0.files)?);
+            let documents = entries.filter_map(|entry| entry.ok()?.metadata().ok());
             Ok(store.0.db.size_on_disk()? + documents.map(|file| file.len()).sum::<u64>())
         })
         .await

@@ -1,0 +1,220 @@
+//! Exports, their recent executions, and each workspace's daily allowance of executions on demand.
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use super::{ExportId, FileId, RunId, StoreResult, UserId, WorkspaceId};
+use crate::crypto::Sealed;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum FileFormat {
+    #[default]
+    Csv,
+    Json,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ExportRecord {
+    pub id: ExportId,
+    pub workspace: WorkspaceId,
+    /// Lower-case, and unique in its workspace.
+    pub name: String,
+    /// Runs on this user's controller. Its files count as theirs, and it goes with their account.
+    pub creator: UserId,
+    pub format: FileFormat,
+    /// A cron expression.
+    pub schedule: Option<String>,
+    pub time_zone: String,
+    pub next_due: Option<Timestamp>,
+    pub created_at: Timestamp,
+    /// Newest first. Only the first can be under way.
+    pub history: Vec<Execution>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Execution {
+    pub run: RunId,
+    pub scheduled: bool,
+    pub started_at: Timestamp,
+    /// As for a [background run](super::RunRecord).
+    pub lease_until: Timestamp,
+    pub end: Option<ExecutionEnd>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ExecutionEnd {
+    pub at: Timestamp,
+    pub status: ExecutionStatus,
+    /// Why it is not `done`, in at most [`ExecutionEnd::PROBLEM_BYTES`].
+    pub problem: Option<Sealed>,
+    pub rows: u64,
+    pub file: Option<FileId>,
+}
+
+impl ExecutionEnd {
+    pub const PROBLEM_BYTES: usize = 600;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ExecutionStatus {
+    Running,
+    Done,
+    Partial,
+    Failed,
+    Interrupted,
+}
+
+impl Execution {
+    pub fn status(&self, now: Timestamp) -> ExecutionStatus {
+        match &self.end {
+            Some(end) => end.status,
+            None if now < self.lease_until => ExecutionStatus::Running,
+            None => ExecutionStatus::Interrupted,
+        }
+    }
+
+    pub fn is_good(&self) -> bool {
+        self.end.as_ref().is_some_and(|end| end.status == ExecutionStatus::Done)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct ExportAllowance {
+    /// The UTC day that `used` belongs to.
+    pub day: Date,
+    pub used: u32,
+    /// An operator's. Unset, it follows the settings.
+    pub limit: Option<u32>,
+}
+
+impl ExportAllowance {
+    /// As it stands on `today`. A clock that steps back gives no fresh allowance.
+    pub fn on(self, today: Date) -> ExportAllowance {
+        if today <= self.day { self } else { ExportAllowance { day: today, used: 0, ..self } }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum ExportChange {
+    /// Counts against the workspace.
+    Demand {
+        execution: Execution,
+        today: Date,
+        default_limit: u32,
+    },
+    /// Moves the schedule on from `due`, which succeeds once. Without an execution, that time is skipped.
+    Fire {
+        due: Timestamp,
+        next: Option<Timestamp>,
+        execution: Option<Execution>,
+    },
+    Renew {
+        run: RunId,
+        now: Timestamp,
+        until: Timestamp,
+    },
+    End {
+        run: RunId,
+        end: ExecutionEnd,
+    },
+}
+
+/// Why an operation wrote nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ExportConflict {
+    /// The export, the due time or the execution is no longer there.
+    Gone,
+    NameTaken,
+    TooMany,
+    Running,
+    AllowanceSpent,
+}
+
+impl ExportRecord {
+    /// Executions kept. With the longest problems, they still fit in one of sled's values.
+    pub const HISTORY: usize = 20;
+
+    pub fn is_running(&self, now: Timestamp) -> bool {
+        self.history.first().is_some_and(|newest| newest.status(now) == ExecutionStatus::Running)
+    }
+
+    /// After an error, neither this nor `allowance` is to be stored. Only `Demand` touches `allowance`.
+    pub fn apply(&mut self, change: &ExportChange, allowance: &mut ExportAllowance) -> Result<(), ExportConflict> {
+        match change {
+            ExportChange::Demand { execution, today, default_limit } => {
+                *allowance = allowance.on(*today);
+                if allowance.used >= allowance.limit.unwrap_or(*default_limit) {
+                    return Err(ExportConflict::AllowanceSpent);
+                }
+                allowance.used += 1;
+                self.begin(execution)
+            }
+            ExportChange::Fire { due, .. } if self.next_due != Some(*due) => Err(ExportConflict::Gone),
+            ExportChange::Fire { next, execution, .. } => {
+                self.next_due = *next;
+                execution.as_ref().map_or(Ok(()), |execution| self.begin(execution))
+            }
+            ExportChange::Renew { now, .. } if !self.is_running(*now) => Err(ExportConflict::Gone),
+            ExportChange::Renew { run, until, .. } => self.open(*run).map(|open| open.lease_until = *until),
+            ExportChange::End { run, end } => self.open(*run).map(|open| open.end = Some(end.clone())),
+        }
+    }
+
+    fn begin(&mut self, execution: &Execution) -> Result<(), ExportConflict> {
+        if self.is_running(execution.started_at) {
+            return Err(ExportConflict::Running);
+        }
+        self.history.insert(0, execution.clone());
+        if self.history.len() > Self::HISTORY {
+            // No number of failures pushes out the last good one.
+            let oldest_is_last_good = self.history.iter().position(Execution::is_good) == Some(Self::HISTORY);
+            self.history.remove(Self::HISTORY - usize::from(oldest_is_last_good));
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, run: RunId) -> Result<&mut Execution, ExportConflict> {
+        self.history.first_mut().filter(|newest| newest.run == run && newest.end.is_none()).ok_or(ExportConflict::Gone)
+    }
+}
+
+/// A store that only one process can open ends every lease as it opens.
+#[async_trait]
+pub trait ExportStore {
+    /// Refused if the name is taken, or the workspace has `most`. `program` may have a hundred kilobytes.
+    async fn create_export(
+        &self,
+        export: &ExportRecord,
+        program: &Sealed,
+        most: usize,
+    ) -> StoreResult<Result<(), ExportConflict>>;
+
+    /// By name.
+    async fn exports_of(&self, workspace: WorkspaceId) -> StoreResult<Vec<ExportRecord>>;
+
+    async fn export(&self, workspace: WorkspaceId, name: &str) -> StoreResult<Option<ExportRecord>>;
+
+    async fn export_program(&self, id: ExportId) -> StoreResult<Option<Sealed>>;
+
+    /// [`ExportRecord::apply`] to the export and its workspace's allowance, as one step. Returns both as they then
+    /// are. A renewal need not be durable.
+    async fn change_export(
+        &self,
+        id: ExportId,
+        change: &ExportChange,
+    ) -> StoreResult<Result<(ExportRecord, ExportAllowance), ExportConflict>>;
+
+    /// Returns what was there, whose files the caller deletes.
+    async fn delete_export(&self, id: ExportId) -> StoreResult<Option<ExportRecord>>;
+
+    /// Those whose `next_due` is before `now`, the longest due first.
+    async fn due_exports(&self, now: Timestamp, limit: usize) -> StoreResult<Vec<ExportRecord>>;
+
+    async fn export_allowance(&self, workspace: WorkspaceId) -> StoreResult<ExportAllowance>;
+
+    async fn set_export_limit(&self, workspace: WorkspaceId, limit: Option<u32>) -> StoreResult<()>;
+}

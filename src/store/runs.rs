@@ -1,0 +1,114 @@
+//! Background runs. All that a reader needs is here, so that any replica can collect or cancel one.
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Access, RunId, StoreResult, UserId};
+use crate::crypto::Sealed;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunStatus {
+    Running,
+    Done,
+    Failed,
+    Cancelled,
+    Interrupted,
+}
+
+impl RunStatus {
+    pub fn name(self) -> &'static str {
+        match self {
+            RunStatus::Running => "running",
+            RunStatus::Done => "done",
+            RunStatus::Failed => "failed",
+            RunStatus::Cancelled => "cancelled",
+            RunStatus::Interrupted => "interrupted",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunRecord {
+    pub id: RunId,
+    pub user: UserId,
+    /// That of the token that started it.
+    pub access: Access,
+    /// The label of that token or client.
+    pub client: String,
+    pub started_at: Timestamp,
+    /// The replica that runs it keeps this ahead of the clock.
+    pub lease_until: Timestamp,
+    pub cancel_requested: bool,
+    pub ended: Option<(RunStatus, Timestamp)>,
+    pub expires_at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum RunChange {
+    /// A lease that has lapsed stays so, since someone may have been told that the run was interrupted.
+    Renew {
+        now: Timestamp,
+        until: Timestamp,
+    },
+    Cancel,
+    End {
+        status: RunStatus,
+        at: Timestamp,
+        expires_at: Timestamp,
+    },
+}
+
+impl RunRecord {
+    pub fn status(&self, now: Timestamp) -> RunStatus {
+        match self.ended {
+            Some((status, _)) => status,
+            None if now < self.lease_until => RunStatus::Running,
+            None => RunStatus::Interrupted,
+        }
+    }
+
+    pub fn apply(&mut self, change: RunChange) {
+        match change {
+            _ if self.ended.is_some() => {}
+            RunChange::Renew { now, until } if now < self.lease_until => self.lease_until = until,
+            RunChange::Renew { .. } => {}
+            RunChange::Cancel => self.cancel_requested = true,
+            RunChange::End { status, at, expires_at } => {
+                (self.ended, self.expires_at) = (Some((status, at)), expires_at)
+            }
+        }
+    }
+}
+
+/// A store that only one process can open ends every lease as it opens.
+#[async_trait]
+pub trait RunStore {
+    /// False, and nothing is written, if `most` of the user's runs are running at `run.started_at`.
+    async fn begin_run(&self, run: &RunRecord, most: usize) -> StoreResult<bool>;
+
+    /// Applies `change`, and replaces the run's report (up to a few hundred kilobytes) if one is given. Returns the
+    /// record as it then is. A renewal need not be durable.
+    async fn change_run(
+        &self,
+        user: UserId,
+        id: RunId,
+        change: RunChange,
+        report: Option<Sealed>,
+    ) -> StoreResult<Option<RunRecord>>;
+
+    async fn run(&self, user: UserId, id: RunId) -> StoreResult<Option<RunRecord>>;
+
+    /// At least as new as a record that was read before it.
+    async fn run_report(&self, user: UserId, id: RunId) -> StoreResult<Option<Sealed>>;
+
+    /// Newest first. Callers keep the list short.
+    async fn runs_of(&self, user: UserId) -> StoreResult<Vec<RunRecord>>;
+
+    /// Need not be durable.
+    async fn delete_run(&self, user: UserId, id: RunId) -> StoreResult<()>;
+
+    /// Deletes those that expired before `now`.
+    async fn expire_runs(&self, now: Timestamp) -> StoreResult<()>;
+}
