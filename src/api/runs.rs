@@ -1,5 +1,7 @@
 //! `/api/v1/runs` and `/api/v1/quota`: the tool without MCP around it.
 
+use std::time::Duration;
+
 use actix_web::http::{StatusCode, header};
 use actix_web::web::{self, Data, Query};
 use actix_web::{HttpRequest, HttpResponse};
@@ -7,8 +9,9 @@ use serde::Deserialize;
 
 use super::{ApiError, ApiResult, Owner};
 use crate::accounts::CallerKind;
+use crate::http::RateLimit;
 use crate::store::{Access, Level};
-use crate::tenant::{ErrorCode, OnDisconnect, RunRequest};
+use crate::tenant::{ErrorCode, OnDisconnect, Quota, RunRequest};
 use crate::web::{Site, read_body};
 
 /// The access of one run. A misspelled name is refused, since the run would have all of its token's.
@@ -43,6 +46,9 @@ async fn run(
 
     // A program that started has 200 however it ended, so that nothing in between repeats its changes.
     let mut response = HttpResponse::Ok();
+    if let Some(quota) = &report.quota {
+        allowance(&site, quota).describe(&mut response);
+    }
     match report.error.as_ref().map(|error| error.code) {
         Some(ErrorCode::InvalidArguments | ErrorCode::CodeTooLong) => response.status(StatusCode::BAD_REQUEST),
         Some(ErrorCode::NoController) => response.status(StatusCode::CONFLICT),
@@ -53,5 +59,12 @@ async fn run(
 }
 
 async fn quota(site: Data<Site>, Owner(caller): Owner) -> ApiResult {
-    Ok(HttpResponse::Ok().json(site.tenants.quota(caller.user).await?))
+    let (quota, mut response) = (site.tenants.quota(caller.user).await?, HttpResponse::Ok());
+    allowance(&site, &quota).describe(&mut response);
+    Ok(response.json(quota))
+}
+
+fn allowance(site: &Site, quota: &Quota) -> RateLimit {
+    let reset = Duration::try_from(quota.resets_at.duration_since(site.services.clock.now())).unwrap_or_default();
+    RateLimit { policy: "runs-with-changes", limit: quota.daily_limit, remaining: quota.remaining_today, reset }
 }

@@ -5,11 +5,10 @@ use askama::Template;
 
 use super::{PageResult, SignedIn};
 
-const FIRST_PROGRAM: &str = r#"const { list } = await paginate(
-  { method: "POST", path: "/query/ap" },
-  { fields: ["deviceName", "apMac", "model", "status"], max: 25 },
-);
-return list;"#;
+const FIRST_PROGRAM: &str = r#"const request = { method: "POST", path: "/query/ap" };
+const fields = ["deviceName", "apMac", "model", "status"];
+const aps = await paginate(request, { fields, max: 25 });
+return aps.ok ? aps.list : aps;"#;
 
 #[derive(Template)]
 #[template(path = "console.html", config = "src/web/askama.toml")]

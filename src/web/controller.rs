@@ -169,9 +169,9 @@ impl View<'_> {
         }
     }
 
-    /// As OpenSSL prints it, in halves so that it wraps evenly.
-    fn halves(&self, fingerprint: &Digest) -> [String; 2] {
+    /// As OpenSSL prints it, in quarters so that it wraps evenly.
+    fn quarters(&self, fingerprint: &Digest) -> [String; 4] {
         let pairs = fingerprint.0.map(|byte| format!("{byte:02X}"));
-        [pairs[..16].join(":") + ":", pairs[16..].join(":")]
+        [0, 8, 16, 24].map(|start| pairs[start..start + 8].join(":") + if start < 24 { ":" } else { "" })
     }
 }

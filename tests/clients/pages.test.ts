@@ -115,12 +115,13 @@ describe("the pages", needs("chromium"), () => {
     await page.getByRole("searchbox").fill("reboot an AP");
     await press("Search");
     await page.locator("#endpoints summary", { hasText: "/aps/{apMac}/reboot" }).click();
-    await see("apMac", "#endpoints details[open] pre");
+    await see("Takes no body", "#endpoints");
     await inspect("console");
 
     await page.getByLabel("Browse by subject").selectOption("Zones");
     await page.locator("#endpoints summary", { hasText: /^GET\/rkszones(?!\/)/ }).click();
-    await press("Use in the program");
+    await press("Start a program");
+    await see(/type Reply = {\s+totalCount\?: number;/, "#endpoints");
     await run(await page.locator("#code").inputValue());
     await see(/list · \d+ rows/);
   });

@@ -74,7 +74,11 @@ impl Steps<'_> {
             Ok(()) => Ok(Found::passed("The certificate is one that you approved.")),
             Err(error @ CallError { fingerprint: Some(_), .. }) => Err(Failure {
                 fingerprint: error.fingerprint,
-                ..Failure::new(sentence(&error), "If that is your controller's fingerprint, approve it.")
+                ..Failure::new(
+                    // The fingerprint has a member of its own.
+                    sentence(&error).split(" Its SHA-256").next().unwrap_or_default(),
+                    "If the fingerprint is your controller's, approve it.",
+                )
             }),
             Err(error) => Err(Failure::new(sentence(&error), "Give the HTTPS port of the controller's web interface.")),
         }

@@ -135,7 +135,8 @@ function show(report: Report, source: string, milliseconds: number, dryRun: bool
   const dry = dryRun ? [make("span", "badge info", "Dry run")] : [];
   const badge = make("span", `badge ${tone}`, word);
   byId("summary").replaceChildren(badge, ...dry, make("span", "muted", facts.join(" · ")));
-  const lists = { Changes: calls?.changes, "All changes": calls?.change_counts, "Failed calls": calls?.failed };
+  const changes = calls?.changes?.map((change) => ({ outcome: change.outcome, ...change }));
+  const lists = { Changes: changes, "All changes": calls?.change_counts, "Failed calls": calls?.failed };
   byId("report").replaceChildren(
     ...(report.warnings ?? []).map((warning) => make("p", "notice warn", warning)),
     ...(error ? [errorPart(error, source)] : resultParts(report.result ?? null)),
@@ -179,17 +180,38 @@ function programFor({ surface, method, path, changes }: Endpoint): string {
   return `const reply = await call({\n  ${parts.join(",\n  ")},\n});\nreturn reply.ok ? reply.body : reply;`;
 }
 
+/** Types come on one line each, to save a model's tokens. */
+function indented(types: string): string {
+  let depth = 0;
+  const newLine = () => `\n${"  ".repeat(depth)}`;
+  return types.replace(/"(?:[^"\\]|\\.)*"|\/\*.*?\*\/|\{\}|[{};:|]/g, (token) => {
+    if (token === "{") depth++;
+    if (token === "}") depth = Math.max(depth - 1, 0);
+    return { "{": `{${newLine()}`, "}": `${newLine()}}`, ";": `;${newLine()}`, ":": ": ", "|": " | " }[token] ?? token;
+  });
+}
+
+/** The notes as prose, and the types as code. The first two notes repeat the heading. */
+function detailParts(details: string): Node[] {
+  const lines = details.split("\n");
+  const notes = lines.filter((line) => line.startsWith("// ")).slice(2);
+  const types = lines.filter((line) => !line.startsWith("// ")).join("\n");
+  const block = types ? [make("pre", "", indented(types))] : [];
+  return [...notes.map((note) => make("p", "hint", note.slice(3))), ...block];
+}
+
 function endpointItem(endpoint: Endpoint): HTMLElement {
   const { surface, method, path, summary, changes } = endpoint;
   const badge = make("span", changes ? "badge warn" : "badge info", method);
   badge.title = changes ? "Changes something" : "Only reads";
   const about = make("small", "", surface === "wsg" ? summary : `Switches: ${summary}`);
-  const types = make("pre", "", "Loading…");
-  const use = button("Use in the program", () => write(programFor(endpoint)));
+  const types = make("div", "part", "Loading…");
+  const use = button("Start a program", () => write(programFor(endpoint)));
   const item = make("details", "", make("summary", "", badge, make("span", "mono", path), about), use, types);
   const load = async () => {
     const asked = { surface, method, path, format: "typescript" };
-    types.textContent = await discover<string>("get_endpoint_details", asked).catch(String);
+    const parts = await discover<string>("get_endpoint_details", asked).then(detailParts, (why) => [String(why)]);
+    types.replaceChildren(...parts);
   };
   item.addEventListener("toggle", load, { once: true });
   return item;

@@ -22,7 +22,7 @@ fn a_session_chooses_each_runs_access_and_a_token_can_only_lower_its_own() {
     assert_eq!(by_token("?level=read").json()["result"]["error"], "not_permitted");
     assert_eq!(["?level=admin", "?secrets=true", "?levle=read"].map(|query| by_token(query).status), [403, 403, 400]);
     assert_eq!(simulator.counts().changes, 1);
-    assert_eq!(by_token("").json()["quota"]["used_today"], 2);
+    assert_mentions(by_token("").header("ratelimit"), "r=48;");
 
     let quota =
         |flags: &[&str]| finish(command(flags).env("SZMCP_URL", &app.url).env("SZMCP_TOKEN", &user.token), "").1;
