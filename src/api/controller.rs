@@ -10,7 +10,7 @@ use super::{ApiError, ApiResult, Json, Manager};
 use crate::controller::parse_pin;
 use crate::crypto::Secret;
 use crate::http::RateLimit;
-use crate::store::{Attempt, UserId};
+use crate::store::UserId;
 use crate::tenant::{Approval, ControllerForm, SaveError};
 use crate::web::Site;
 
@@ -47,9 +47,8 @@ async fn describe(site: &Site, user: UserId) -> Result<Value, SaveError> {
 
 /// The answer to a save or a test, with what is left of their ration.
 async fn rationed(site: &Site, user: UserId, outcome: Result<Value, SaveError>) -> ApiResult {
-    let live = site.services.store.attempts(user, Attempt::ControllerTest).await?.live(site.services.clock.now());
+    let (remaining, reset) = site.tenants.tests_left(user).await?;
     let limit = site.services.limits().controller_tests;
-    let (remaining, reset) = (limit.saturating_sub(live.len() as u32), live.first().copied().unwrap_or_default());
     let ration = RateLimit { policy: "controller-tests", limit, remaining, reset };
     if let Err(error @ SaveError::TooOften { wait }) = outcome {
         let refusal = json!({ "error": ApiError::from(error) });

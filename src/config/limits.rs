@@ -174,7 +174,7 @@ limits! {
         "Check the username and password by signing in to SmartZone itself.";
     #[serde(with = "humantime_serde")]
     controller_test_window: Duration = minutes(15),
-        "How long a save, a test or a failed logon counts", "It no longer counts", "Nothing to do.";
+        "How long saves, tests and failed logons count, from the first", "The count starts again", "Nothing to do.";
     #[serde(with = "humantime_serde")]
     certificate_probe: Duration = seconds(2),
         "How long the Controller page waits to see the certificate", "It shows what the last test found",

@@ -7,7 +7,6 @@
 //! default, and never rename one without raising [`FORMAT`] and migrating.
 
 mod accounts;
-mod attempts;
 mod audit;
 mod checkups;
 mod clients;
@@ -26,7 +25,6 @@ pub mod sled;
 mod tokens;
 
 pub use accounts::*;
-pub use attempts::*;
 pub use audit::*;
 pub use checkups::*;
 pub use clients::*;
@@ -53,7 +51,6 @@ pub trait Store:
     + GrantStore
     + LinkStore
     + ControllerStore
-    + AttemptStore
     + QuotaStore
     + RunStore
     + FileStore

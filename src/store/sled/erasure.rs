@@ -2,7 +2,6 @@
 
 use jiff::Timestamp;
 
-use super::attempts::ATTEMPTS;
 use super::controllers::CONTROLLERS;
 use super::quotas::QUOTAS;
 use super::table::{Table, Transaction};
@@ -23,7 +22,6 @@ fn small_records(store: &SledStore, user: UserId) -> StoreResult<()> {
     let removed = store.write_soon(|tx| {
         tx.remove(&CONTROLLERS, user);
         tx.remove(&QUOTAS, user);
-        tx.remove_all(&ATTEMPTS, user)?;
         sessions::end_all(tx, user, None)
     });
     removed.map(drop)

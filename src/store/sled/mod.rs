@@ -4,7 +4,6 @@
 //! `sled/`, and `documents/` and `files/` (values too large for sled to sync).
 
 mod accounts;
-mod attempts;
 mod audit;
 mod clients;
 mod controllers;

@@ -1,6 +1,7 @@
 //! Test connection. It is rationed, so that it can neither scan a network nor keep guessing at a password.
 
 mod certificate;
+mod ration;
 mod steps;
 
 use std::collections::BTreeMap;
@@ -12,7 +13,7 @@ use super::{SaveError, Tenants};
 use crate::config::reached;
 use crate::controller::Session;
 use crate::store::{
-    Attempt, AuditEvent, Checkup, ControllerRecord, EventKind, Finding, Revision, Step, StoreResult, UserId, Verdict,
+    AuditEvent, Checkup, ControllerRecord, EventKind, Finding, Revision, Step, StoreResult, UserId, Verdict,
 };
 
 impl Tenants {
@@ -29,23 +30,6 @@ impl Tenants {
         let logoff = actix::spawn(async move { old.close().await });
         let _ = tokio::time::timeout(self.0.services.limits().certificate_probe, logoff).await;
         Ok(self.check(user, new).await?)
-    }
-
-    /// Counts a test. True if too many logons have failed for the password to be tried now, by a test or by a run.
-    pub(super) async fn admit_test(&self, user: UserId) -> Result<bool, SaveError> {
-        let (services, limits) = (&self.0.services, self.0.services.limits());
-        if let Some(wait) = self.count(user, Attempt::ControllerTest, limits.controller_tests).await? {
-            reached!(controller_tests);
-            return Err(SaveError::TooOften { wait });
-        }
-        let logons = services.store.attempts(user, Attempt::ControllerLogon).await?;
-        Ok(logons.wait(services.clock.now(), limits.failed_logons).is_some())
-    }
-
-    async fn count(&self, user: UserId, kind: Attempt, most: u32) -> StoreResult<Option<Duration>> {
-        let services = &self.0.services;
-        let window = services.limits().controller_test_window;
-        services.store.count_attempt(user, kind, services.clock.now(), most, window).await
     }
 
     /// `record` has just been stored, without a ticket.
@@ -91,7 +75,7 @@ impl Tenants {
         steps: &Steps<'_>,
     ) -> StoreResult<Result<Found, Failure>> {
         let (store, most) = (&self.0.services.store, self.0.services.limits().failed_logons);
-        if let Some(wait) = self.count(user, Attempt::ControllerLogon, most).await? {
+        if let Some(wait) = self.logons(user).take().await? {
             store.mark_logon_refused(user, revision).await?;
             let detail = format!("Not tried: the last {most} logons failed, and another could lock the account.");
             return Ok(Err(Failure::new(
@@ -101,7 +85,7 @@ impl Tenants {
         }
         let found = steps.logon().await;
         if found.is_ok() {
-            store.forget_attempts(user, Attempt::ControllerLogon).await?;
+            self.logons(user).restore().await?;
         }
         Ok(found)
     }

@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 use sz_mcp::simulator::Simulator;
 
 use super::{ZONES, newcomer, save, saved, token};
+use crate::oauth::flow::{OAuthClient, public, works};
 use crate::support::app::{TestApp, simulator};
-use crate::support::client::http;
+use crate::support::client::{Client, http};
 
 const OWNERS_ROUTES: [&str; 2] = ["POST /runs", "GET /quota"];
 const MANAGERS_ROUTES: [&str; 11] = [
@@ -106,6 +107,7 @@ fn each_kind_of_token_reaches_only_its_routes() {
     let app = TestApp::start();
     let (personal, browser) = newcomer(&app);
     let (management, _) = token(&browser, json!({ "label": "all", "management": true }));
+    let oauth = Client::new(&app.url, &OAuthClient::register(&app.url, public()).connect(&browser).access);
     for route in OWNERS_ROUTES.iter().chain(&MANAGERS_ROUTES) {
         let (method, path) = route.split_once(' ').unwrap();
         let path = format!("/api/v1{path}");
@@ -116,6 +118,7 @@ fn each_kind_of_token_reaches_only_its_routes() {
             MANAGERS_ROUTES.contains(route),
             "{route}"
         );
+        assert_eq!(oauth.send(method, &path, &[], "").status, 403, "{route}");
         assert!(!is_refused(management.send(method, &path, &[], "").status), "{route}");
         assert_eq!(is_refused(browser.send(method, &path, &[], "").status), method != "GET", "{route} without CSRF");
     }
@@ -126,4 +129,21 @@ fn each_kind_of_token_reaches_only_its_routes() {
     for page in ["/controller", "/connect", "/console"] {
         assert!(management.send("GET", page, &[], "").header("location").starts_with("/sign-in"), "{page}");
     }
+}
+
+#[test]
+fn a_connected_client_is_seen_and_revoked_by_its_owner_alone() {
+    let app = TestApp::start();
+    let ((_, owner), (_, stranger)) = (newcomer(&app), newcomer(&app));
+    let client = OAuthClient::register(&app.url, public());
+    let tokens = client.connect(&owner);
+    assert!(works(&app.url, &tokens.access));
+    let listed = owner.get("/api/v1/clients").json()["results"][0].take();
+    assert!(listed["client_id"] == client.id && listed["last_used_at"].is_string(), "{listed}");
+    assert_eq!(stranger.get("/api/v1/clients").json()["count"], 0);
+
+    let path = format!("/api/v1/clients/{}", listed["id"].as_str().unwrap());
+    assert_eq!((stranger.fetch("DELETE", &path, Value::Null).status, works(&app.url, &tokens.access)), (404, true));
+    assert_eq!((owner.fetch("DELETE", &path, Value::Null).status, works(&app.url, &tokens.access)), (204, false));
+    assert_eq!(client.refresh(&tokens.refresh).status, 400);
 }

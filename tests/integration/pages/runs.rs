@@ -1,10 +1,14 @@
-//! `/api/v1/runs`, `/api/v1/quota` and `sz-mcp quota`.
+//! `/api/v1/runs`, `/api/v1/quota`, and the commands that use a gateway.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
 use super::newcomer;
 use crate::support::app::{READ, TestApp, WRITE, simulator};
 use crate::support::assert_mentions;
+use crate::support::client::tool_call;
 use crate::support::process::{command, finish};
 
 const CREATE: &str = "return call({ method: 'POST', path: '/domains', body: { name: input } })";
@@ -47,4 +51,24 @@ fn the_status_says_whether_the_program_started() {
     assert_eq!(run(&json!({ "code": "1", "input": "x".repeat(1 << 19) }).to_string()).0, 200);
     assert_eq!(run(&json!({ "code": "1".repeat(20_001) }).to_string()), (400, json!("code_too_long")));
     assert_eq!(newcomer(&app).1.fetch("POST", "/api/v1/runs", json!({ "code": "1" })).status, 409);
+}
+
+#[test]
+fn the_bridge_configuration_that_demo_prints_works_as_it_is() {
+    let mut demo = command(&["demo", "--listen", "127.0.0.1:0", "--aps", "60", "--clients", "60"]);
+    let folder = tempfile::tempdir().unwrap();
+    let mut demo =
+        demo.arg("--data-dir").arg(folder.path()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let lines = BufReader::new(demo.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let printed: String = lines.skip_while(|line| line != "  {").take_while(|line| !line.is_empty()).collect();
+    let answered = serde_json::from_str::<Value>(&printed).map(|printed| {
+        let server = &printed["mcpServers"]["smartzone"];
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let env = server["env"].as_object().into_iter().flatten().map(|(name, value)| (name, text(value)));
+        let mut bridge = Command::new(text(&server["command"]));
+        finish(bridge.arg(text(&server["args"][0])).envs(env), tool_call(json!({ "code": "return 6 * 7" })).to_string())
+            .1
+    });
+    demo.kill().and_then(|()| demo.wait()).unwrap();
+    assert_mentions(answered.unwrap(), r#"result\":42"#);
 }
