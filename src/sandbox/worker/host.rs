@@ -41,6 +41,8 @@ struct Agenda {
     timers: BTreeMap<(Instant, u64), Persistent<Function<'static>>>,
     due_by_timer: BTreeMap<u64, Instant>,
     rejections: std::collections::HashMap<Identity, Rejection>,
+    /// Unanswered reads that nothing waits for any more.
+    abandoned: usize,
     last_serial: u64,
     question_bytes: usize,
     deadline: Option<Instant>,
@@ -133,6 +135,15 @@ impl Host {
     pub fn unanswered(&self) -> usize {
         let agenda = self.agenda.borrow();
         agenda.open.len() + agenda.queued.len()
+    }
+
+    /// The questions that must be answered before the run ends.
+    pub fn wanted(&self) -> usize {
+        self.unanswered().saturating_sub(self.agenda.borrow().abandoned)
+    }
+
+    pub fn set_abandoned(&self, count: usize) {
+        self.agenda.borrow_mut().abandoned = count;
     }
 
     pub fn set_timer(&self, callback: Function, delay: Duration) -> Result<f64> {

@@ -28,6 +28,7 @@ pub fn install<'js>(ctx: &Ctx<'js>, host: &Rc<Host>) -> Result<()> {
         host.set_timer(callback, Duration::from_secs_f64(delay_ms / 1000.0))
     });
     native!("clearTimer", |host, id: f64| host.clear_timer(id as u64));
+    native!("setAbandoned", |host, count: u32| host.set_abandoned(count as usize));
     native!("millisecondsLeft", |host| host.time_left().as_millis() as f64);
     natives.set("randomBytes", Function::new(ctx.clone(), random_bytes)?)?;
     natives.set("load", Function::new(ctx.clone(), |ctx: Ctx<'js>, name: String| modules::load(&ctx, &name))?)?;

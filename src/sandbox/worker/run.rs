@@ -61,10 +61,19 @@ impl<'js> Run<'_, '_, 'js> {
         let script = compile(&self.scope.ctx, c"program", &self.prepared.script, qjs::JS_EVAL_TYPE_GLOBAL)
             .inspect_err(|_| self.code = FailureCode::SyntaxError)?;
         let result = self.settle(evaluate(&script)?)?;
-        self.finish_questions()?;
-        let json = self.settle(self.scope.hook("encode")?.call((result,))?)?.get::<CString>()?;
+        // Encoding awaits the promises in the result, so a call that is open after it was never awaited.
+        let mut json = self.encode(&result)?;
+        if self.host.wanted() > 0 {
+            self.finish_questions()?;
+            // Their callbacks may have filled a list that the program returned.
+            json = self.encode(&result)?;
+        }
         self.report_rejections()?;
         self.send_result(&String::from_utf8_lossy(json.as_bytes()), start.result_characters)
+    }
+
+    fn encode(&mut self, result: &Value<'js>) -> Result<CString<'js>, Stop> {
+        Ok(self.settle(self.scope.hook("encode")?.call((result.clone(),))?)?.get()?)
     }
 
     /// Awaits `value`.
@@ -79,8 +88,7 @@ impl<'js> Run<'_, '_, 'js> {
 
     /// A change that a program started and did not await must not be left to chance.
     fn finish_questions(&mut self) -> Result<(), Stop> {
-        let calls = match self.host.unanswered() {
-            0 => return Ok(()),
+        let calls = match self.host.wanted() {
             1 => "1 call was".to_owned(),
             count => format!("{count} calls were"),
         };
@@ -88,7 +96,7 @@ impl<'js> Run<'_, '_, 'js> {
             "{calls} not awaited when the program returned. The run waited for them, but the result may lack their \
              answers. Use await, or Promise.all over map in place of forEach."
         ));
-        while self.host.unanswered() > 0 {
+        while self.host.wanted() > 0 {
             self.turn()?;
         }
         Ok(())

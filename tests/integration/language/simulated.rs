@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use sz_mcp::simulator::{HasMore, Options, Simulator};
+use sz_mcp::simulator::{Fault, HasMore, Options, Simulator};
 
 use crate::support::app::{READ, TestApp, User, WRITE};
 
@@ -63,6 +63,38 @@ fn following_the_sub_domains_finds_every_zone_that_has_an_ap() {
         const used = new Set((await paginate('/aps')).list.map(ap => ap.zoneId));
         return [top.complete, used.isSubsetOf(ids([top])), used.isSubsetOf(ids([top, ...below]))]";
     with_reader(|_, user| assert_eq!(user.result(code), json!([false, false, true])));
+}
+
+#[test]
+fn sub_domains_are_listed_on_request_and_a_failure_among_them_is_told() {
+    let code = "const r = await paginate('/rkszones', {subdomains: true, fields: ['id']});
+                return [new Set(r.list.map(zone => zone.id)).size, r.totalCount, r.ok, r.complete]";
+    with_reader(|simulator, user| {
+        let reply = user.run(code);
+        assert_eq!(json!([reply["result"], reply["warnings"]]), json!([[57, 57, true, true], null]));
+        for (fault, expected) in [
+            (Fault::reply(403, "{}").on("/rkszones").after(1), json!([54, null, false, false])),
+            (Fault::reply(403, "{}").on("/domains"), json!([45, null, true, false])),
+            (Fault::reply(404, "{}").on("/domains"), json!([45, 45, true, true])),
+        ] {
+            simulator.inject(fault.times(1));
+            assert_eq!(user.result(code), expected);
+        }
+        assert_eq!(user.run("paginate('/aps', {subdomains: true})")["error"]["code"], "runtime_error");
+    });
+}
+
+#[test]
+fn a_page_that_stalls_costs_only_itself() {
+    let (app, simulator) = (TestApp::with_limits(|limits| limits.run_wall_clock = Duration::from_secs(4)), network());
+    let user = app.user(&simulator, READ);
+    user.result("call('/aps?listSize=1')");
+    simulator.inject(Fault::Stall(Duration::from_secs(60)).on("/aps").after(2).times(1));
+    let reply =
+        user.run("const r = await paginate('/aps?listSize=50'); [r.list.length, r.complete, r.failedPages.length]");
+    assert_eq!(reply["result"], json!([200, false, 1]), "{reply}");
+    assert_eq!(reply["warnings"].as_array().unwrap().len(), 1, "{reply}");
+    assert_eq!(user.result("(await paginate('/aps?listSize=50')).complete"), true);
 }
 
 #[test]

@@ -119,3 +119,27 @@ fn a_call_leaves_the_prototypes_as_they_were() {
     let code = "await call({body: new Map()}); await call({}); return JSON.stringify([new Map(), new Error('a')])";
     assert_eq!(sent(code).1, "[{},{}]");
 }
+
+#[test]
+fn calls_in_the_result_count_as_awaited_and_others_still_fill_it() {
+    let run = |code| TestEngine::default().run_with(code, |_, _| Answer::ok("7"));
+    let returned = run("return [call('/a'), {b: Promise.all([call('/b'), call('/c')])}]");
+    assert_eq!((&returned.value()[1]["b"][1]["body"], returned.warnings.len()), (&json!(7), 0));
+    let forgotten =
+        run("const out = []; [0].forEach(async () => out.push((await call('/a')).body)); return [out, [1].values()]");
+    assert_eq!((forgotten.value(), forgotten.warnings.len()), (json!([[7], [1]]), 1));
+}
+
+#[test]
+fn an_error_has_the_line_of_its_own_statement() {
+    for (code, line) in [
+        ("null.x;\n\nreturn 1", 1),
+        ("\nreturn null.x\n\n", 2),
+        ("const a = 1\nnull.x\n\n", 2),
+        ("\nconst {zone} = input\nreturn zone", 2),
+        ("await sleep(0)\nconst {list} = Math.absent\nreturn list", 2),
+        ("function f() {\n  Math.abs(1)\n  const {a} = null\n}\nf()", 3),
+    ] {
+        assert_eq!(TestEngine::default().run(code).failure().line, Some(line), "{code}");
+    }
+}

@@ -1,4 +1,5 @@
 //! What each locale writes, read from `locales.json` on first use. `tests/language/locales.ts` makes that file.
+//! Its data is Unicode's CLDR, under the licence in `locales.LICENSE`.
 //!
 //! Keys, where a width is `-` (absent), `n` (numeric), `2` (two digits), `s` (short), `l` (long) or `o` (offset):
 //! - `date W`: a pattern. `W` is a style, or the widths of weekday, year, month and day.

@@ -3,6 +3,8 @@
 export interface Host {
   /** Asks the gateway. Rejects with an `Error` if the gateway throws or the argument is too long. */
   ask(name: string, json: string): Promise<unknown>;
+  /** Says how many unanswered reads the run need not wait for at its end. */
+  setAbandoned(count: number): void;
   /** Sends one line at once. False when the logs are full, and further lines will be dropped. */
   log(line: string): boolean;
   warn(sentence: string): void;

@@ -14,7 +14,7 @@ macro_rules! modules {
 /// world; the others cost nothing until `load` names them.
 pub const MODULES: &[(&str, &str)] = modules! {
     ".": ["host.ts", "prelude.ts", "call.ts", "globals.ts", "locale.ts", "intl.ts"],
-    "paginate": ["paginate.ts", "pages.ts", "walk.ts", "fields.ts"],
+    "paginate": ["paginate.ts", "pages.ts", "walk.ts", "patience.ts", "fields.ts"],
     "values": ["json.ts", "encode.ts", "inspect.ts", "console.ts", "describe.ts"],
     "web": ["url.ts", "text.ts", "clone.ts", "crypto.ts", "timers.ts"],
 };

@@ -40,6 +40,8 @@ pub fn arrange<'a>(
     if let Some(hashbang) = &program.hashbang {
         edits.replace(hashbang.span.start, hashbang.span.end, "");
     }
+    // An expression statement does get a position, and this one compiles to nothing.
+    survey.unplaced.iter().for_each(|&at| edits.insert(at, ";0;"));
     let is_code =
         |statement: &&Statement| !matches!(statement, Statement::EmptyStatement(_)) && !erase::is_type(statement);
     let mut statements: Vec<_> = program.body.iter().filter(is_code).collect();
@@ -65,11 +67,12 @@ pub fn arrange<'a>(
     let started = statements.iter().filter(|statement| arranger.keep_started(statement)).count();
     let ending = arranger.ending.map_or(String::new(), |ending| format!(";return {ending}"));
     survey.shadowed.iter().for_each(|&at| edits.insert(at, "globalThis."));
+    // The program gets a line of its own, since QuickJS counts some columns of the first line one short.
     Ok(if started == 0 {
-        ("(async()=>{", format!("\n{ending}}})()"))
+        ("(async()=>{\n", format!("\n{ending}}})()"))
     } else {
         let wait = "const all=await Promise.all($started);return result===undefined?all.pop():result";
-        ("(async $started=>{const result=await(async()=>{", format!("\n{ending}}})();{wait}}})([])"))
+        ("(async $started=>{const result=await(async()=>{\n", format!("\n{ending}}})();{wait}}})([])"))
     })
 }
 

@@ -1,9 +1,9 @@
 //! One walk over a program, noting the names that it binds and uses.
 
 use oxc_ast::AstKind;
-use oxc_ast::ast::{BinaryOperator, Expression, Program};
+use oxc_ast::ast::{BinaryOperator, Expression, Program, Statement};
 use oxc_ast_visit::Visit;
-use oxc_span::Span;
+use oxc_span::{GetSpan, Span};
 
 /// The globals that a program may name a parameter or a variable after.
 pub const PRIMITIVES: [&str; 12] = [
@@ -28,6 +28,8 @@ pub struct Survey<'a> {
     pub references: Vec<(&'a str, Span)>,
     /// Uses of a primitive in the initialiser of a variable of its name: `const quota = await quota()`.
     pub shadowed: Vec<u32>,
+    /// Where statements start that QuickJS gives no position, so that it would blame an earlier line for their errors.
+    pub unplaced: Vec<u32>,
     pub dynamic_import: Option<u32>,
     /// Whether it awaits, and whether it returns, outside any function.
     pub awaits: bool,
@@ -44,7 +46,18 @@ impl<'a> Survey<'a> {
     pub fn of(program: &Program<'a>) -> Survey<'a> {
         let mut survey = Survey::default();
         survey.visit_program(program);
+        // A last expression becomes a return.
+        if let Some(Statement::ExpressionStatement(last)) = program.body.last() {
+            survey.unplaced.push(last.span.start);
+        }
         survey
+    }
+
+    fn note_unplaced(&mut self, statements: &[Statement]) {
+        let unplaced = statements
+            .iter()
+            .filter(|it| matches!(it, Statement::VariableDeclaration(_) | Statement::ReturnStatement(_)));
+        self.unplaced.extend(unplaced.map(|statement| statement.span().start));
     }
 
     /// `new Set<string>(names)` parses as two comparisons, but with a variable that does not exist.
@@ -67,6 +80,10 @@ impl<'a> Visit<'a> for Survey<'a> {
                     self.shadowed.push(reference.span.start);
                 }
             }
+            AstKind::Program(program) => self.note_unplaced(&program.body),
+            AstKind::BlockStatement(block) => self.note_unplaced(&block.body),
+            AstKind::FunctionBody(body) => self.note_unplaced(&body.statements),
+            AstKind::SwitchCase(case) => self.note_unplaced(&case.consequent),
             AstKind::BindingIdentifier(binding) => self.bindings.push(binding.name.as_str()),
             AstKind::ObjectProperty(property) if property.shorthand => self.shorthand = Some(property.span),
             AstKind::VariableDeclarator(variable) if self.functions == 0 || self.declaring.is_none() => {

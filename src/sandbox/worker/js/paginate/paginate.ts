@@ -9,6 +9,7 @@ import { Walk } from "./walk.ts";
 interface Options {
   fields?: string[];
   max: number;
+  subdomains?: boolean;
   onPage?: (rows: unknown[], progress: { page: number; totalCount: number | undefined }) => unknown;
 }
 
@@ -18,18 +19,18 @@ interface Listing extends Partial<Reply> {
   totalCount: number | null;
   complete: boolean;
   failedPages?: object[];
-  subdomains?: unknown[];
+  subdomains?: { id: string }[];
 }
 
 /** The options may follow the request or stand inside it. */
 function parse(given: unknown[]): [Request, Options] {
-  const { fields, max, onPage, ...request } = Object(toRequest(given));
+  const { fields, max, onPage, subdomains, ...request } = Object(toRequest(given));
   const position = typeof given[0] !== "string" ? 1 : typeof given[1] === "string" ? 3 : 2;
-  const options = { fields, max, onPage, ...Object(given[position]) };
-  const stranger = Object.keys(options).find((name) => !["fields", "max", "onPage"].includes(name));
+  const options = { fields, max, onPage, subdomains, ...Object(given[position]) };
+  const stranger = Object.keys(options).find((name) => !["fields", "max", "onPage", "subdomains"].includes(name));
   if (stranger) {
     throw new TypeError(
-      `paginate has no option ${stranger}. It takes fields, max and onPage; the page size is the request's own limit or listSize.`,
+      `paginate has no option ${stranger}. It takes fields, max, onPage and subdomains; the page size is the request's own limit or listSize.`,
     );
   }
   const names = options.fields ?? undefined;
@@ -42,7 +43,7 @@ function parse(given: unknown[]): [Request, Options] {
   const most = Math.floor(Number(options.max ?? Infinity));
   if (!(most >= 1)) throw new TypeError("max must be a number of rows, 1 or more.");
   if (options.onPage != null && typeof options.onPage !== "function") throw new TypeError("onPage must be a function.");
-  return [request, { fields: names, max: most, onPage: options.onPage }];
+  return [request, { fields: names, max: most, onPage: options.onPage, subdomains: options.subdomains }];
 }
 
 function explain({ status, error, message, hint, body }: Reply): object {
@@ -83,27 +84,59 @@ async function list(
 }
 
 /** `GET /rkszones` lists one domain's zones and gives no sign that there are other domains. */
-async function noteSubdomains(zones: Listing, warn: (sentence: string) => void): Promise<void> {
+function listDomains(): Promise<Listing> {
   const source = new Source({ path: "/domains", query: { recursively: true } }, undefined, Infinity);
-  const domains = await list(source, { fields: ["id", "name"], max: Infinity }, () => {});
-  if (domains.list.length > 0) {
-    zones.complete = false;
-    zones.subdomains = domains.list;
-    zones.message =
-      `Zones in ${domains.list.length} sub-domain(s) were left out. For each of the result's subdomains, ` +
-      'also paginate({path: "/rkszones", query: {domainId: id}}).';
-  } else if (!domains.ok && domains.status !== 404) {
-    zones.message = `Zones in sub-domains are left out, and GET /domains (${domains.error ?? domains.status}) did not say if there are any.`;
-  } else return;
-  warn(zones.message);
+  return list(source, { fields: ["id", "name"], max: Infinity }, () => {});
+}
+
+/** A controller without domains answers 404. */
+function doubt({ complete, status, error }: Listing): string | undefined {
+  if (complete || status === 404) return undefined;
+  return `Zones in sub-domains are left out, and GET /domains (${error ?? status}) did not say if there are any.`;
+}
+
+function noteSubdomains(zones: Listing, domains: Listing): Listing {
+  if (domains.list.length === 0) return { ...zones, message: doubt(domains) };
+  const message =
+    `Zones in ${domains.list.length} sub-domain(s) were left out. Pass the option {subdomains: true} to list them ` +
+    "too, or query: {domainId} for one of the result's subdomains.";
+  return { ...zones, complete: false, subdomains: domains.list as { id: string }[], message };
+}
+
+/** `below` has the zones of each of `domains`. */
+function join(top: Listing, below: Listing[], domains: Listing): Listing {
+  const parts = [top, ...below];
+  const message = parts.find((part) => !part.complete)?.message ?? doubt(domains);
+  const failedPages = parts.flatMap((part) => part.failedPages ?? []);
+  return {
+    ok: failedPages.length === 0,
+    list: parts.flatMap((part) => part.list),
+    totalCount: message ? null : parts.reduce((sum, part) => sum + (part.totalCount ?? 0), 0),
+    complete: !message,
+    ...(failedPages.length > 0 && { failedPages }),
+    ...(message && { message }),
+  };
 }
 
 export async function paginate(...given: unknown[]): Promise<Listing> {
   const [request, options] = parse(given);
   const source = new Source(request, options.fields, options.max);
   const warn = (sentence: string) => host.warn(`paginate ${source.method} ${source.path}: ${sentence}`);
-  const listing = await list(source, options, warn);
   const listsZones = source.method === "GET" && /(^|\/)rkszones\/*$/i.test(source.path) && !source.query.domainId;
-  if (listsZones && listing.complete) await noteSubdomains(listing, warn);
-  return listing;
+  if (options.subdomains && (!listsZones || options.onPage || options.max < Infinity)) {
+    throw new TypeError("subdomains is for GET /rkszones without a domainId, and does not go with max or onPage.");
+  }
+  const top = await list(source, options, warn);
+  if (!listsZones || !top.complete) return top;
+
+  const domains = await listDomains();
+  const zonesOf = (domain: unknown) => {
+    const query = { ...source.query, domainId: (domain as { id: string }).id };
+    return list(new Source({ ...request, query }, options.fields, Infinity), options, () => {});
+  };
+  const zones = options.subdomains
+    ? join(top, await Promise.all(domains.list.map(zonesOf)), domains)
+    : noteSubdomains(top, domains);
+  if (zones.message) warn(zones.message);
+  return zones;
 }

@@ -6,12 +6,14 @@
 import type { Reply } from "../call.ts";
 import { host } from "../host.ts";
 import { haveSameRows, isPage, type Page, read, type Source } from "./pages.ts";
+import { abandon, inTime, NO_ANSWER } from "./patience.ts";
 
 /** What the gateway lets one user have in flight. It also bounds the pages held in memory. */
 const READ_AHEAD = 10;
 const MAX_FAILURES_IN_A_ROW = 5;
 /** Of the time left when the walk begins, the part kept for the rest of the program. */
 const RESERVE = 0.1;
+const TIME_IS_UP = "the run's time was nearly up. Filter the query, or keep fewer columns with fields";
 
 type Take = (rows: unknown[], page: number) => unknown;
 
@@ -45,7 +47,7 @@ export class Walk {
     try {
       await this.#walk(take);
     } finally {
-      await Promise.allSettled(this.#ahead);
+      this.#ahead.forEach(abandon);
     }
     if (this.failures.length > 0 || this.reachedMax || this.shortfall) return;
     this.total ??= this.received;
@@ -58,10 +60,10 @@ export class Walk {
       const next = this.#ahead.shift();
       if (!next || (number > 1 && host.millisecondsLeft() < this.#reserveMs + this.#slowestTakeMs)) {
         if (next) this.#ahead.push(next);
-        this.shortfall = "the run's time was nearly up. Filter the query, or keep fewer columns with fields";
+        this.shortfall = TIME_IS_UP;
         return;
       }
-      const page = await next;
+      const page = await this.#inTime(next);
       if (isPage(page)) {
         failuresInARow = 0;
         if (!(await this.#accept(page, number, take))) return;
@@ -72,6 +74,13 @@ export class Walk {
         if (!mayGoOn || ++failuresInARow === MAX_FAILURES_IN_A_ROW) return;
       }
     }
+  }
+
+  /** Gives up a little before the reserve, which leaves time to take the pages that came after a stalled one. */
+  async #inTime<Value>(reading: Promise<Value>): Promise<Value | Reply> {
+    const outcome = await inTime(reading, this.#reserveMs * 1.25);
+    if (outcome === NO_ANSWER) this.shortfall = TIME_IS_UP;
+    return outcome;
   }
 
   #lastPage(): number {
@@ -150,7 +159,7 @@ export class Walk {
     if (isSame && this.#source.attributes) {
       // A few columns can look alike on every row. Whole rows tell.
       const [one, other] = await Promise.all(
-        [number - 1, number].map(async (n) => read(await this.#source.ask(n, false))),
+        [number - 1, number].map(async (n) => read(await this.#inTime(this.#source.ask(n, false)))),
       );
       isSame = !(one && other && isPage(one) && isPage(other)) || haveSameRows(one, other);
     }

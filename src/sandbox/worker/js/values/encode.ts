@@ -2,6 +2,9 @@
 
 type Convert = (value: unknown, key: string) => unknown;
 
+/** An iterator can be read only once, and a result may be encoded twice. */
+const drained = new WeakMap<object, unknown[]>();
+
 /** The JSON form of a value's top level. */
 function simplify(value: unknown): unknown {
   if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : `${value}`;
@@ -19,7 +22,8 @@ function simplify(value: unknown): unknown {
   if (value instanceof RegExp) return `${value}`;
   if (value instanceof ArrayBuffer) return [...new Uint8Array(value)];
   if (isSearchParams(value)) return `${value}`;
-  const isList = value instanceof Set || value instanceof Iterator || ArrayBuffer.isView(value);
+  if (value instanceof Iterator) return drained.getOrInsertComputed(value, () => [...value]);
+  const isList = value instanceof Set || ArrayBuffer.isView(value);
   return isList ? Array.from(value as Iterable<unknown>) : value;
 }
 
@@ -27,7 +31,7 @@ function isSearchParams(value: unknown): value is Iterable<[string, string]> {
   return (value as { [Symbol.toStringTag]?: string } | null)?.[Symbol.toStringTag] === "URLSearchParams";
 }
 
-/** Converts each object once, since an iterator can be read only once and a cycle is known by identity. */
+/** Converts each object once, since a cycle is known by identity. */
 function remembering(convert: Convert): Convert {
   const converted = new Map<unknown, unknown>();
   return (value, key) => {
