@@ -4,7 +4,9 @@ use awc::http::header::CONTENT_TYPE;
 use serde_json::Value;
 
 use super::Call;
+use crate::catalog::Catalog;
 use crate::controller::{CallError, Progress, Reply, Request};
+use crate::surface::Surface;
 use crate::tenant::host::Host;
 
 const NO_RIGHT_OR_NO_OBJECT: u32 = 211;
@@ -29,14 +31,13 @@ impl Host<'_> {
                 "SmartZone gives code 211 when the object does not exist, as well as when the account lacks the right. \
                  Check each id in the path first."
             }
-            404 | 405 => {
-                let Request { surface, method, .. } = &call.request;
-                return self.catalog(*surface).await.unknown_path(*surface, method.as_str(), path);
-            }
+            404 | 405 => return self.unknown_path(&call.request).await,
             400 | 422 => return self.disagreement(call).await,
             500 => {
                 return self.disagreement(call).await.or(Some(
-                    "SmartZone answers many mistakes in a request with 500, so sending it again may not help.".into(),
+                    "SmartZone answers many mistakes in a request with 500, so sending it again may not help. \
+                     get_endpoint_details has this operation's known traps."
+                        .into(),
                 ));
             }
             _ => return None,
@@ -48,11 +49,18 @@ impl Host<'_> {
     pub(super) async fn disagreement(&self, call: &Call) -> Option<String> {
         let Request { surface, method, path, .. } = &call.request;
         let catalog = self.catalog(*surface).await;
-        catalog.unknown_path(*surface, method.as_str(), path.as_str()).or_else(|| {
+        self.unknown_path(&call.request).await.or_else(|| {
             let query = call.request.query();
             let faults = catalog.check_request(*surface, method.as_str(), path.as_str(), query, call.body.as_ref());
             (!faults.is_empty()).then(|| faults.join(" "))
         })
+    }
+
+    async fn unknown_path(&self, Request { surface, method, path, .. }: &Request) -> Option<String> {
+        self.catalog(*surface).await.unknown_path(*surface, method.as_str(), path.as_str())?;
+        // A forgotten `surface` is a common cause, so the nearest operations come from both.
+        let (wsg, switchm) = (self.document(Surface::Wsg).await.ok(), self.document(Surface::Switchm).await.ok());
+        Catalog { wsg, switchm }.unknown_path(*surface, method.as_str(), path.as_str())
     }
 }
 
@@ -72,15 +80,21 @@ pub(super) fn failures_in_body(call: &Call, body: &[u8]) -> Option<String> {
         serde_json::from_slice(Some(body).filter(|body| body.len() < MAX_SEARCHED_BYTES)?).ok()?;
     let reports_failure = |(name, value): &(&String, &Value)| {
         let counts_failures = name.starts_with("fail") && !name.to_lowercase().starts_with("failover");
-        match value {
-            Value::Bool(success) => *name == "success" && !success,
-            Value::Array(items) => counts_failures && !items.is_empty(),
-            Value::Object(members) => counts_failures && !members.is_empty(),
-            Value::Number(count) => counts_failures && count.as_u64() != Some(0),
-            _ => false,
-        }
+        (counts_failures && holds_any(value)) || (*name == "success" && **value == false)
     };
     let (name, value) = body.iter().find(reports_failure)?;
     let (Request { method, path, .. }, value) = (&call.request, value.to_string());
     Some(format!("{method} {path} answered with success, but its body reports a failure: {name:.50} is {value:.300}"))
+}
+
+/// With nothing to report, `failAps` is `{"count": 0, "aps": []}`.
+fn holds_any(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(members) => {
+            members.values().any(|member| holds_any(member) || member.as_str().is_some_and(|text| !text.is_empty()))
+        }
+        Value::Number(count) => count.as_u64() != Some(0),
+        _ => false,
+    }
 }
