@@ -4,10 +4,12 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, bail, ensure};
+use csv::StringRecord;
 use serde_json::{Map, Value};
 
 /// Far above what a gateway accepts, so that a wrong file is refused before it is read whole.
 const MAX_FILE_BYTES: u64 = 64 << 20;
+const MAX_TITLE_ROWS: usize = 5;
 
 /// UTF-8, or UTF-16 with a byte-order mark. `-` is standard input.
 pub(super) fn read_text(path: &Path) -> anyhow::Result<String> {
@@ -23,8 +25,13 @@ pub(super) fn read_text(path: &Path) -> anyhow::Result<String> {
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 
+/// JSON as it is, PEM as a string, and a table as an array of rows.
 pub(super) fn read_data(path: &Path) -> anyhow::Result<Value> {
     let text = read_text(path)?;
+    // Read as a table, a key or a certificate would become one column of nonsense.
+    if text.trim_start().starts_with("-----BEGIN ") {
+        return Ok(text.into());
+    }
     let is_json = match path.extension().map(|extension| extension.to_ascii_lowercase()) {
         Some(extension) if extension == "json" => true,
         Some(extension) if extension == "csv" || extension == "tsv" => false,
@@ -38,22 +45,31 @@ pub(super) fn read_data(path: &Path) -> anyhow::Result<Value> {
 
 /// One object a row, keyed by the header. Cells stay text, since serial numbers and VLAN lists are not numbers.
 fn rows(text: &str) -> anyhow::Result<Value> {
-    let header_line = text.lines().find(|line| !line.trim().is_empty()).context("it is empty")?;
-    let delimiter =
-        [b'\t', b';', b','].into_iter().max_by_key(|&it| header_line.bytes().filter(|&byte| byte == it).count());
-    let mut reader = csv::ReaderBuilder::new();
-    reader.delimiter(delimiter.unwrap_or(b',')).has_headers(false).flexible(true).trim(csv::Trim::All);
-    let records = reader.from_reader(text.as_bytes()).into_records().collect::<Result<Vec<_>, _>>()?;
-    let mut records = records.iter().filter(|record| record.iter().any(|cell| !cell.is_empty()));
-    let header = records.next().context("it is empty")?;
+    let header_width = |&delimiter: &u8| {
+        let opening: Vec<_> = records(text, delimiter).take(MAX_TITLE_ROWS + 1).collect();
+        opening.get(title_rows(&opening)).map(filled)
+    };
+    let delimiter = [b'\t', b';', b','].into_iter().max_by_key(header_width).unwrap_or(b',');
+    let records: Vec<_> = records(text, delimiter).collect();
+    let (titles, table) = records.split_at(title_rows(&records));
+    let (header, records) = table.split_first().context("it is empty")?;
+    let line = |record: &StringRecord| record.position().map_or(0, csv::Position::line);
+    if !titles.is_empty() {
+        eprintln!("note: line {} names the columns, and the title above it is left out", line(header));
+    }
     let mut rows = Vec::new();
     for record in records {
         let mut row = Map::new();
         for column in 0..header.len().max(record.len()) {
             let (name, cell) = (header.get(column).unwrap_or_default(), record.get(column).unwrap_or_default());
             if name.is_empty() && !cell.is_empty() {
-                let line = record.position().map_or(0, csv::Position::line);
-                bail!("line {line} has a value in column {}, which the first row does not name", column + 1);
+                bail!(
+                    "line {} has a value in column {}, which line {} does not name. Start the file with one row that \
+                     names every column",
+                    line(record),
+                    column + 1,
+                    line(header)
+                );
             }
             ensure!(
                 name.is_empty() || row.insert(name.into(), cell.into()).is_none(),
@@ -63,4 +79,23 @@ fn rows(text: &str) -> anyhow::Result<Value> {
         rows.push(Value::Object(row));
     }
     Ok(rows.into())
+}
+
+/// Without empty rows, and without the `sep=;` line that some programs write for Excel.
+fn records(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
+    let mut reader = csv::ReaderBuilder::new();
+    reader.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
+    let records = reader.from_reader(text.as_bytes()).into_records();
+    let records = records.map(|record| record.expect("text in memory, in rows of any length, always reads"));
+    records.skip(text.starts_with("sep=").into()).filter(|record| filled(record) > 0)
+}
+
+fn filled(record: &StringRecord) -> usize {
+    record.iter().filter(|cell| !cell.is_empty()).count()
+}
+
+/// Lone cells above a row of three or more. Above a row of two, one might be a header that lacks a name.
+fn title_rows(records: &[StringRecord]) -> usize {
+    let lone = records.iter().take(MAX_TITLE_ROWS).take_while(|record| filled(record) == 1).count();
+    if records.get(lone).is_some_and(|header| filled(header) >= 3) { lone } else { 0 }
 }

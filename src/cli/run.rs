@@ -14,7 +14,7 @@ use super::{input, print};
 pub(super) struct Arguments {
     /// The program, or - for standard input
     file: PathBuf,
-    /// JSON, or CSV as an array of rows, for the program's global `input`
+    /// JSON, CSV as an array of rows, or PEM as a string, for the program's global `input`
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
     /// Send reads only, and list the changes that would be made
