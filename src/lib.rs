@@ -10,6 +10,7 @@ pub mod clock;
 pub mod config;
 pub mod controller;
 pub mod crypto;
+pub mod examples;
 pub mod http;
 pub mod mcp;
 pub mod oauth;

@@ -4,6 +4,7 @@ use actix_web::web;
 use askama::Template;
 
 use super::{PageResult, SignedIn};
+use crate::examples::{self, Example};
 
 const FIRST_PROGRAM: &str = r#"const request = { method: "POST", path: "/query/ap" };
 const fields = ["deviceName", "apMac", "model", "status"];
@@ -14,8 +15,7 @@ return aps.ok ? aps.list : aps;"#;
 #[template(path = "console.html", config = "src/web/askama.toml")]
 struct View {
     has_controller: bool,
-    /// The title and code of each. The editor opens with the first.
-    examples: Vec<(&'static str, &'static str)>,
+    examples: &'static [Example],
     max_changes: usize,
 }
 
@@ -27,7 +27,7 @@ async fn show(visit: SignedIn) -> PageResult {
     let services = &visit.site.services;
     let view = View {
         has_controller: services.store.controller(visit.user.id).await?.is_some(),
-        examples: vec![("List access points", FIRST_PROGRAM)],
+        examples: examples::ALL,
         max_changes: services.limits().changes_per_run,
     };
     Ok(visit.render("Console", &view))

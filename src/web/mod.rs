@@ -13,6 +13,7 @@ mod cookies;
 pub mod csrf;
 mod dashboard;
 mod error;
+mod examples;
 mod form;
 pub mod format;
 mod home;
@@ -68,6 +69,7 @@ pub fn routes(config: &mut web::ServiceConfig) {
     config.configure(console::routes);
     config.configure(controller::routes);
     config.configure(dashboard::routes);
+    config.configure(examples::routes);
     config.configure(home::routes);
     config.configure(sign_in::routes);
     config.configure(sign_up::routes);

@@ -17,6 +17,7 @@ pub(super) const ITEMS: &[Item] = &[
     item("Controller", "/controller", "M4 5h16v6H4zM4 13h16v6H4zM7.5 8h.01M7.5 16h.01"),
     item("Connect", "/connect", "M9 3v5M15 3v5M6 8h12v3a6 6 0 0 1-12 0zM12 17v4"),
     item("Console", "/console", "M3 5h18v14H3zM7 10l3 2-3 2M13 15h4"),
+    item("Examples", "/examples", "M5 4h14v16H5zM9 9h6M9 12.5h6M9 16h3"),
     item("Activity", "/activity", "M3 12h4l3-7 4 14 3-7h4"),
     item(
         "Workspace",

@@ -6,6 +6,7 @@ mod accounts;
 mod catalog;
 mod dashboard;
 mod engine;
+mod examples;
 mod gateway;
 mod language;
 mod lazy_json;

@@ -242,12 +242,26 @@ async function offerTags(): Promise<void> {
   });
 }
 
+const examples = byId<HTMLSelectElement>("examples");
+
+/** One that changes something opens as a dry run, since its sample input is not meant for the user's network. */
+function openExample(): void {
+  const { code: program, input = "", access = "read", maxChanges = "" } = examples.selectedOptions[0]?.dataset ?? {};
+  if (!program) return;
+  write(program);
+  code.setSelectionRange(0, 0);
+  code.scrollTo(0, 0);
+  byId<HTMLTextAreaElement>("input").value = input;
+  byId<HTMLInputElement>("max-changes").value = maxChanges;
+  byId<HTMLDetailsElement>("more").open = input !== "";
+  byId<HTMLSelectElement>("level").value = access;
+  byId<HTMLInputElement>("dry-run").checked = access !== "read";
+}
+
 code.addEventListener("input", numberLines);
 code.addEventListener("scroll", () => byId("gutter").scrollTo(0, code.scrollTop));
-byId("examples").addEventListener("change", () => {
-  const examples = byId<HTMLSelectElement>("examples");
-  if (!examples.value) return;
-  write(examples.value);
+examples.addEventListener("change", () => {
+  openExample();
   examples.focus();
 });
 byId("program").addEventListener("submit", (event) => {
@@ -265,5 +279,8 @@ byId("search").addEventListener("submit", (event) => {
   byId<HTMLSelectElement>("tags").value = "";
   if (query) void list("search_endpoints", { query });
 });
+const linked = [...examples.options].find(({ value }) => value === new URLSearchParams(location.search).get("example"));
+if (linked) linked.selected = true;
+openExample();
 numberLines();
 offerTags().catch((why) => byId("found").replaceChildren(String(why)));

@@ -1,0 +1,196 @@
+// The globals of a code_mode program. Check a program against them with `"lib": ["esnext"]` and `"types": []`.
+
+/** The wireless API, or Switch Manager. */
+type Surface = "wsg" | "switchm";
+
+/** What most lists hold. */
+interface Named {
+  id: string;
+  name: string;
+}
+
+type QueryValue = string | number | boolean | null | undefined;
+
+interface CallRequest {
+  /** GET by default. */
+  method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  /** Relative to the surface, such as `/rkszones`. */
+  path: string;
+  /** "wsg" by default. */
+  surface?: Surface;
+  query?: Record<string, QueryValue | QueryValue[]> | URLSearchParams | string;
+  body?: unknown;
+  /** A multipart upload, by part. The members of `body` become the other parts. */
+  files?: Record<string, { name?: string } & ({ content: string | Uint8Array } | { base64: string })>;
+}
+
+type CallError =
+  | "network_error"
+  | "invalid_host"
+  | "invalid_credentials"
+  | "untrusted_certificate"
+  | "invalid_request"
+  | "not_permitted"
+  | "quota_exceeded"
+  | "too_large";
+
+interface CallSuccess<Body> {
+  ok: true;
+  status: number;
+  body: Body;
+  /** In a dry run, this was not sent. */
+  planned?: true;
+  hint?: string;
+}
+
+interface CallFailure {
+  ok: false;
+  /** 0 when the controller gave no answer. `error` and `message` then say why. */
+  status: number;
+  body?: unknown;
+  error?: CallError;
+  message?: string;
+  hint?: string;
+  retry_after?: number | string;
+}
+
+/** One request. It never throws for an HTTP or network failure. `Body` is your claim, and is not checked. */
+declare function call<Body = unknown>(request: CallRequest | string): Promise<CallSuccess<Body> | CallFailure>;
+
+interface PaginateOptions<Row> {
+  /** Keeps only these columns. */
+  fields?: (keyof Row & string)[];
+  max?: number;
+  /** Gets each page in order. The rows are then not kept. */
+  onPage?: (rows: Row[], progress: { page: number; totalCount: number | undefined }) => unknown;
+  /** For `GET /rkszones`: also lists the zones of every sub-domain. */
+  subdomains?: boolean;
+}
+
+interface Listing<Row> extends Partial<Omit<CallFailure, "ok">> {
+  /** No page failed. */
+  ok: boolean;
+  list: Row[];
+  totalCount: number | null;
+  /** Every row was read. If not, `message` says why, unless `max` is the reason. */
+  complete: boolean;
+  failedPages?: { page: number; status: number; error?: CallError; message?: string; hint?: string }[];
+  /** The domains whose zones were left out. */
+  subdomains?: Named[];
+}
+
+/** A whole list, in any paging style. */
+declare function paginate<Row = Named>(
+  request: CallRequest | string,
+  options?: PaginateOptions<NoInfer<Row>>,
+): Promise<Listing<Row>>;
+
+interface Endpoint {
+  surface: Surface;
+  method: string;
+  path: string;
+  operationId: string;
+  summary: string;
+  tag: string;
+  changes: boolean;
+}
+
+interface Found<Result> {
+  /** The total, before any limit. */
+  count: number;
+  results: Result[];
+  warnings?: string[];
+}
+
+declare function search_endpoints(
+  search: { query: string; tag?: string; surface?: Surface; limit?: number } | string,
+): Promise<Found<Endpoint>>;
+
+declare function list_tags(of?: {
+  surface?: Surface;
+}): Promise<Found<{ surface: Surface; tag: string; count: number }>>;
+
+declare function list_endpoints_by_tag(
+  of: { tag: string; surface?: Surface; limit?: number; offset?: number } | string,
+): Promise<Found<Endpoint>>;
+
+type EndpointName = ({ method?: string; path: string } | { operationId: string }) & { surface?: Surface };
+
+declare function get_endpoint_details(of: EndpointName & { format: "typescript" }): Promise<string>;
+declare function get_endpoint_details(
+  of: EndpointName & { format?: "json"; depth?: number },
+): Promise<Endpoint & { notes?: string[]; parameters: object[]; requestBody?: object; responses: object }>;
+
+declare function quota(): Promise<{
+  daily_limit: number;
+  used_today: number;
+  remaining_today: number;
+  monthly_limit: number;
+  used_this_month: number;
+  remaining_this_month: number;
+  resets_at: string;
+}>;
+
+declare function sleep(ms: number): Promise<void>;
+
+/** The tool's `input` argument. The first parameter of an exported function gets it too, and can have a type. */
+declare const input: unknown;
+declare const dryRun: boolean;
+
+// The web's built-ins that a program has.
+
+declare const console: Record<
+  "log" | "info" | "warn" | "error" | "debug" | "trace" | "table" | "dir" | "assert" | "count" | "time" | "timeEnd",
+  (...values: unknown[]) => void
+>;
+declare const crypto: {
+  getRandomValues<Values extends ArrayBufferView>(values: Values): Values;
+  randomUUID(): string;
+};
+declare const performance: { now(): number };
+declare function structuredClone<Value>(value: Value): Value;
+declare function atob(base64: string): string;
+declare function btoa(bytes: string): string;
+declare function setTimeout(callback: () => void, ms?: number): number;
+declare function setInterval(callback: () => void, ms?: number): number;
+declare function setImmediate(callback: () => void): number;
+declare function clearTimeout(id: number): void;
+declare function clearInterval(id: number): void;
+declare function queueMicrotask(callback: () => void): void;
+
+declare class TextEncoder {
+  encode(text?: string): Uint8Array;
+}
+
+declare class TextDecoder {
+  constructor(encoding?: "utf-8", options?: { fatal?: boolean; ignoreBOM?: boolean });
+  decode(bytes?: ArrayBuffer | ArrayBufferView, options?: { stream?: boolean }): string;
+}
+
+declare class URLSearchParams {
+  constructor(from?: string | Record<string, string> | Iterable<[string, string]>);
+  get(name: string): string | null;
+  getAll(name: string): string[];
+  has(name: string): boolean;
+  set(name: string, value: string): void;
+  append(name: string, value: string): void;
+  delete(name: string): void;
+  sort(): void;
+  [Symbol.iterator](): Iterator<[string, string]>;
+}
+
+declare class URL {
+  constructor(url: string, base?: string | URL);
+  href: string;
+  protocol: string;
+  username: string;
+  password: string;
+  host: string;
+  hostname: string;
+  port: string;
+  pathname: string;
+  search: string;
+  hash: string;
+  readonly origin: string;
+  readonly searchParams: URLSearchParams;
+}

@@ -1,0 +1,36 @@
+// A move takes 50 MACs, can answer 200 without moving, and may ignore the group. So each AP is read back.
+type Place = { zoneId: string; apGroupId: string };
+
+export default async function (input: { zone: string; group: string; limit: number }) {
+  const zones = await paginate({ path: "/rkszones" }, { subdomains: true });
+  const zone = zones.list.find(({ name }) => name === input.zone);
+  if (!zone) throw new Error(zones.message ?? `No zone is named ${input.zone}`);
+  const groups = await paginate({ path: `/rkszones/${zone.id}/apgroups` });
+  const group = groups.list.find(({ name }) => name === input.group);
+  if (!group) throw new Error(groups.message ?? `${zone.name} has no AP group named ${input.group}`);
+
+  const waiting = await paginate<{ apMac: string }>(
+    { method: "POST", path: "/query/ap", body: { filters: [{ type: "REGISTRATIONSTATE", value: "Pending" }] } },
+    { fields: ["apMac"], max: input.limit },
+  );
+  if (!waiting.ok) throw new Error(waiting.message);
+  const macs = waiting.list.map((ap) => ap.apMac);
+  for (let at = 0; at < macs.length; at += 50) {
+    await call({ method: "POST", path: "/aps/move", body: { targetZoneId: zone.id, apMacs: macs.slice(at, at + 50) } });
+  }
+  const settles = async (mac: string, field: keyof Place, id: string) => {
+    for (let tries = 0; tries < 8 && !dryRun; tries++) {
+      const ap = await call<Place>({ path: `/aps/${mac}/operational/summary` });
+      if (ap.ok && ap.body[field] === id) return true;
+      await sleep(500);
+    }
+    return dryRun;
+  };
+  const place = async (mac: string) => {
+    if (!(await settles(mac, "zoneId", zone.id))) return "not moved";
+    await call({ method: "PATCH", path: `/aps/${mac}`, body: { apGroupId: group.id } });
+    return (await settles(mac, "apGroupId", group.id)) ? "placed" : "not in the group";
+  };
+  const outcomes = await Promise.all(macs.map(place));
+  return Map.groupBy(macs, (_, index) => outcomes[index]);
+}

@@ -1,0 +1,86 @@
+//! `run --input`, with files as spreadsheets and other programs save them.
+
+use serde_json::{Value, json};
+use sz_mcp::examples;
+
+use super::{Lab, options};
+use crate::support::assert_mentions;
+use crate::support::process::{command, finish};
+
+/// The tool's result, or else what the command wrote to standard error.
+fn run(lab: &Lab, code: &str, name: &str, content: impl AsRef<[u8]>) -> Result<Value, String> {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join(name);
+    std::fs::write(&file, content).unwrap();
+    let mut run = command(&["run", "-", "--json", "--max-changes", "2000", "--input", file.to_str().unwrap()]);
+    match finish(run.env("SZMCP_URL", &lab.owner.url).env("SZMCP_TOKEN", &lab.owner.token), code) {
+        (true, reply, _) => Ok(serde_json::from_str::<Value>(&reply).unwrap()["result"].clone()),
+        (false, _, error) => Err(error),
+    }
+}
+
+#[test]
+fn a_table_reads_the_same_however_it_was_saved() {
+    let lab = Lab::start(options());
+    let plain = "Serial,Name,Note\n007,Café,\"left, by the door\"\n008,Hall,\n";
+    let semicolons = "Serial;Name;Note\r\n007;Café;left, by the door\r\n008;Hall\r\n";
+    let tabs = semicolons.replace(';', "\t");
+    let expected = json!([
+        { "Serial": "007", "Name": "Café", "Note": "left, by the door" },
+        { "Serial": "008", "Name": "Hall", "Note": "" },
+    ]);
+    for (name, content) in [
+        ("aps.csv", plain.as_bytes().to_vec()),
+        ("APS.CSV", format!("\u{feff}{semicolons};;\r\n\r\n").into()),
+        ("aps.csv", format!("sep=;\r\n{semicolons}").into()),
+        ("aps.csv", format!("New APs,,\n,,\n{plain}").into()),
+        ("aps.csv", format!("New APs, March\n\n{semicolons}").into()),
+        ("aps.txt", format!("\u{feff}{tabs}").encode_utf16().flat_map(u16::to_le_bytes).collect()),
+        ("aps.json", format!("\u{feff}{expected:#}\r\n").into()),
+        ("aps", expected.to_string().into()),
+    ] {
+        assert_eq!(run(&lab, "return input", name, &content), Ok(expected.clone()), "{}", content.escape_ascii());
+    }
+    assert_eq!(run(&lab, "return input", "one.csv", "Name\na;b\n"), Ok(json!([{ "Name": "a;b" }])));
+}
+
+#[test]
+fn a_file_that_could_be_misread_is_refused_with_the_cause() {
+    let lab = Lab::start(options());
+    for (name, content, cause) in [
+        ("a.csv", &b"MAC,\n01,Lobby\n"[..], "line 2 has a value in column 2, which line 1 does not name"),
+        ("a.csv", b"Site,Cork\n\nMAC,Name,Zone\n", "Start the file with one row"),
+        ("a.csv", b"MAC,MAC\n1,2\n", "two columns are named"),
+        ("a.csv", b"Name\nCaf\xe9\n", "CSV UTF-8"),
+        ("a.xlsx", b"PK\x03\x04\0\0", "CSV UTF-8"),
+        ("a.csv", b"\r\n", "it is empty"),
+        ("a.json", b"[1,]", "trailing comma at line 1"),
+    ] {
+        assert_mentions(run(&lab, "return input", name, content).unwrap_err(), cause);
+    }
+    assert_mentions(run(&lab, "return 1", "a.json", json!("x".repeat(1 << 20)).to_string()).unwrap_err(), "at most");
+}
+
+#[test]
+fn a_spreadsheet_of_two_thousand_aps_is_provisioned_in_one_run() {
+    let lab = Lab::start(options());
+    let row =
+        |n: u32| format!("00-00-5e-aa-{:02x}-{:02x};Room {n};Zürich Office;\"Floor; east\"\r\n", n / 256, n % 256);
+    let sheet = format!("\u{feff}MAC;Name;Zone;Description\r\n{}", (0..2000).map(row).collect::<String>());
+    let counts = run(&lab, examples::find("provision-aps").unwrap().code, "aps.csv", sheet).unwrap();
+    assert_eq!((&counts["created"], &lab.get("/aps?listSize=1")["totalCount"]), (&json!(2000), &json!(2250)));
+    let last = lab.get("/aps/00:00:5E:AA:07:CF");
+    assert_eq!([&last["name"], &last["description"]], ["Room 1999", "Floor; east"]);
+}
+
+#[test]
+fn a_private_key_reaches_the_controller_as_it_was() {
+    let lab = Lab::start(options());
+    let key = rcgen::KeyPair::generate().unwrap().serialize_pem();
+    let code = "const body = {name: crypto.randomUUID().slice(0, 8), data: 'x', privateKeyData: input};
+                return (await call({method: 'POST', path: '/certstore/certificate', body})).body.id";
+    for (name, content) in [("key.pem", key.clone()), ("key.json", json!(key).to_string())] {
+        let id = run(&lab, code, name, content).unwrap();
+        assert_eq!(lab.get(&format!("/certstore/certificate/{}", id.as_str().unwrap()))["privateKeyData"], key);
+    }
+}
