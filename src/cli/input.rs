@@ -81,13 +81,13 @@ fn rows(text: &str) -> anyhow::Result<Value> {
     Ok(rows.into())
 }
 
-/// Without empty rows, and without the `sep=;` line that some programs write for Excel.
+/// Without empty rows, a Markdown fence, or the `sep=;` line that some programs write for Excel.
 fn records(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
     let mut reader = csv::ReaderBuilder::new();
     reader.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
     let records = reader.from_reader(text.as_bytes()).into_records();
     let records = records.map(|record| record.expect("text in memory, in rows of any length, always reads"));
-    records.skip(text.starts_with("sep=").into()).filter(|record| filled(record) > 0)
+    records.skip(text.starts_with("sep=").into()).filter(|record| filled(record) > 0 && !record[0].starts_with("```"))
 }
 
 fn filled(record: &StringRecord) -> usize {

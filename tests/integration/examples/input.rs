@@ -35,6 +35,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
         ("aps.csv", format!("sep=;\r\n{semicolons}").into()),
         ("aps.csv", format!("New APs,,\n,,\n{plain}").into()),
         ("aps.csv", format!("New APs, March\n\n{semicolons}").into()),
+        ("aps.csv", format!("```csv\n{plain}```\n").into()),
         ("aps.txt", format!("\u{feff}{tabs}").encode_utf16().flat_map(u16::to_le_bytes).collect()),
         ("aps.json", format!("\u{feff}{expected:#}\r\n").into()),
         ("aps", expected.to_string().into()),
