@@ -5,8 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::Accounts;
-use crate::config::ADVICE;
-use crate::config::limits::reached;
+use crate::config::{ADVICE, reached};
 use crate::crypto::{Digest, Secret, random_token};
 use crate::store::{Access, AuditEvent, EventKind, StoreError, StoreResult, TokenId, TokenRecord, UserId};
 

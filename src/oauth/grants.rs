@@ -50,6 +50,7 @@ impl OAuth {
         let (store, now, hash) = (&self.services.store, self.services.clock.now(), Digest::of(code));
         let code = store.code(hash).await?.filter(|code| now < code.expires_at && self.holds(client, &code.grant));
         let code = code.ok_or(DEAD_CODE)?;
+        self.require_active(&code.grant).await?;
         // OAuth 2.1 no longer asks for it, since the verifier already binds the code.
         if redirect_uri.is_some_and(|uri| uri != code.redirect_uri) {
             return Err(InvalidGrant("redirect_uri is not the one of the authorization request"));
@@ -79,6 +80,7 @@ impl OAuth {
         let family = family_of(token).ok_or(DEAD_TOKEN)?;
         let grant = services.store.grant_of_family(Digest::of(family)).await?;
         let grant = grant.filter(|grant| grant.is_live(now) && self.holds(client, grant)).ok_or(DEAD_TOKEN)?;
+        self.require_active(&grant).await?;
 
         let ((issued, next), limits) = (self.mint(family, now), services.limits());
         let sealed =
@@ -115,6 +117,11 @@ impl OAuth {
 
     fn holds(&self, client: &str, grant: &TokenRecord) -> bool {
         grant.client.as_ref().is_some_and(|holder| holder.id == client && holder.is_for(&self.services.public_url))
+    }
+
+    async fn require_active(&self, grant: &TokenRecord) -> Result<(), OAuthError> {
+        let active = self.services.store.is_active(grant.user).await?;
+        active.then_some(()).ok_or(InvalidGrant("the account is suspended: ask the gateway's operator"))
     }
 
     fn mint(&self, family: &str, now: Timestamp) -> (Issued, Pair) {

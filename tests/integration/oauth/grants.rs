@@ -1,6 +1,7 @@
 //! Codes, refresh and revocation.
 
 use serde_json::json;
+use sz_mcp::accounts::NewUser;
 
 use super::flow::*;
 use crate::support::app::TestApp;
@@ -132,4 +133,20 @@ fn grants_codes_and_access_tokens_are_bounded() {
 
     let codes = [(); 3].map(|()| client.code(&browser));
     assert_eq!(codes.map(|code| client.redeem(&code, &[]).status), [400, 200, 200]);
+}
+
+#[test]
+fn a_suspended_account_gets_no_tokens() {
+    let app = TestApp::start();
+    let operator = NewUser { email: "op@example.com".into(), password: None, operator: true };
+    let operator = app.browser(app.inside(async |parts| parts.accounts.create_user(operator).await.unwrap().id));
+    let (user, client) = (new_user(&app), OAuthClient::register(&app.url, public()));
+    let (issued, code) = (client.connect(&app.browser(user)), client.code(&app.browser(user)));
+    let suspend = |on| operator.post(&format!("/operator/users/{user}/standing"), &[("suspended", on)]);
+    suspend("true");
+    assert!(!works(&app.url, &issued.access));
+    assert_error(client.refresh(&issued.refresh), 400, "invalid_grant");
+    assert_error(client.redeem(&code, &[]), 400, "invalid_grant");
+    suspend("false");
+    assert!(works(&app.url, &tokens(client.refresh(&issued.refresh)).access));
 }

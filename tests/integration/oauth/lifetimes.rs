@@ -112,7 +112,7 @@ fn tables_in_use(folder: &Path) -> BTreeSet<String> {
 }
 
 /// A user with a personal token, a refreshed grant and a waiting code, and 150 registrations that nobody used.
-fn busy_gateway(folder: &Path) -> (TestApp, sz_mcp::store::UserId, Tokens) {
+fn busy_gateway(folder: &Path) -> (TestApp, Tokens) {
     let app = TestApp::with_settings(|settings| {
         settings.data_dir = folder.into();
         settings.limits.registrations_per_hour = 200;
@@ -123,13 +123,13 @@ fn busy_gateway(folder: &Path) -> (TestApp, sz_mcp::store::UserId, Tokens) {
     let issued = tokens(client.refresh(&client.connect(&browser).refresh));
     client.code(&browser);
     race(50, || [(); 3].map(|()| OAuthClient::register(&app.url, public())));
-    (app, user, issued)
+    (app, issued)
 }
 
 #[test]
 fn the_sweep_leaves_only_the_authorized_client_and_the_personal_token() {
     let folder = tempfile::tempdir().unwrap();
-    let (app, _, issued) = busy_gateway(folder.path());
+    let (app, issued) = busy_gateway(folder.path());
     app.clock.advance(91 * DAY);
     let hash = Digest::of(issued.access);
     // The grant is the last thing to expire.

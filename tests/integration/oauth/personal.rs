@@ -2,10 +2,12 @@
 
 use sz_mcp::accounts::{Caller, CallerKind, NewToken, TokenError};
 use sz_mcp::store::{Access, Level, TokenRecord};
+use sz_mcp::tenant::audit::{Filter, Viewer};
 
 use super::flow::*;
 use super::lifetimes::{DAY, MINUTE, timed};
 use crate::support::app::TestApp;
+use crate::support::assert_mentions;
 
 fn caller(app: &TestApp, token: &str) -> Caller {
     let token = token.to_owned();
@@ -92,4 +94,26 @@ fn a_grant_stays_valid_through_refreshes_until_its_owner_revokes_it() {
     assert_eq!(revoked_and_valid(session(&app)), (false, true));
     assert_eq!(revoked_and_valid(Caller { kind: CallerKind::Session, ..holder.clone() }), (true, false));
     assert!(!works(&app.url, &second.access));
+}
+
+#[test]
+fn the_audit_log_says_what_was_made_and_why_it_ended() {
+    let app = TestApp::start();
+    let owner = session(&app);
+    let (user, client) = (owner.user, OAuthClient::register(&app.url, public()));
+    let browser = app.browser(user);
+    let (_, token) = make(&app, &owner, new(Level::Write, true)).unwrap();
+    browser.post(&format!("/connect/{}/revoke", token.id), &[]);
+    let first = client.connect(&browser);
+    tokens(client.refresh(&first.refresh));
+    app.clock.advance(3 * MINUTE);
+    client.refresh(&first.refresh);
+    let found = app.inside(async move |parts| {
+        let viewer = Viewer::new(&owner, &parts.services.store.user(user).await.unwrap().unwrap());
+        parts.tenants.search_audit(viewer, Filter::default()).await.unwrap().page(0, 50).await.unwrap().records
+    });
+    let detail = |kind: &str| &found.iter().find(|record| record.kind == kind).unwrap().event.as_ref().unwrap().detail;
+    assert_eq!([detail("token_created"), detail("token_revoked")], ["laptop (write, secrets)"; 2]);
+    assert_eq!(detail("client_authorized"), "Test client (client.example, read)");
+    assert_mentions(detail("client_revoked"), "a spent refresh token was used again");
 }
