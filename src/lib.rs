@@ -16,6 +16,7 @@ pub mod mcp;
 pub mod oauth;
 pub mod sandbox;
 pub mod simulator;
+pub mod spreadsheet;
 pub mod store;
 pub mod surface;
 pub mod telemetry;

@@ -30,6 +30,16 @@ impl<T: Serialize> List<T> {
         List { count, ..List::page(paging, size, all.into_iter().skip(paging.offset).collect()) }
     }
 
+    pub fn warning(mut self, warning: Option<String>) -> List<T> {
+        self.warnings.extend(warning);
+        self
+    }
+
+    /// The rows and the warnings, for a list inside another object.
+    pub fn into_parts(self) -> (Vec<T>, Vec<String>) {
+        (self.results, self.warnings)
+    }
+
     pub fn respond(&self) -> HttpResponse {
         HttpResponse::Ok().json(self)
     }

@@ -4,6 +4,7 @@
 
 mod access;
 mod account;
+mod audit;
 mod body;
 mod controller;
 mod error;
@@ -29,6 +30,7 @@ fn subjects(config: &mut web::ServiceConfig) {
     config.configure(tokens::routes);
     config.configure(account::routes);
     config.configure(operator::routes);
+    config.configure(audit::routes);
     config.default_service(web::to(async || ApiResult::Err(ApiError::not_found("there is no such operation"))));
 }
 

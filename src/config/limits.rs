@@ -364,7 +364,7 @@ limits! {
     audit_others_per_user: ByteSize = ByteSize::mib(16),
         "Each of the audit log's dry or refused runs, account events and failed sign-ins, of one user",
         "Their oldest are deleted", "Download the log as CSV to keep it longer.";
-    audit_body: ByteSize = ByteSize::kib(64),
+    audit_body: ByteSize = ByteSize::kib(30),
         "One change's body in the audit log", "Its start is kept, marked `cut`",
         "Send the items in several calls.";
     audit_run_bodies: ByteSize = ByteSize::mib(4),

@@ -41,6 +41,12 @@ pub fn mask(json: &[u8], also: &[&str]) -> Option<Vec<u8>> {
     replace(json, special.as_ref().unwrap_or(&USUAL_FINDER), |name| is_secret_name(name, also))
 }
 
+/// For a request. A program may write a name in any case, so this looks at every key.
+pub fn mask_request(json: &[u8], also: &[&str]) -> Option<Vec<u8>> {
+    let every_string: Finder = Box::new(|text| memchr::memchr(b'"', text).map(|at| Match::must(0, at + 1..at + 1)));
+    replace(json, &every_string, |name| is_secret_name(name, also))
+}
+
 /// Masks only tickets, which no token may see.
 pub fn mask_tickets(json: &[u8]) -> Option<Vec<u8>> {
     replace(json, &USUAL_FINDER, |name| name.eq_ignore_ascii_case("serviceTicket"))
@@ -188,6 +194,9 @@ mod tests {
             for text in [document.to_string(), format!("{document:#}"), document.to_string().replace('w', r"\u0077")] {
                 prop_assert_eq!(serde_json::from_str::<Value>(&masked(&text)).unwrap(), masked_tree(document.clone()));
             }
+            let text = document.to_string().into_bytes();
+            let request = mask_request(&text, &["key"]).unwrap_or(text);
+            prop_assert_eq!(serde_json::from_slice::<Value>(&request).unwrap(), masked_tree(document));
         }
     }
 }

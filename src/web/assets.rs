@@ -18,7 +18,8 @@ const FILES: &[(&str, &str)] = &[
             include_str!("assets/layout.css"),
             include_str!("assets/forms.css"),
             include_str!("assets/components.css"),
-            include_str!("assets/pages.css")
+            include_str!("assets/pages.css"),
+            include_str!("assets/activity.css")
         ),
     ),
     ("site.ts", include_str!("assets/site.ts")),

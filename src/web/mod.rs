@@ -5,6 +5,7 @@
 //! with `#[template(path = "NAME.html", config = "src/web/askama.toml")]`. No inline script or style is allowed.
 
 pub mod account;
+pub mod activity;
 mod assets;
 mod connect;
 mod console;
@@ -64,6 +65,7 @@ pub fn routes(config: &mut web::ServiceConfig) {
     let bad_path = web::PathConfig::default().error_handler(|_, _| PageError::not_found().into());
     config.app_data(bad_query).app_data(bad_path);
     config.default_service(web::to(async || PageResult::Err(PageError::not_found())));
+    config.configure(activity::routes);
     config.configure(assets::routes);
     config.configure(connect::routes);
     config.configure(console::routes);

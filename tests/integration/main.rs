@@ -3,6 +3,7 @@
 pub mod support;
 
 mod accounts;
+mod audit;
 mod catalog;
 mod dashboard;
 mod engine;

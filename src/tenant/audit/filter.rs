@@ -44,10 +44,6 @@ impl Viewer {
         }
     }
 
-    pub fn workspace(&self) -> Option<WorkspaceId> {
-        self.administers
-    }
-
     /// A program can hold what its run was allowed to see, so a token needs at least that run's rights.
     pub(super) fn may_read_program(&self, author: UserId, of_run: Access) -> bool {
         author == self.user && self.token.is_none_or(|access| access.includes(of_run))

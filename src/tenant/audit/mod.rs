@@ -4,6 +4,7 @@
 //! `stored` in blocks, which `search` turns into `record`s.
 
 mod batch;
+mod csv;
 mod filter;
 mod keeper;
 mod record;

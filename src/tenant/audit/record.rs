@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::net::IpAddr;
-use std::ops::Range;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -132,9 +131,12 @@ impl Tenants {
     }
 
     /// Some of the changes of a record that the reader has been given.
-    pub async fn audited_changes(&self, run: &Record, places: Range<usize>) -> StoreResult<Vec<AuditedChange>> {
+    pub async fn audited_changes(&self, run: &Record, offset: usize, limit: usize) -> StoreResult<Vec<AuditedChange>> {
         let (services, mut changes) = (&self.0.services, Vec::new());
-        for change in services.store.changes(run.id, places).await? {
+        if run.run.as_ref().is_none_or(|facts| facts.changes.is_none()) {
+            return Ok(changes);
+        }
+        for change in services.store.changes(run.id, offset..offset.saturating_add(limit)).await? {
             let StoredChange { at, surface, method, path, query, body, cut, body_bytes } =
                 StoredChange::open(&services.vault, run.user_id, &change)?;
             let (number, fate) = (change.number + 1, change.fate);

@@ -19,10 +19,10 @@ use crate::tenant::Tenants;
 const FIRST_BLOCKS: usize = 4;
 const MOST_BLOCKS: usize = 64;
 
-const CHANGES_AT_ONCE: usize = 500;
+pub(super) const CHANGES_AT_ONCE: usize = 500;
 
 pub struct Search {
-    tenants: Tenants,
+    pub(super) tenants: Tenants,
     filter: Filter,
     /// `None` once there are no more blocks.
     next: Option<BlockQuery>,
@@ -35,7 +35,6 @@ pub struct Search {
 #[derive(Default)]
 pub struct Found {
     pub records: Vec<Record>,
-    pub has_more: bool,
     /// Set if the search ran out of time: it has not looked at what is older than this.
     pub stopped_at: Option<RecordId>,
 }
@@ -56,9 +55,8 @@ impl Search {
             let skipped = to_skip.min(records.len());
             to_skip -= skipped;
             found.records.extend(records.into_iter().skip(skipped));
-            if found.records.len() > limit {
+            if found.records.len() >= limit {
                 found.records.truncate(limit);
-                found.has_more = true;
                 break;
             }
             if started.elapsed() >= self.tenants.0.services.limits().audit_search_time {

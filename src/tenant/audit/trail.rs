@@ -17,7 +17,7 @@ use crate::sandbox::Charge;
 use crate::store::{Block, ChangeRecord, Fate, Outcome, Shelf, StoreResult};
 use crate::tenant::host::Host;
 use crate::tenant::ledger::Entry;
-use crate::tenant::mask::mask;
+use crate::tenant::mask::mask_request;
 use crate::tenant::{ErrorCode, RunError};
 
 /// What is still kept of each body once a run's bodies have reached their limit.
@@ -48,7 +48,8 @@ impl Host<'_> {
         let mut cut = false;
         let mut masked = |value: &Value| {
             let json = value.to_string();
-            let mut json = mask(json.as_bytes(), also).map_or(json, |json| String::from_utf8_lossy(&json).into());
+            let mut json =
+                mask_request(json.as_bytes(), also).map_or(json, |json| String::from_utf8_lossy(&json).into());
             cut |= json.len() > most;
             json.truncate(json.floor_char_boundary(most));
             trail.body_bytes.set(trail.body_bytes.get() + json.len());

@@ -7,6 +7,7 @@ use sz_mcp::simulator::{Options, SECRET_PREFIX, Service, Simulator, Swagger};
 
 use crate::support::app::{EVERYTHING, READ, TestApp, small};
 use crate::support::client::Client;
+use crate::support::process::demo_on;
 use crate::support::shared;
 
 const WIRELESS_DOCUMENTS: [&str; 2] = ["wsg-v13_1.json", "wsg-v11_1.json"];
@@ -95,12 +96,14 @@ fn a_read_token_changes_nothing_with_or_without_a_catalog() {
 }
 
 #[test]
-fn no_reply_gives_a_secret_to_a_token_without_secrets() {
+fn without_secrets_none_reaches_a_program_the_log_the_audit_or_the_disk() {
     for wireless in WIRELESS_DOCUMENTS {
         let Some((simulator, operations)) = simulate(wireless) else { return };
         let app = TestApp::start();
         let trusted = app.user(&simulator, EVERYTHING);
-        let masked = app.token(trusted.id, sz_mcp::store::Access { secrets: false, ..EVERYTHING });
+        let folder = tempfile::tempdir().unwrap();
+        let gateway = demo_on(&simulator, folder.path(), "admin");
+        let masked = gateway.client();
         let requests = operations.iter().map(|operation| &operation.request);
         let requests: Vec<_> = requests.filter(|request| request["method"] != "delete").collect();
 
@@ -111,5 +114,19 @@ fn no_reply_gives_a_secret_to_a_token_without_secrets() {
         let leaks = replies.filter(|(request, (_, names))| !names.is_empty() && !is_harmless(request));
         let leaks: Vec<_> = leaks.map(|(request, (_, names))| format!("{} {names:?}", request["path"])).collect();
         assert!(leaks.is_empty(), "{leaks:#?}");
+
+        // A program may know secrets of its own. `key` is one only on some paths, and files have no field.
+        let names = names.iter().filter(|name| !["key", "file", "supportLog", "backup"].contains(&name.as_str()));
+        let body: Value = names.map(|name| (name, format!("{SECRET_PREFIX}{name}"))).collect();
+        let change =
+            json!({ "method": "PUT", "path": "/nowhere", "body": [body], "query": { "psk": body["password"] } });
+        assert_eq!(masked.call(change)["status"], 404);
+        let audit = masked.send("GET", "/api/v1/audit.csv", &[], "").text;
+        assert!(audit.lines().count() > 400 && audit.contains("/nowhere"));
+        assert_eq!(audit.lines().find(|line| line.contains(SECRET_PREFIX)), None);
+        assert!(gateway.log().contains("cpu_micros") && !gateway.log().contains(SECRET_PREFIX));
+        let disk = std::fs::read(folder.path().join("sled/db")).unwrap();
+        let holds = |text: &str| memchr::memmem::find(&disk, text.as_bytes()).is_some();
+        assert!(holds("audit-change") && !holds(SECRET_PREFIX) && !holds("/nowhere"));
     }
 }

@@ -118,13 +118,13 @@ fn at_most_fifty_are_sent_across_kills() {
     let (simulator, folder) = (simulator(), tempfile::tempdir().unwrap());
     simulator.set_latency(Duration::from_millis(20));
     for kill_at in [5, 20] {
-        let gateway = demo_on(&simulator, folder.path());
+        let gateway = demo_on(&simulator, folder.path(), "write");
         race(&gateway.client(), || {
             eventually("changes arrive", || sent(&simulator) >= kill_at);
             drop(gateway);
         });
     }
-    let gateway = demo_on(&simulator, folder.path());
+    let gateway = demo_on(&simulator, folder.path(), "write");
     race(&gateway.client(), || ());
     // Each kill can cut off four runs between their charge and their change.
     assert!((42..=50).contains(&sent(&simulator)), "{} were sent", sent(&simulator));

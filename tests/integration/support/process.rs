@@ -57,10 +57,10 @@ impl Server {
     }
 }
 
-/// A gateway whose printed token may write to `simulator`. With the same folder it carries on where it was killed.
-pub fn demo_on(simulator: &sz_mcp::simulator::Simulator, data_dir: &std::path::Path) -> Server {
-    let mut demo = command(&["demo", "--controller", &simulator.url(), "--pin", &simulator.pin(), "--access", "write"]);
-    demo.arg("--data-dir").arg(data_dir).env("SZ_USERNAME", simulator.username());
+/// A gateway on `simulator` that logs all it can. With the same folder it carries on where it was killed.
+pub fn demo_on(simulator: &sz_mcp::simulator::Simulator, data_dir: &std::path::Path, access: &str) -> Server {
+    let mut demo = command(&["demo", "--controller", &simulator.url(), "--pin", &simulator.pin(), "--access", access]);
+    demo.arg("--data-dir").arg(data_dir).env("SZMCP_LOG__LEVEL", "debug").env("SZ_USERNAME", simulator.username());
     Server::start(demo.env("SZ_PASSWORD", simulator.password()))
 }
 

@@ -1,0 +1,67 @@
+//! `/api/v1/audit`: the audit log as JSON and as CSV.
+
+use actix_web::http::header::ContentDisposition;
+use actix_web::web::{Data, Path, Query};
+use actix_web::{HttpResponse, web};
+use serde::Serialize;
+
+use super::{ApiError, ApiResult, List, Owner};
+use crate::spreadsheet;
+use crate::store::RecordId;
+use crate::tenant::audit::{AuditedChange, RunDetail, Search, Viewer};
+use crate::web::activity::{AuditQuery, QueryError};
+use crate::web::{Paging, Site};
+
+pub(super) fn routes(config: &mut web::ServiceConfig) {
+    config.route("/audit", web::get().to(list)).route("/audit.csv", web::get().to(download));
+    config.route("/audit/{id}", web::get().to(show));
+}
+
+async fn viewer(site: &Site, Owner(caller): Owner) -> Result<Viewer, ApiError> {
+    let account = site.services.store.user(caller.user).await?;
+    Ok(Viewer::new(&caller, &account.ok_or_else(|| ApiError::unauthorized("the account has been deleted"))?))
+}
+
+async fn search(site: &Site, owner: Owner, query: &AuditQuery) -> Result<Search, ApiError> {
+    let filter = query.filter(&site.services).await.map_err(|error| match error {
+        QueryError::Invalid(name, why) => ApiError::invalid(name, why),
+        QueryError::Store(error) => error.into(),
+    })?;
+    Ok(site.tenants.search_audit(viewer(site, owner).await?, filter).await?)
+}
+
+async fn list(owner: Owner, site: Data<Site>, query: Query<AuditQuery>) -> ApiResult {
+    let (paging, size) = (query.paging(), query.size(&site));
+    let found = search(&site, owner, &query).await?.page(paging.offset, size + 1).await?;
+    let stopped = found.stopped_at.map(|id| {
+        format!("The search took long, and stopped at {}: ask again with before={id} and no offset.", id.time())
+    });
+    Ok(List::page(&paging, size, found.records).warning(stopped).respond())
+}
+
+async fn download(owner: Owner, site: Data<Site>, query: Query<AuditQuery>) -> ApiResult {
+    let rows = search(&site, owner, &query).await?.into_csv();
+    let name = site.services.clock.now().strftime("activity-%Y-%m-%d.csv").to_string();
+    let mut response = HttpResponse::Ok();
+    response.content_type(spreadsheet::CONTENT_TYPE).insert_header(ContentDisposition::attachment(name));
+    Ok(response.streaming(rows))
+}
+
+#[derive(Serialize)]
+struct Shown {
+    #[serde(flatten)]
+    detail: RunDetail,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    changes: Vec<AuditedChange>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
+
+async fn show(owner: Owner, site: Data<Site>, id: Path<RecordId>, paging: Query<Paging>) -> ApiResult {
+    let detail = site.tenants.audit_record(viewer(&site, owner).await?, *id).await?;
+    let detail = detail.ok_or_else(|| ApiError::not_found("the audit log has no such record of yours"))?;
+    let size = paging.size_up_to(&site, site.services.limits().audit_page_ceiling);
+    let changes = site.tenants.audited_changes(&detail.record, paging.offset, size + 1).await?;
+    let (changes, warnings) = List::page(&paging, size, changes).into_parts();
+    Ok(HttpResponse::Ok().json(Shown { detail, changes, warnings }))
+}

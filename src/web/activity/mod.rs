@@ -1,0 +1,79 @@
+//! `/activity`: the audit log, and one record of it.
+
+mod query;
+mod wording;
+
+use actix_web::http::StatusCode;
+use actix_web::web;
+use askama::Template;
+
+pub use self::query::{AuditQuery, QueryError};
+use super::format::sentence;
+use super::{PageError, PageResult, Pager, Paging, SignedIn};
+use crate::store::{Outcome, RecordId};
+use crate::tenant::audit::{AuditedChange, Found, Kind, OUTCOMES, Record, RunDetail, Viewer};
+
+#[derive(Template)]
+#[template(path = "activity.html", config = "src/web/askama.toml")]
+struct List<'a> {
+    query: &'a AuditQuery,
+    is_admin: bool,
+    is_filtered: bool,
+    has_others: bool,
+    problem: Option<String>,
+    records: Vec<Record>,
+    /// Where a slow search stopped, and the link that goes on from there.
+    stopped: Option<(jiff::Timestamp, String)>,
+    pager: Pager,
+}
+
+#[derive(Template)]
+#[template(path = "activity_record.html", config = "src/web/askama.toml")]
+struct Detail<'a> {
+    title: &'a str,
+    record: &'a Record,
+    detail: &'a RunDetail,
+    changes: Vec<AuditedChange>,
+    pager: Pager,
+}
+
+pub(super) fn routes(config: &mut web::ServiceConfig) {
+    config.route("/activity", web::get().to(list)).route("/activity/{id}", web::get().to(show));
+}
+
+async fn list(page: SignedIn, query: web::Query<AuditQuery>) -> PageResult {
+    let (site, viewer, paging) = (&page.site, Viewer::new(&page.caller, &page.user), query.paging());
+    let size = query.size(site);
+    let (found, problem) = match query.filter(&site.services).await {
+        Ok(filter) => (site.tenants.search_audit(viewer, filter).await?.page(paging.offset, size + 1).await?, None),
+        Err(QueryError::Invalid(_, why)) => (Found::default(), Some(sentence(&why))),
+        Err(QueryError::Store(error)) => return Err(error.into()),
+    };
+    let Found { mut records, stopped_at } = found;
+    let status = if problem.is_some() { StatusCode::BAD_REQUEST } else { StatusCode::OK };
+    let list = List {
+        query: &query,
+        is_admin: page.user.workspace_admin,
+        is_filtered: !query.link("", &query.before).is_empty(),
+        has_others: records.iter().any(|record| record.user_id != page.user.id),
+        problem,
+        pager: paging.pager(&page.request, size, &mut records),
+        records,
+        stopped: stopped_at.map(|id| (id.time(), query.link("/activity", &id.to_string()))),
+    };
+    Ok(page.render_as(status, "Activity", &list))
+}
+
+async fn show(page: SignedIn, id: web::Path<RecordId>, paging: web::Query<Paging>) -> PageResult {
+    let (tenants, size) = (&page.site.tenants, paging.size(&page.site));
+    let detail = tenants.audit_record(Viewer::new(&page.caller, &page.user), *id).await?;
+    let detail = detail.ok_or_else(PageError::not_found)?;
+    let mut changes = tenants.audited_changes(&detail.record, paging.offset, size + 1).await?;
+    let pager = paging.pager(&page.request, size, &mut changes);
+    let title = match (&detail.record.event, &detail.record.run) {
+        (Some(event), _) => event.title,
+        (_, Some(run)) if run.dry_run => "Dry run",
+        _ => "Run",
+    };
+    Ok(page.render(title, &Detail { title, record: &detail.record, detail: &detail, changes, pager }))
+}
