@@ -18,6 +18,10 @@ impl Clock {
         Timestamp::now() + SignedDuration::from_millis(self.offset_ms.load(Ordering::Relaxed))
     }
 
+    pub fn after(&self, duration: Duration) -> Timestamp {
+        self.now().checked_add(duration).unwrap_or(Timestamp::MAX)
+    }
+
     /// Whether `lifetime` has passed since `start`.
     pub fn has_passed(&self, start: Timestamp, lifetime: Duration) -> bool {
         Duration::try_from(self.now().duration_since(start)).is_ok_and(|age| age >= lifetime)

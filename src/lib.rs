@@ -11,6 +11,7 @@ pub mod config;
 pub mod controller;
 pub mod crypto;
 pub mod examples;
+pub mod exports;
 pub mod http;
 pub mod mcp;
 pub mod oauth;

@@ -19,6 +19,11 @@ impl Sheet {
         sheet
     }
 
+    /// For rows that go on from an earlier sheet.
+    pub fn without_header() -> Sheet {
+        Sheet::after(Vec::new())
+    }
+
     fn after(start: Vec<u8>) -> Sheet {
         Sheet(csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).flexible(true).from_writer(start))
     }

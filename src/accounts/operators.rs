@@ -105,6 +105,16 @@ impl Operating<'_> {
         Ok(services.record(AuditEvent::new(id, EventKind::QuotaChanged).by(self.by.id).detail(detail)).await?)
     }
 
+    /// Of the workspace that the user is in. `None` follows the settings.
+    pub async fn set_export_cap(&self, id: UserId, limit: Option<u32>) -> AccountResult<UserRecord> {
+        let (services, user) = (&self.accounts.services, self.user(id).await?);
+        services.store.set_export_limit(user.workspace, limit).await?;
+        let limit = limit.map_or("the default".into(), |limit| limit.to_string());
+        let detail = format!("the workspace's daily exports: {limit}");
+        services.record(AuditEvent::new(id, EventKind::QuotaChanged).by(self.by.id).detail(detail)).await?;
+        Ok(user)
+    }
+
     /// Whom to delete, if `email` is theirs. One's own account is deleted on the Account page, with its password.
     pub async fn user_to_delete(&self, id: UserId, email: &str) -> AccountResult<UserRecord> {
         require(id != self.by.id, "delete your own account on the Account page")?;

@@ -38,6 +38,11 @@ pub enum CallerKind {
 }
 
 impl Caller {
+    /// Whether it may see what its user made with `access`. A web session may choose any access.
+    pub fn may_have(&self, access: Access) -> bool {
+        self.kind == CallerKind::Session || self.access.includes(access)
+    }
+
     pub fn may_manage(&self) -> bool {
         matches!(self.kind, CallerKind::Management | CallerKind::Session)
     }

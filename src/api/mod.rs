@@ -8,6 +8,8 @@ mod audit;
 mod body;
 mod controller;
 mod error;
+mod exports;
+mod files;
 mod list;
 mod operator;
 mod people;
@@ -26,6 +28,8 @@ pub use self::list::List;
 
 fn subjects(config: &mut web::ServiceConfig) {
     config.configure(controller::routes);
+    config.configure(exports::routes);
+    config.configure(files::routes);
     config.configure(runs::routes);
     config.configure(tokens::routes);
     config.configure(account::routes);

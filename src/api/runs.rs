@@ -2,17 +2,18 @@
 
 use std::time::Duration;
 
-use actix_web::http::{StatusCode, header};
-use actix_web::web::{self, Data, Query};
+use actix_web::http::StatusCode;
+use actix_web::web::{self, Data, Path, Query};
 use actix_web::{HttpRequest, HttpResponse};
 use serde::Deserialize;
+use serde_json::json;
 
-use super::{ApiError, ApiResult, Owner};
+use super::{ApiError, ApiResult, List, Owner};
 use crate::accounts::CallerKind;
 use crate::http::RateLimit;
-use crate::store::{Access, Level};
-use crate::tenant::{ErrorCode, OnDisconnect, Quota, RunRequest};
-use crate::web::{Site, read_body};
+use crate::store::{Access, Level, RunId};
+use crate::tenant::{ErrorCode, OnDisconnect, Quota, RunRequest, Waiting};
+use crate::web::{Paging, Site, read_body};
 
 /// The access of one run. A misspelled name is refused, since the run would have all of its token's.
 #[derive(Deserialize)]
@@ -20,10 +21,21 @@ use crate::web::{Site, read_body};
 struct Asked {
     level: Option<Level>,
     secrets: Option<bool>,
+    /// Seconds to wait for a background run.
+    wait: Option<u64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Patience {
+    #[serde(default)]
+    wait: u64,
 }
 
 pub(super) fn routes(config: &mut web::ServiceConfig) {
-    config.route("/runs", web::post().to(run));
+    config.service(web::resource("/runs").get(list).post(run));
+    config.service(web::resource("/runs/{id}").get(collect));
+    config.service(web::resource("/runs/{id}/cancel").post(cancel));
     config.service(web::resource("/quota").get(quota));
 }
 
@@ -42,20 +54,46 @@ async fn run(
     let body = read_body(&request, payload.into_inner(), RunRequest::largest_body(site.services.limits())).await;
     let body = body.map_err(|(status, why)| ApiError::new(status, "invalid_request", why))?;
     let arguments = str::from_utf8(&body).map_err(|_| ApiError::bad_request("the body must be JSON, in UTF-8"))?;
-    let report = site.tenants.run(caller, arguments.trim_start_matches('\u{feff}'), OnDisconnect::Cancel).await;
+    let waiting =
+        Waiting { patience: asked.wait.map_or(Duration::MAX, Duration::from_secs), ..OnDisconnect::Cancel.into() };
+    let report = site.tenants.run(caller, arguments.trim_start_matches('\u{feff}'), waiting).await;
 
     // A program that started has 200 however it ended, so that nothing in between repeats its changes.
     let mut response = HttpResponse::Ok();
     if let Some(quota) = &report.quota {
         allowance(&site, quota).describe(&mut response);
     }
-    match report.error.as_ref().map(|error| error.code) {
+    match report.error.as_ref().filter(|_| report.status.is_none()).map(|error| error.code) {
         Some(ErrorCode::InvalidArguments | ErrorCode::CodeTooLong) => response.status(StatusCode::BAD_REQUEST),
         Some(ErrorCode::NoController) => response.status(StatusCode::CONFLICT),
-        Some(ErrorCode::Busy) => response.status(StatusCode::TOO_MANY_REQUESTS).insert_header((header::RETRY_AFTER, 2)),
+        Some(ErrorCode::Busy) => {
+            let limit = site.services.limits().runs_per_user as u32;
+            response = RateLimit { policy: "runs", limit, remaining: 0, reset: Duration::from_secs(2) }.refusal();
+            &mut response
+        }
         _ => &mut response,
     };
     Ok(response.json(report))
+}
+
+async fn list(site: Data<Site>, Owner(caller): Owner, paging: Query<Paging>) -> ApiResult {
+    let now = site.services.clock.now();
+    let runs = site.tenants.background_runs(&caller).await?.into_iter().map(|run| {
+        json!({
+            "run_id": run.id, "status": run.status(now), "client": run.client, "access": run.access,
+            "started_at": run.started_at, "ended_at": run.ended.map(|(_, at)| at), "expires_at": run.expires_at,
+        })
+    });
+    Ok(List::of(&paging, paging.size(&site), runs.collect()).respond())
+}
+
+async fn collect(site: Data<Site>, Owner(caller): Owner, id: Path<RunId>, patience: Query<Patience>) -> ApiResult {
+    Ok(HttpResponse::Ok().json(site.tenants.collect(&caller, *id, Duration::from_secs(patience.wait), None).await?))
+}
+
+async fn cancel(site: Data<Site>, Owner(caller): Owner, id: Path<RunId>) -> ApiResult {
+    site.tenants.cancel(&caller, *id).await?;
+    Ok(HttpResponse::Ok().json(site.tenants.collect(&caller, *id, Duration::MAX, None).await?))
 }
 
 async fn quota(site: Data<Site>, Owner(caller): Owner) -> ApiResult {

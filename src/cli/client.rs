@@ -1,8 +1,11 @@
 //! How commands reach a running gateway.
 
-use anyhow::{Context, anyhow, bail};
-use awc::http::{Method, StatusCode};
-use serde_json::Value;
+use std::io::{ErrorKind, Write};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use awc::http::{Method, StatusCode, header};
+use futures_util::StreamExt;
+use serde_json::{Value, json};
 
 use crate::config::PublicUrl;
 use crate::controller::client_config;
@@ -15,7 +18,7 @@ pub(super) const UNKNOWN_TOKEN: &str =
 #[derive(clap::Args)]
 pub(super) struct Remote {
     /// The gateway's URL
-    #[arg(long, env = "SZMCP_URL", default_value = "http://127.0.0.1:8080", value_parser = parse_url)]
+    #[arg(long, global = true, env = "SZMCP_URL", default_value = "http://127.0.0.1:8080", value_parser = parse_url)]
     url: PublicUrl,
 }
 
@@ -51,8 +54,51 @@ impl Remote {
             Some(body) => request.send_json(body).await,
             None => request.send().await,
         };
-        let mut response = sent.map_err(|error| self.unreachable(&error))?;
+        self.read(sent.map_err(|error| self.unreachable(&error))?).await
+    }
+
+    /// Every page of a list, as one.
+    pub(super) async fn list(&self, path: &str) -> anyhow::Result<Value> {
+        let mut results = Vec::new();
+        loop {
+            let page = self.json(Method::GET, &format!("{path}?limit=200&offset={}", results.len()), None).await?;
+            results.extend(page["results"].as_array().context("the gateway's reply is not a list")?.iter().cloned());
+            if page["warnings"].is_null() {
+                return Ok(json!({ "count": results.len(), "results": results }));
+            }
+        }
+    }
+
+    /// Writes a file to standard output as it arrives.
+    pub(super) async fn download(&self, path: &str) -> anyhow::Result<()> {
+        let mut response = self.request(Method::GET, path)?.send().await.map_err(|error| self.unreachable(&error))?;
+        if !response.status().is_success() {
+            return self.read(response).await.map(drop);
+        }
+        // The gateway tags a file with its hash, which also shows a download that was cut off.
+        let tag = response.headers().get(header::ETAG).and_then(|tag| tag.to_str().ok()).unwrap_or_default().to_owned();
+        let mut hash = ring::digest::Context::new(&ring::digest::SHA256);
+        let (mut output, mut length) = (std::io::stdout().lock(), 0);
+        while let Some(Ok(piece)) = response.next().await {
+            length += piece.len();
+            hash.update(&piece);
+            match output.write_all(&piece) {
+                Err(error) if error.kind() == ErrorKind::BrokenPipe => return Ok(()),
+                written => written?,
+            }
+        }
+        ensure!(
+            tag.contains(&hex::encode(hash.finish())),
+            "the download was cut off or damaged after {length} bytes: try again"
+        );
+        Ok(output.flush()?)
+    }
+
+    async fn read(&self, mut response: awc::ClientResponse) -> anyhow::Result<Value> {
         let status = response.status();
+        if status == StatusCode::NO_CONTENT {
+            return Ok(Value::Null);
+        }
         if status == StatusCode::UNAUTHORIZED {
             bail!(UNKNOWN_TOKEN);
         }

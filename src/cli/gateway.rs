@@ -18,6 +18,7 @@ use crate::accounts::Accounts;
 use crate::clock::Clock;
 use crate::config::{PublicUrl, Settings, TlsSettings};
 use crate::crypto::TLS_PROVIDER;
+use crate::exports::Exports;
 use crate::mcp::{self, Mcp};
 use crate::oauth::{self, OAuth};
 use crate::sandbox::{Confinement, Pool};
@@ -76,6 +77,7 @@ impl Gateway {
             services,
         };
         actix::spawn(parts.accounts.clone().keep_sweeping());
+        actix::spawn(Exports::new(parts.services.clone(), parts.tenants.clone()).keep_schedules());
         lifecycle::watch(&parts.services);
         let servers = [serve_metrics(&parts, metrics_listener)?, serve_doors(&parts, listener, tls)?].map(|server| {
             let handle = server.handle();

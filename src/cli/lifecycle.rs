@@ -65,7 +65,7 @@ pub(super) async fn finish_work(parts: &Parts) {
     tokio::time::sleep(services.settings.shutdown_drain).await;
     health.enter(Phase::Closing);
 
-    // Work that is too long to wait for is interrupted and marked here, before the wait and the final flush.
+    parts.tenants.interrupt_long_runs();
 
     let finished = async {
         loop {

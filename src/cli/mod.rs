@@ -2,8 +2,10 @@
 
 mod client;
 mod demo;
+mod export;
 mod gateway;
 mod input;
+mod kept;
 mod lifecycle;
 mod master_key;
 mod quota;
@@ -16,7 +18,7 @@ mod table;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 pub use gateway::{Gateway, Parts};
 
 use crate::sandbox::zygote;
@@ -37,6 +39,15 @@ enum Command {
     Stdio(stdio::Arguments),
     /// Show your daily and monthly allowance of runs that change something
     Quota(quota::Arguments),
+    /// List your background runs. Watch or cancel one with `run --run-id`
+    Runs(kept::Listing),
+    /// List, download and delete the files that your programs saved
+    Files(kept::Files),
+    /// Create, run and download the workspace's exports
+    Export(export::Arguments),
+    /// Print a script that completes these commands in a shell
+    #[command(after_help = "For bash, add to ~/.bashrc: source <(sz-mcp completions bash)")]
+    Completions { shell: clap_complete::Shell },
     #[command(name = zygote::COMMAND, hide = true)]
     Zygote { run_memory: u64 },
 }
@@ -49,6 +60,14 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => block_on(run::main(arguments)),
         Command::Stdio(arguments) => block_on(stdio::main(arguments)),
         Command::Quota(arguments) => block_on(quota::main(arguments)),
+        Command::Runs(arguments) => block_on(kept::runs(arguments)),
+        Command::Files(arguments) => block_on(kept::files(arguments)),
+        Command::Export(arguments) => block_on(export::main(arguments)),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "sz-mcp", &mut script);
+            print(String::from_utf8_lossy(&script)).map_err(anyhow::Error::from)
+        }
         // It forks, so it must not start a runtime or a thread.
         Command::Zygote { run_memory } => zygote::main(run_memory).map_err(anyhow::Error::from),
     };

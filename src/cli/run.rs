@@ -1,19 +1,24 @@
 //! `run`: runs a program through the same door as an MCP client.
 
-use std::path::PathBuf;
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use awc::http::Method;
 use serde_json::{Value, json};
 
 use super::client::Remote;
+use super::export::columns;
 use super::table::{printable, render};
 use super::{input, print};
+use crate::store::RunId;
+use crate::tenant::Report;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
     /// The program, or - for standard input
-    file: PathBuf,
+    #[arg(required_unless_present = "run_id")]
+    file: Option<PathBuf>,
     /// JSON, CSV as an array of rows, or PEM as a string, for the program's global `input`
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
@@ -23,6 +28,18 @@ pub(super) struct Arguments {
     /// The most changes that the run may make [default: 100]
     #[arg(long, value_name = "N")]
     max_changes: Option<u64>,
+    /// Allow it minutes, and show its progress. Ctrl-C stops watching, not the run
+    #[arg(long)]
+    background: bool,
+    /// Watch and collect this background run, in place of FILE
+    #[arg(long, value_name = "ID", conflicts_with_all = ["file", "input", "dry_run", "max_changes"])]
+    run_id: Option<RunId>,
+    /// Stop the run that --run-id names
+    #[arg(long, requires = "run_id", conflicts_with = "file")]
+    cancel: bool,
+    /// Do not wait for a background run to end
+    #[arg(long)]
+    no_wait: bool,
     /// Print the tool's whole reply as JSON
     #[arg(long)]
     json: bool,
@@ -31,24 +48,35 @@ pub(super) struct Arguments {
 }
 
 pub(super) async fn main(arguments: Arguments) -> anyhow::Result<()> {
-    let both_piped = arguments.file.as_os_str() == "-" && arguments.input.as_ref() == Some(&arguments.file);
-    ensure!(!both_piped, "the program and --input cannot both come from standard input");
-    let code = input::read_text(&arguments.file)?;
-    let mut tool_arguments =
-        json!({ "code": code, "dry_run": arguments.dry_run, "max_changes": arguments.max_changes });
-    if let Some(path) = &arguments.input {
-        tool_arguments["input"] = input::read_data(path)?;
+    let gateway = &arguments.gateway;
+    let mut report = match (&arguments.file, arguments.run_id) {
+        (_, Some(id)) if arguments.cancel => {
+            gateway.json(Method::POST, &format!("/api/v1/runs/{id}/cancel"), None).await?
+        }
+        (_, Some(id)) => gateway.json(Method::GET, &format!("/api/v1/runs/{id}"), None).await?,
+        (file, None) => start(file.as_deref().context("give a program's file")?, &arguments).await?,
+    };
+    let mut logs_shown = 0;
+    if report["status"] == "running" {
+        let id = report["run_id"].as_str().unwrap_or_default().to_owned();
+        eprintln!("Running in the background. To come back to it: sz-mcp run --run-id {id}");
+        if arguments.no_wait {
+            return Ok(if arguments.json { print(report) } else { print(id) }?);
+        }
+        while report["status"] == "running" {
+            show_progress(&report, &mut logs_shown);
+            report = gateway.json(Method::GET, &format!("/api/v1/runs/{id}?wait=1"), None).await?;
+        }
+        clear_progress();
     }
-    let params = json!({ "name": "code_mode", "arguments": tool_arguments });
-    let message = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
-    let reply = arguments.gateway.json(Method::POST, "/mcp", Some(&message)).await?;
-    let text = reply["result"]["content"][0]["text"].as_str().context("the gateway's reply is not a tool result")?;
-    let report: Value = serde_json::from_str(text).context("the result nests too deeply to be shown")?;
-
     if arguments.json {
-        print(text)?;
+        print(&report)?;
     } else {
-        show(&report)?;
+        show(&report, logs_shown)?;
+    }
+    if arguments.cancel && report["status"] == "cancelled" {
+        eprintln!("Cancelled.");
+        return Ok(());
     }
     let error = &report["error"];
     let Some(code) = error["code"].as_str() else { return Ok(()) };
@@ -58,10 +86,53 @@ pub(super) async fn main(arguments: Arguments) -> anyhow::Result<()> {
     bail!("{code}{}: {message}{}", place.unwrap_or_default(), advice.unwrap_or_default())
 }
 
+async fn start(file: &Path, arguments: &Arguments) -> anyhow::Result<Value> {
+    let both_piped = file.as_os_str() == "-" && arguments.input.as_deref() == Some(file);
+    ensure!(!both_piped, "the program and --input cannot both come from standard input");
+    ensure!(arguments.background || !arguments.no_wait, "--no-wait needs --background");
+    let code = input::read_text(file)?;
+    let mut tool_arguments =
+        json!({ "code": code, "dry_run": arguments.dry_run, "max_changes": arguments.max_changes });
+    if let Some(path) = &arguments.input {
+        tool_arguments["input"] = input::read_data(path)?;
+    }
+    if arguments.background {
+        // The tool would keep the run's id to itself for as long as an ordinary run.
+        tool_arguments["background"] = true.into();
+        return arguments.gateway.json(Method::POST, "/api/v1/runs?wait=0", Some(&tool_arguments)).await;
+    }
+    let params = json!({ "name": "code_mode", "arguments": tool_arguments });
+    let message = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
+    let reply = arguments.gateway.json(Method::POST, "/mcp", Some(&message)).await?;
+    let text = reply["result"]["content"][0]["text"].as_str().context("the gateway's reply is not a tool result")?;
+    serde_json::from_str(text).context("the result nests too deeply to be shown")
+}
+
+fn lines<'a>(report: &'a Value, name: &str) -> impl Iterator<Item = String> + use<'a> {
+    report[name].as_array().into_iter().flatten().filter_map(Value::as_str).map(printable)
+}
+
+/// New logs as they come, and on a terminal a last line of counts.
+fn show_progress(report: &Value, logs_shown: &mut usize) {
+    clear_progress();
+    for line in lines(report, "logs").skip(*logs_shown) {
+        eprintln!("{line}");
+        *logs_shown += 1;
+    }
+    if let (true, Ok(report)) = (std::io::stderr().is_terminal(), serde_json::from_str(&report.to_string())) {
+        eprint!("{}", Report { logs: Vec::new(), ..report }.progress());
+    }
+}
+
+fn clear_progress() {
+    if std::io::stderr().is_terminal() {
+        eprint!("\r\x1b[K");
+    }
+}
+
 /// The result goes to standard output, and the rest to standard error, so that the result can be piped.
-fn show(report: &Value) -> anyhow::Result<()> {
-    let lines = |name: &str| report[name].as_array().into_iter().flatten().filter_map(Value::as_str).map(printable);
-    lines("logs").for_each(|line| eprintln!("{line}"));
+fn show(report: &Value, logs_shown: usize) -> anyhow::Result<()> {
+    lines(report, "logs").skip(logs_shown).for_each(|line| eprintln!("{line}"));
     if let Some(result) = report.get("result") {
         print(render(result))?;
     }
@@ -70,6 +141,9 @@ fn show(report: &Value) -> anyhow::Result<()> {
             eprintln!("\n{title}:\n{}", render(list));
         }
     }
-    lines("warnings").for_each(|warning| eprintln!("warning: {warning}"));
+    if let Some(files) = report["files"].as_array() {
+        eprintln!("\nFiles:\n{}", render(&files.iter().map(|file| columns(file, &["name", "size", "url"])).collect()));
+    }
+    lines(report, "warnings").for_each(|warning| eprintln!("warning: {warning}"));
     Ok(())
 }

@@ -86,7 +86,7 @@ limits! {
     #[serde(with = "humantime_serde")]
     run_wall_clock: Duration = seconds(20),
         "A run's wall-clock time, shared by all its calls", "`wallclock_exceeded`",
-        "Send independent calls together with Promise.all, or split the work over several runs.";
+        "Send independent calls together with Promise.all, or pass background: true for a run that may take minutes.";
     #[serde(with = "humantime_serde")]
     run_cpu: Duration = seconds(10),
         "A run's CPU time", "`cpu_exceeded`",
@@ -109,6 +109,58 @@ limits! {
     max_changes_ceiling: usize = 10_000,
         "The highest `max_changes`", "`invalid_arguments`",
         "Split the changes over several runs.";
+
+    #[serde(with = "humantime_serde")]
+    background_wall_clock: Duration = minutes(15),
+        "The wall-clock time of a background run or an export", "`wallclock_exceeded`",
+        "Send independent calls together with Promise.all, or split the work over several runs.";
+    #[serde(with = "humantime_serde")]
+    background_cpu: Duration = seconds(60),
+        "The CPU time of a background run or an export", "`cpu_exceeded`",
+        "Look for a loop that never ends, and join lists through a Map instead of nested loops.";
+    background_runs_per_user: usize = 2,
+        "One user's background runs at once, besides their ordinary runs", "`busy`",
+        "Wait for one by sending its run_id alone, or stop it with cancel: true.";
+    background_memory_percent: u64 = 50,
+        "The share of `pool_memory` that background runs and exports may hold",
+        "New ones get `busy`; past that, the largest gets `memory_exceeded`",
+        "The gateway has many long runs under way. Try again in a minute.";
+    #[serde(with = "humantime_serde")]
+    run_lease: Duration = seconds(15),
+        "How long a background run or an export may go without reaching the store", "`interrupted`",
+        "It is not run again. Check calls.changes for what was done, and run only the rest.";
+    #[serde(with = "humantime_serde")]
+    result_retention: Duration = days(7),
+        "How long a background run's result is kept", "Deleted", "Collect it sooner.";
+    results_per_user: usize = 200,
+        "One user's kept results of background runs", "The oldest is deleted", "Collect it sooner.";
+    file_size: ByteSize = ByteSize::mib(256),
+        "One saved or exported file", "`too_large`", "Keep fewer columns, or split it over several files.";
+    files_per_user: ByteSize = ByteSize::gib(1),
+        "One user's files, with those of their exports", "`too_large`",
+        "Delete some on the Files page, or wait for them to expire.";
+    files_per_run: usize = 1_000,
+        "Files saved by one run", "`too_large`", "Put more in each file, or split the work over several runs.";
+    #[serde(with = "humantime_serde")]
+    file_retention: Duration = days(7),
+        "How long a saved file is kept", "Deleted", "Download it sooner.";
+    exports_per_workspace: usize = 50,
+        "One workspace's exports", "Rejected on save", "Delete one that is no longer used.";
+    daily_exports: u32 = 20,
+        "One workspace's exports on demand, per UTC day, unless an operator has set its own", "HTTP 429",
+        "Wait for midnight UTC, or ask the operator for more. Scheduled executions are not counted.";
+    #[serde(with = "humantime_serde")]
+    export_interval: Duration = minutes(60),
+        "The least time between a schedule's due times", "Rejected on save",
+        "Give the minute as one number, as in 30 * * * *.";
+    scheduled_exports: usize = 16,
+        "Scheduled exports under way on one replica", "The others wait", "Spread the schedules over the night.";
+    export_files: usize = 5,
+        "An export's newest executions whose files are kept, besides the last good one", "Deleted",
+        "Download it sooner.";
+    #[serde(with = "humantime_serde")]
+    export_retention: Duration = days(35),
+        "How long an export's file is kept", "Deleted", "Execute the export again.";
 
     #[serde(with = "humantime_serde")]
     request_body_time: Duration = seconds(30),

@@ -14,7 +14,7 @@ use futures_util::StreamExt;
 
 use super::guard::Refused;
 use super::tls::{Untrusted, client_config};
-use super::{Address, AddressGuard, Body, CallError, ErrorKind, Progress};
+use super::{Address, AddressGuard, Body, CallError, ErrorKind, Progress, Sink};
 use crate::config::{ADVICE, Limits, limits};
 use crate::crypto::Digest;
 
@@ -107,6 +107,18 @@ impl Link {
         body: Option<&Body>,
         bounds: Bounds<'_>,
     ) -> Result<Reply, CallError> {
+        self.exchange_into(method, target, body, bounds, None).await
+    }
+
+    /// With a `sink`, a successful reply's body goes there, whatever its size, and an empty piece follows it.
+    pub(super) async fn exchange_into(
+        &self,
+        method: Method,
+        target: &str,
+        body: Option<&Body>,
+        bounds: Bounds<'_>,
+        sink: Option<&dyn Sink>,
+    ) -> Result<Reply, CallError> {
         let mut progress = Progress::MaybeSent;
         let exchange = async {
             let mut request = self.client.request(method, format!("https://{}{target}", self.address));
@@ -122,7 +134,11 @@ impl Link {
             let mut response = sending.await.map_err(|error| self.explain(error))?;
             let status = response.status().as_u16();
             progress = Progress::Answered(status);
-            let body = read_body(&mut response, bounds).await.map_err(|error| error.after(progress))?;
+            let body = match sink.filter(|_| response.status().is_success()) {
+                Some(sink) => pass_on(&mut response, sink).await.map(|()| Bytes::new()),
+                None => read_body(&mut response, bounds).await,
+            };
+            let body = body.map_err(|error| error.after(progress))?;
             Ok(Reply { status, headers: response.headers().clone(), body })
         };
         match tokio::time::timeout(bounds.time, exchange).await {
@@ -176,9 +192,7 @@ async fn read_body(response: &mut awc::ClientResponse, bounds: Bounds<'_>) -> Re
         let message = format!("the reply is larger than {}. {}", bounds.size, ADVICE.controller_reply_size);
         CallError::new(ErrorKind::TooLarge, message)
     };
-    let cut_off = || CallError::new(ErrorKind::NetworkError, "the reply was cut off before its end.");
-    let declared = response.headers().get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
-    let declared = declared.filter(|_| !matches!(response.status().as_u16(), 204 | 304)).unwrap_or(0);
+    let declared = declared_length(response);
     if declared > most {
         return Err(too_large());
     }
@@ -193,4 +207,30 @@ async fn read_body(response: &mut awc::ClientResponse, bounds: Bounds<'_>) -> Re
     }
     // awc reports a connection that closes early as a body that has ended.
     if body.len() < declared { Err(cut_off()) } else { Ok(body.into()) }
+}
+
+async fn pass_on(response: &mut awc::ClientResponse, sink: &dyn Sink) -> Result<(), CallError> {
+    let mut head =
+        Reply { status: response.status().as_u16(), headers: response.headers().clone(), body: Bytes::new() };
+    let mut length = 0;
+    while let Some(piece) = response.next().await {
+        let piece = piece.map_err(|_| cut_off())?;
+        if length == 0 {
+            head.body = piece.clone();
+        }
+        length += piece.len();
+        if !piece.is_empty() {
+            sink.take(&head, &piece).await?;
+        }
+    }
+    if length < declared_length(response) { Err(cut_off()) } else { sink.take(&head, &[]).await }
+}
+
+fn declared_length(response: &awc::ClientResponse) -> usize {
+    let declared = response.headers().get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
+    declared.filter(|_| !matches!(response.status().as_u16(), 204 | 304)).unwrap_or(0)
+}
+
+fn cut_off() -> CallError {
+    CallError::new(ErrorKind::NetworkError, "the reply was cut off before its end.")
 }

@@ -3,6 +3,7 @@
 //! It decides where a request may go, not who may send it: that is the `tenant` room's job.
 
 mod address;
+mod download;
 mod guard;
 mod link;
 mod logon;
@@ -12,6 +13,7 @@ mod session;
 mod tls;
 
 pub use address::{Address, InvalidAddress};
+pub use download::{Download, Sink};
 pub use guard::AddressGuard;
 pub use link::{Bounds, Link, Reply};
 pub use logon::detect_version;

@@ -10,6 +10,7 @@ use futures_util::future::{LocalBoxFuture, Shared};
 use memchr::memmem::Finder;
 use tokio::sync::{RwLock, Semaphore, SemaphorePermit};
 
+use super::download::{Download, Scrubber, Sink, without_ticket};
 use super::logon::{self, VERSION_UNSUPPORTED};
 use super::{Address, AddressGuard, Bounds, CallError, ErrorKind, Link, Progress, Reply, Request};
 use crate::config::{ADVICE, reached};
@@ -46,6 +47,8 @@ struct Ticket {
 pub struct Slot<'a> {
     session: &'a Rc<Session>,
     ticket: Rc<Ticket>,
+    /// Where a successful reply's body goes instead of into memory.
+    pub download: Option<Download<'a>>,
     _permit: SemaphorePermit<'a>,
 }
 
@@ -86,7 +89,7 @@ impl Session {
             reached!(requests_per_user);
         }
         let permit = self.slots.acquire().await.expect("the semaphore is never closed");
-        Ok(Slot { session: self, ticket: self.ticket(None).await?, _permit: permit })
+        Ok(Slot { session: self, ticket: self.ticket(None).await?, download: None, _permit: permit })
     }
 
     /// Logs off the ticket of a record that has been replaced or deleted.
@@ -225,11 +228,18 @@ impl Slot<'_> {
     async fn attempt(&self, request: &Request, buffering: &dyn Fn(usize)) -> Result<Reply, CallError> {
         let (Session { services, link, .. }, ticket) = (&**self.session, &self.ticket);
         let limits = services.limits();
-        let bounds = Bounds { time: limits.controller_request, size: limits.controller_reply_size, buffering };
+        let time = self.download.map_or(limits.controller_request, |download| download.time);
+        let scrubber = self.download.map(|Download { sink, .. }| Scrubber {
+            ticket: &ticket.finder,
+            sink,
+            held: RefCell::default(),
+        });
+        let sink = scrubber.as_ref().map(|scrubber| scrubber as &dyn Sink);
+        let bounds = Bounds { time, size: limits.controller_reply_size, buffering };
         let target = request.target(&ticket.stored.api_version, ticket.value.expose());
         let _in_use = ticket.in_use.read().await;
         let started = Instant::now();
-        let result = link.exchange(request.method.clone(), &target, request.body.as_ref(), bounds).await;
+        let result = link.exchange_into(request.method.clone(), &target, request.body.as_ref(), bounds, sink).await;
         services.metrics.controller_seconds.observe(started.elapsed().as_secs_f64());
         services.metrics.controller_requests.count(match &result {
             Ok(reply) if reply.is_success() => "ok",
@@ -241,6 +251,8 @@ impl Slot<'_> {
             Ok(reply) if reply.status >= 500 => failed("Server error"),
             Ok(reply) if reply.status == 429 => failed("Too many requests"),
             Ok(_) => {}
+            // The sink's own refusal.
+            Err(error) if sink.is_some() && matches!(error.kind, ErrorKind::TooLarge | ErrorKind::NotPermitted) => {}
             Err(error) if error.kind == ErrorKind::TooLarge => _ = reached!(controller_reply_size),
             Err(error) if error.kind == ErrorKind::UntrustedCertificate => failed("Untrusted certificate"),
             Err(_) if started.elapsed() >= bounds.time => {
@@ -262,14 +274,7 @@ impl Slot<'_> {
 impl Ticket {
     /// Error pages can repeat the URL that was asked for.
     fn scrub(&self, mut reply: Reply) -> Reply {
-        if self.finder.find(&reply.body).is_some() {
-            let (mut clean, mut from) = (Vec::with_capacity(reply.body.len()), 0);
-            for at in self.finder.find_iter(&reply.body) {
-                clean.extend_from_slice(&reply.body[from..at]);
-                clean.extend_from_slice(b"[masked]");
-                from = at + self.value.expose().len();
-            }
-            clean.extend_from_slice(&reply.body[from..]);
+        if let Some((clean, _)) = without_ticket(&self.finder, &reply.body) {
             reply.body = clean.into();
         }
         reply.headers.retain(|_, value| self.finder.find(value.as_bytes()).is_none());

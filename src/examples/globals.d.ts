@@ -22,6 +22,18 @@ interface CallRequest {
   body?: unknown;
   /** A multipart upload, by part. The members of `body` become the other parts. */
   files?: Record<string, { name?: string } & ({ content: string | Uint8Array } | { base64: string })>;
+  /** Streams a successful reply to a file of this name, in place of `body`. */
+  saveAs?: string;
+}
+
+interface SavedFile {
+  id: string;
+  name: string;
+  size: number;
+  sha256: string;
+  url: string;
+  rows?: number;
+  expires_at: string;
 }
 
 type CallError =
@@ -40,6 +52,8 @@ interface CallSuccess<Body> {
   body: Body;
   /** In a dry run, this was not sent. */
   planned?: true;
+  /** With `saveAs`. */
+  file?: SavedFile;
   hint?: string;
 }
 
@@ -130,6 +144,15 @@ declare function quota(): Promise<{
   remaining_this_month: number;
   resets_at: string;
 }>;
+
+/** Keeps a value as a file: rows as CSV if `name` ends in .csv, and otherwise as JSON. */
+declare function save(
+  name: string,
+  value: unknown,
+): Promise<({ ok: true } & SavedFile) | { ok: false; error: CallError; message: string }>;
+
+/** Adds rows to an export's file, or outside an export to rows.csv. It can be `onPage`. */
+declare function emit(rows: unknown): Promise<unknown>;
 
 declare function sleep(ms: number): Promise<void>;
 

@@ -9,6 +9,8 @@ pub struct Example {
     pub title: &'static str,
     /// The level that it needs: `read`, `write` or `admin`.
     pub access: &'static str,
+    /// It needs `secrets` too.
+    pub secrets: bool,
     /// On a real network it outlasts an ordinary run.
     pub background: bool,
     /// What its sample input needs, where the default is too few.
@@ -27,6 +29,7 @@ macro_rules! example {
             name: $name,
             title: $title,
             access: $access,
+            secrets: false,
             background: false,
             max_changes: None,
             code: include_str!(concat!("programs/", $name, ".ts")),
@@ -59,6 +62,8 @@ pub const ALL: &[Example] = &[
     example!("rogues" with input, "write", "Classify rogues and copy a rogue policy"),
     example!("audit-zones", "read", "Audit every zone before a migration").in_background(),
     example!("renew-certificate" with input, "admin", "Renew the web certificate"),
+    example!("capture-packets" with input, "write", "Capture packets on an AP").in_background().with_secrets(),
+    example!("pull-backups", "read", "Pull controller and switch backups").in_background().with_secrets(),
     example!("change-port" with input, "write", "Change the VLAN or PoE of a device's switch port").in_background(),
     example!("switch-report", "read", "Report on the switch fleet"),
 ];
@@ -70,6 +75,10 @@ pub fn find(name: &str) -> Option<&'static Example> {
 impl Example {
     const fn in_background(self) -> Example {
         Example { background: true, ..self }
+    }
+
+    const fn with_secrets(self) -> Example {
+        Example { secrets: true, ..self }
     }
 
     const fn changing(self, most: usize) -> Example {

@@ -2,12 +2,13 @@
 
 use actix_web::http::StatusCode;
 use serde_json::{Value, json};
+use tokio::sync::watch;
 
 use super::message::{Fault, INVALID_PARAMS, METHOD_NOT_FOUND, Message};
 use super::revision::{Revision, VERSIONS};
 use super::{Mcp, tool};
 use crate::accounts::Caller;
-use crate::tenant::OnDisconnect;
+use crate::tenant::{OnDisconnect, Report, Waiting};
 
 const SERVER_INFO: &str = concat!(r#"{"name":"sz-mcp","version":""#, env!("CARGO_PKG_VERSION"), r#""}"#);
 
@@ -21,6 +22,7 @@ impl Mcp {
         message: &Message<'_>,
         revision: Revision,
         caller: &Caller,
+        progress: Option<watch::Sender<Report>>,
     ) -> Result<String, Fault> {
         let capabilities = || json!({ "tools": {} });
         let cacheable = |mut result: Value| {
@@ -30,7 +32,7 @@ impl Mcp {
             result.to_string()
         };
         let result = match (message.method.as_str(), revision) {
-            ("tools/call", _) => self.call_tool(message, revision, caller).await?,
+            ("tools/call", _) => self.call_tool(message, revision, caller, progress).await?,
             ("tools/list", _) => cacheable(json!({ "tools": [tool::definition(self.services.limits())] })),
             ("server/discover", Revision::Modern) => cacheable(
                 json!({ "supportedVersions": VERSIONS, "capabilities": capabilities(), "instructions": tool::INSTRUCTIONS }),
@@ -62,7 +64,13 @@ impl Mcp {
         })
     }
 
-    async fn call_tool(&self, message: &Message<'_>, revision: Revision, caller: &Caller) -> Result<String, Fault> {
+    async fn call_tool(
+        &self,
+        message: &Message<'_>,
+        revision: Revision,
+        caller: &Caller,
+        progress: Option<watch::Sender<Report>>,
+    ) -> Result<String, Fault> {
         let malformed = |why| Err(Fault::new(StatusCode::OK, INVALID_PARAMS, why));
         if message.params.name.as_deref() != Some(tool::NAME) {
             return malformed("unknown tool: the only one is code_mode");
@@ -73,7 +81,7 @@ impl Mcp {
         }
         // Only the modern protocol gives a closed connection that meaning.
         let on_disconnect = if revision == Revision::Modern { OnDisconnect::Cancel } else { OnDisconnect::Finish };
-        let report = self.tenants.run(caller.clone(), arguments, on_disconnect).await;
+        let report = self.tenants.run(caller.clone(), arguments, Waiting { progress, ..on_disconnect.into() }).await;
         // Text alone: some clients drop it when there is structured content too.
         let (text, is_error) = (Value::String(report.to_json()), report.error.is_some());
         Ok(format!(r#"{{"content":[{{"type":"text","text":{text}}}],"isError":{is_error}}}"#))

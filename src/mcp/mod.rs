@@ -4,6 +4,7 @@
 
 mod message;
 mod methods;
+mod progress;
 mod revision;
 mod tool;
 
@@ -13,6 +14,7 @@ use actix_web::http::{Method, StatusCode, header};
 use actix_web::{HttpRequest, HttpResponse, web};
 use futures_util::future::join_all;
 use serde_json::value::RawValue;
+use tokio::sync::watch;
 
 use self::message::{Fault, INVALID_REQUEST, Message, PARSE_ERROR};
 use self::revision::Revision;
@@ -20,7 +22,7 @@ use crate::accounts::{Accounts, Caller};
 use crate::config::reached;
 use crate::http::cors;
 use crate::store::Services;
-use crate::tenant::{RunRequest, Tenants};
+use crate::tenant::{Report, RunRequest, Tenants};
 
 const MAX_BATCH: usize = 20;
 
@@ -40,12 +42,16 @@ async fn endpoint(mcp: web::Data<Mcp>, request: HttpRequest, payload: web::Paylo
     if cors::is_foreign(&request, &mcp.services) {
         return Fault::new(StatusCode::FORBIDDEN, INVALID_REQUEST, cors::FOREIGN_ORIGIN).into_response(None);
     }
-    let serve = async || mcp.serve(&request, payload).await.unwrap_or_else(|refusal| refusal);
+    let serve = async || mcp.clone().into_inner().serve(&request, payload).await.unwrap_or_else(|refusal| refusal);
     cors::share(&request, Method::POST, serve).await
 }
 
 impl Mcp {
-    async fn serve(&self, request: &HttpRequest, payload: web::Payload) -> Result<HttpResponse, HttpResponse> {
+    async fn serve(
+        self: Arc<Self>,
+        request: &HttpRequest,
+        payload: web::Payload,
+    ) -> Result<HttpResponse, HttpResponse> {
         let caller = self.authenticate(request).await?;
         if request.method() != Method::POST {
             return Err(HttpResponse::MethodNotAllowed().insert_header((header::ALLOW, "POST")).finish());
@@ -59,10 +65,12 @@ impl Mcp {
             let batch = serde_json::from_str(text).map_err(|error| not_json(&error))?;
             return self.serve_batch(request, &caller, batch).await.map_err(|fault| fault.into_response(None));
         }
-        Ok(match self.serve_message(request, &caller, text).await {
-            Some((status, reply)) => json(status, reply),
-            None => HttpResponse::Accepted().finish(),
-        })
+        let Some(token) = progress::token(request, text) else {
+            return Ok(respond(self.serve_message(request, &caller, text, None).await));
+        };
+        let (request, text, (progress, seen)) = (request.clone(), text.to_owned(), watch::channel(Report::default()));
+        let reply = async move { self.serve_message(&request, &caller, &text, Some(progress)).await };
+        Ok(progress::respond(token, seen, Box::pin(reply)).await)
     }
 
     async fn authenticate(&self, request: &HttpRequest) -> Result<Caller, HttpResponse> {
@@ -122,7 +130,8 @@ impl Mcp {
         if !(1..=MAX_BATCH).contains(&batch.len()) {
             return Err(Fault::bad_request(INVALID_REQUEST, format!("a batch holds 1 to {MAX_BATCH} messages")));
         }
-        let replies = join_all(batch.iter().map(|message| self.serve_message(request, caller, message.get()))).await;
+        let replies =
+            join_all(batch.iter().map(|message| self.serve_message(request, caller, message.get(), None))).await;
         let replies: Vec<_> = replies.into_iter().flatten().map(|(_, reply)| reply).collect();
         Ok(match replies.is_empty() {
             true => HttpResponse::Accepted().finish(),
@@ -131,13 +140,19 @@ impl Mcp {
     }
 
     /// `None` for a message that takes no reply.
-    async fn serve_message(&self, request: &HttpRequest, caller: &Caller, text: &str) -> Option<(StatusCode, String)> {
+    async fn serve_message(
+        &self,
+        request: &HttpRequest,
+        caller: &Caller,
+        text: &str,
+        progress: Option<watch::Sender<Report>>,
+    ) -> Option<(StatusCode, String)> {
         let message = match Message::parse(text) {
             Ok(message) => message?,
             Err((id, fault)) => return Some(fault.render(id)),
         };
         let result = match Revision::of(&message, request.headers()) {
-            Ok(revision) => self.answer(&message, revision, caller).await,
+            Ok(revision) => self.answer(&message, revision, caller, progress).await,
             Err(fault) => Err(fault),
         };
         Some(
@@ -145,6 +160,10 @@ impl Mcp {
                 .map_or_else(|fault| fault.render(Some(message.id)), |result| (StatusCode::OK, message.reply(&result))),
         )
     }
+}
+
+fn respond(reply: Option<(StatusCode, String)>) -> HttpResponse {
+    reply.map_or_else(|| HttpResponse::Accepted().finish(), |(status, reply)| json(status, reply))
 }
 
 fn json(status: StatusCode, body: String) -> HttpResponse {

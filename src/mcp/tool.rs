@@ -39,8 +39,16 @@ pub(super) fn definition(limits: &Limits) -> Value {
                     "maximum": limits.max_changes_ceiling,
                     "description": format!("The most changes that this run may make. Default {}.", limits.changes_per_run),
                 },
+                "background": {
+                    "type": "boolean",
+                    "description": format!(
+                        "Allow {} minutes. If the reply has status \"running\", call again with its run_id alone.",
+                        limits.background_wall_clock.as_secs_f32() / 60.0
+                    ),
+                },
+                "run_id": { "type": "string", "description": "Without code: wait for this background run and collect it." },
+                "cancel": { "type": "boolean", "description": "With run_id: stop that run." },
             },
-            "required": ["code"],
             "additionalProperties": false,
         },
         "annotations": { "readOnlyHint": false, "destructiveHint": true, "idempotentHint": false, "openWorldHint": true },

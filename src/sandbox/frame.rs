@@ -81,6 +81,8 @@ pub struct Start {
     /// The program, as the client sent it.
     pub code: String,
     pub dry_run: bool,
+    /// For an export, the name of the file that its rows go to.
+    pub export: Option<String>,
     /// The gateway keeps the deadline. The worker knows it only so that `paginate` can stop in time.
     pub wall_clock_ms: u64,
     pub memory_bytes: u64,

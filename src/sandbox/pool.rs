@@ -14,6 +14,7 @@ use super::confine::Confinement;
 use super::frame::Start;
 use super::memory::{MemoryBudget, Meter, available_memory};
 use super::run::{Budget, Run};
+use super::share::{Seat, Share};
 use super::spawner::Spawner;
 use super::supervisor::{Execute, Supervisor, WORKER_BYTES};
 use crate::config::Limits;
@@ -32,6 +33,7 @@ pub struct Pool(Arc<Shared>);
 pub(super) struct Shared {
     spawner: Spawner,
     budget: Arc<MemoryBudget>,
+    long_runs: Arc<Share>,
     /// Longest idle first.
     idle: Mutex<VecDeque<(Instant, Lease)>>,
 }
@@ -54,6 +56,7 @@ impl Pool {
         let shared = Arc::new(Shared {
             spawner: Spawner::start(binary, limits.run_memory.as_u64(), metrics.clone())?,
             budget: MemoryBudget::new(total, metrics),
+            long_runs: Share::new(total / 100 * limits.background_memory_percent.min(100)),
             idle: Mutex::default(),
         });
         actix::spawn(retire_idle(Arc::downgrade(&shared), limits.worker_idle));
@@ -62,6 +65,11 @@ impl Pool {
 
     pub fn confinement(&self) -> Confinement {
         self.0.spawner.confinement
+    }
+
+    /// Room for a long run, if their share has any.
+    pub fn seat(&self) -> Option<Seat> {
+        self.0.long_runs.seat()
     }
 
     /// Starts a program on a worker of `owner`'s. A new worker's supervisor lives on the caller's arbiter.

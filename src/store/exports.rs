@@ -68,6 +68,18 @@ pub enum ExecutionStatus {
     Interrupted,
 }
 
+impl ExecutionStatus {
+    pub fn name(self) -> &'static str {
+        match self {
+            ExecutionStatus::Running => "running",
+            ExecutionStatus::Done => "done",
+            ExecutionStatus::Partial => "partial",
+            ExecutionStatus::Failed => "failed",
+            ExecutionStatus::Interrupted => "interrupted",
+        }
+    }
+}
+
 impl Execution {
     pub fn status(&self, now: Timestamp) -> ExecutionStatus {
         match &self.end {

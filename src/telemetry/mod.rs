@@ -10,7 +10,7 @@ mod process;
 mod requests;
 
 pub use health::{Health, Phase};
-pub use instruments::{Counts, LatencyCounts};
+pub use instruments::{Counts, Held, LatencyCounts};
 pub use logs::start_logging;
 pub use metrics::{Metrics, STORE_ERRORS};
 pub use process::OwnProcess;

@@ -10,6 +10,7 @@ use actix::prelude::*;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit, oneshot};
 
 use super::catalogs::Connection;
+use super::job::Job;
 use super::{ErrorCode, OnDisconnect, Report, RunError, RunRequest, Shared, run};
 use crate::accounts::Caller;
 use crate::config::reached;
@@ -29,7 +30,10 @@ struct User {
 pub(super) struct Submit {
     pub(super) caller: Caller,
     pub(super) request: RunRequest,
+    pub(super) job: Job,
     pub(super) on_disconnect: OnDisconnect,
+    /// Brings the reason for which a long run must end.
+    pub(super) stop: Option<oneshot::Receiver<RunError>>,
     pub(super) reply: oneshot::Sender<Result<Report, RunError>>,
     pub(super) _place: OwnedSemaphorePermit,
 }
@@ -82,7 +86,7 @@ impl Handler<Submit> for UserActor {
             let _open = open;
             let report = user.run(&mut submit).await;
             user.last_active.set(Instant::now());
-            drop(submit._place);
+            drop((submit._place, submit.job));
             let _ = submit.reply.send(report);
         });
     }
@@ -90,25 +94,30 @@ impl Handler<Submit> for UserActor {
 
 impl User {
     async fn run(&self, submit: &mut Submit) -> Result<Report, RunError> {
-        let Submit { caller, request, on_disconnect, reply, .. } = submit;
+        let Submit { caller, request, job, on_disconnect, stop, reply, .. } = submit;
         let wait = self.shared.services.limits().queue_wait;
         let _turn = tokio::select! {
             biased;
             () = reply.closed() => return Err(RunError::cancelled()),
-            turn = self.turn() => turn,
+            () = async {}, if job.seat.is_some() => None,
+            turn = self.turn() => Some(turn),
             () = tokio::time::sleep(wait) => {
                 let message = format!("your other runs left no turn for this one within {}ms", wait.as_millis());
                 return Err(RunError::new(ErrorCode::Busy, message).advising(reached!(queue_wait)));
             }
         };
         let connection = self.connection().await?;
-        let cancelled = async {
-            match on_disconnect {
-                OnDisconnect::Cancel => reply.closed().await,
-                OnDisconnect::Finish => std::future::pending().await,
+        let stopped = async {
+            match (stop, on_disconnect) {
+                (Some(stop), _) => stop.await.unwrap_or_else(|_| RunError::interrupted()),
+                (None, OnDisconnect::Cancel) => {
+                    reply.closed().await;
+                    RunError::cancelled()
+                }
+                (None, OnDisconnect::Finish) => std::future::pending().await,
             }
         };
-        run::run(&self.shared, &connection, caller, request, cancelled).await
+        run::run(&self.shared, &connection, caller, request, job, stopped).await
     }
 
     async fn turn(&self) -> SemaphorePermit<'_> {
@@ -127,8 +136,7 @@ impl User {
         let mut held = self.connection.borrow_mut();
         let Some(record) = record else {
             *held = None;
-            let advice = format!("Connect one at {}/controller, then try again.", services.public_url);
-            return Err(RunError::new(ErrorCode::NoController, "no controller is connected").advising(advice));
+            return Err(RunError::no_controller(&services.public_url));
         };
         held.take_if(|connection| connection.session.record().revision != record.revision);
         let connect = || Rc::new(Connection::new(Session::new(services.clone(), self.id, record)));

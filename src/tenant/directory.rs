@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Semaphore, oneshot};
 
 use super::actor::{Submit, UserActor};
+use super::job::Job;
 use super::{ErrorCode, OnDisconnect, Report, RunError, RunRequest, Tenants};
 use crate::accounts::Caller;
 use crate::config::reached;
@@ -39,7 +40,9 @@ impl Tenants {
         &self,
         caller: Caller,
         request: RunRequest,
+        job: Job,
         on_disconnect: OnDisconnect,
+        stop: Option<oneshot::Receiver<RunError>>,
     ) -> Result<Report, RunError> {
         let (limits, user) = (self.0.services.limits(), caller.user);
         let (reply, replied) = oneshot::channel();
@@ -54,12 +57,13 @@ impl Tenants {
             if !entry.actor.connected() {
                 *entry = start();
             }
-            let place = entry.places.clone().try_acquire_owned().map_err(|_| {
+            // A long run takes no place, but its permit still keeps the actor.
+            let place = entry.places.clone().try_acquire_many_owned(job.seat.is_none().into()).map_err(|_| {
                 let (running, waiting) = (limits.runs_per_user, limits.waiting_runs_per_user);
                 let message = format!("you have {running} runs under way and {waiting} waiting, which is the limit");
                 RunError::new(ErrorCode::Busy, message).advising(reached!(waiting_runs_per_user))
             })?;
-            entry.actor.do_send(Submit { caller, request, on_disconnect, reply, _place: place });
+            entry.actor.do_send(Submit { caller, request, job, on_disconnect, stop, reply, _place: place });
         }
         replied.await.unwrap_or_else(|_| Err(RunError::internal("a run ended without a report")))
     }

@@ -1,7 +1,6 @@
 //! The gateway's side of a running program: it answers the worker's questions and keeps what the report needs.
 
 use std::cell::{Cell, RefCell};
-use std::ops::Range;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -10,8 +9,10 @@ use tokio::time::Instant;
 
 use super::audit::Trail;
 use super::catalogs::Connection;
+use super::files::Outputs;
+use super::job::Job;
 use super::ledger::Ledger;
-use super::report::Transcript;
+use super::transcript::Transcript;
 use super::{Report, RunError, RunRequest, Shared};
 use crate::accounts::Caller;
 use crate::catalog::{Catalog, CatalogError};
@@ -29,6 +30,7 @@ pub(super) struct Host<'a> {
     pub(super) connection: &'a Connection,
     pub(super) caller: &'a Caller,
     pub(super) request: &'a RunRequest,
+    pub(super) job: &'a Job,
     pub(super) workspace: WorkspaceId,
     pub(super) id: RunId,
     pub(super) started: Instant,
@@ -37,6 +39,7 @@ pub(super) struct Host<'a> {
     pub(super) ledger: RefCell<Ledger>,
     pub(super) transcript: RefCell<Transcript>,
     pub(super) trail: Trail,
+    pub(super) outputs: Outputs,
     /// The program has ended, so nothing more may be sent.
     pub(super) ended: Cell<bool>,
 }
@@ -46,15 +49,15 @@ impl<'a> Host<'a> {
         shared: &'a Shared,
         connection: &'a Connection,
         caller: &'a Caller,
-        request: &'a RunRequest,
+        (request, job): (&'a RunRequest, &'a Job),
         workspace: WorkspaceId,
-        Range { start: started, end: deadline }: Range<Instant>,
+        started: Instant,
         meter: Arc<Meter>,
     ) -> Host<'a> {
         let services = &*shared.services;
         let characters = services.limits().tool_reply_characters;
         let (ledger, transcript) = (Ledger::new(services.limits()).into(), Transcript::new(characters).into());
-        let (id, (trail, ended)) = (RunId::new(services.clock.now()), Default::default());
+        let (trail, outputs, ended) = Default::default();
         Host {
             shared,
             services,
@@ -62,9 +65,11 @@ impl<'a> Host<'a> {
             caller,
             request,
             workspace,
-            id,
+            job,
+            id: job.id,
             started,
-            deadline,
+            deadline: started + job.wall_clock(services.limits()),
+            outputs,
             meter,
             ledger,
             transcript,
@@ -94,7 +99,10 @@ impl<'a> Host<'a> {
                 Err(error) => Answer::throw(RunError::internal(error).message),
             },
             ROOM_QUESTION => Answer::value(&self.transcript.borrow().room_for_result(&self.ledger.borrow())),
-            _ => Answer::throw("there is no such primitive"),
+            other => match other.strip_prefix("file.") {
+                Some(step) => self.answer_about_file(step, argument).await,
+                None => Answer::throw("there is no such primitive"),
+            },
         };
         (question.id, answer)
     }
@@ -130,6 +138,15 @@ impl<'a> Host<'a> {
             | (Ok(Err(CatalogError::NoDocument(_))), Err(why), _) => Answer::throw(why),
             (Ok(Err(error)), ..) => Answer::throw(error),
             (Err(panic), ..) => Answer::throw(RunError::internal(panic).message),
+        }
+    }
+
+    /// Tells whoever is watching how far the run has come, unless that is still as at `told`.
+    pub(super) fn publish_progress(&self, told: &mut usize) {
+        let (ledger, transcript) = (self.ledger.borrow(), self.transcript.borrow());
+        let version = ledger.version() + transcript.version();
+        if let Some(progress) = self.job.progress.as_ref().filter(|_| std::mem::replace(told, version) != version) {
+            progress.send_replace(transcript.clone().complete(Report::default(), &ledger));
         }
     }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::audit::Tally;
-use super::report::length;
+use super::transcript::length;
 use crate::config::Limits;
 use crate::controller::{ErrorKind, Progress, Request};
 use crate::store::{Fate, Outcome};
@@ -17,10 +17,10 @@ const KEPT_FAILURES: usize = 100;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Target {
-    method: String,
-    path: String,
+    pub(super) method: String,
+    pub(super) path: String,
     #[serde(skip_serializing_if = "is_default_surface")]
-    surface: Surface,
+    pub(super) surface: Surface,
 }
 
 fn is_default_surface(surface: &Surface) -> bool {
@@ -128,6 +128,25 @@ impl Ledger {
             listed_refusals: limits.audit_refusals.max(1),
             ..Ledger::default()
         }
+    }
+
+    /// Of a run that was cut off after at least `calls`.
+    pub(super) fn recovered(calls: usize, changes: Vec<(Target, Fate)>) -> Ledger {
+        let change = |(target, Fate { outcome, status, .. })| Change {
+            target,
+            outcome,
+            status,
+            query: None,
+            body: None,
+            error: None,
+        };
+        let changes: Vec<_> = changes.into_iter().map(change).collect();
+        Ledger { total: calls.max(changes.len()), admitted: changes.len(), changes, ..Ledger::default() }
+    }
+
+    /// Grows whenever a call begins or ends.
+    pub(super) fn version(&self) -> usize {
+        self.total + self.finished
     }
 
     pub(super) fn begin_call(&mut self) {

@@ -1,16 +1,20 @@
 //! Everything between a door and a user's controller. [`Tenants::run`] is the one way to run a program.
 //!
 //! The `directory` finds the user's `actor`, which gives the run a turn. `run` leases a worker, and `host` answers
-//! its questions. Every request to the controller goes through `call`.
+//! its questions. Every request to the controller goes through `call`. A run that outlasts its request goes the same
+//! way, watched over by `background`.
 
 mod actor;
 pub mod audit;
+mod background;
 mod call;
 mod catalogs;
 mod checkup;
 mod credentials;
 mod directory;
+mod files;
 mod host;
+mod job;
 mod ledger;
 pub mod mask;
 mod pins;
@@ -18,21 +22,27 @@ mod quota;
 mod report;
 mod request;
 mod run;
+mod transcript;
 
 use std::sync::Arc;
 
+pub use background::{Lease, LongRun};
 pub use checkup::Certificate;
 pub use credentials::{ControllerForm, SaveError};
+pub use files::{FileInfo, Withheld};
+pub use job::{ExportFile, Waiting};
 pub use pins::{Approval, MAX_PINS};
 pub use quota::Quota;
-pub use report::{ErrorCode, Report, RunError};
+pub use report::{ErrorCode, Report, RunError, even_null};
 pub use request::{OnDisconnect, RunRequest};
 
 use self::catalogs::Catalogs;
 use self::directory::Directory;
+use self::job::Job;
+use self::request::Order;
 use crate::accounts::Caller;
 use crate::sandbox::Pool;
-use crate::store::Services;
+use crate::store::{RunId, Services};
 
 #[derive(Clone)]
 pub struct Tenants(Arc<Shared>);
@@ -43,27 +53,45 @@ struct Shared {
     catalogs: Catalogs,
     directory: Directory,
     batch: audit::Batch,
+    background: background::Background,
 }
 
 impl Tenants {
     /// Must be called on an actix arbiter.
     pub fn new(services: Arc<Services>, pool: Pool) -> Tenants {
-        let (catalogs, directory, batch) = Default::default();
-        let shared = Arc::new(Shared { services, pool, catalogs, directory, batch });
+        let (catalogs, directory, batch, background) = Default::default();
+        let shared = Arc::new(Shared { services, pool, catalogs, directory, batch, background });
         actix::spawn(audit::keep(Arc::downgrade(&shared)));
         Tenants(shared)
     }
 
     /// Runs the tool. `arguments` are the tool's, as JSON. Must be called on an actix arbiter.
-    pub async fn run(&self, caller: Caller, arguments: &str, on_disconnect: OnDisconnect) -> Report {
+    pub async fn run(&self, caller: Caller, arguments: &str, waiting: impl Into<Waiting>) -> Report {
         let user = caller.user;
-        let report = match RunRequest::parse(arguments, self.0.services.limits()) {
-            Ok(request) => self.submit(caller, request, on_disconnect).await,
-            Err(error) => Err(error),
-        };
+        let report = self.carry_out(caller, arguments, waiting.into()).await;
         report.unwrap_or_else(|refusal| {
             self.0.services.metrics.run_refused(user.0, refusal.code.name());
             Report::refused(refusal)
         })
+    }
+
+    async fn carry_out(&self, caller: Caller, arguments: &str, waiting: Waiting) -> Result<Report, RunError> {
+        let (services, Waiting { on_disconnect, patience, progress }) = (&self.0.services, waiting);
+        let withheld = |withheld| match withheld {
+            Withheld::Store(error) => RunError::internal(error),
+            refusal => RunError::new(ErrorCode::InvalidArguments, refusal.to_string()),
+        };
+        let id = match Order::parse(arguments, services.limits())? {
+            Order::Run(request) => {
+                let job = Job { id: RunId::new(services.clock.now()), seat: None, export: None, progress };
+                return self.submit(caller, request, job, on_disconnect, None).await;
+            }
+            Order::Start(request) => self.start_in_background(caller.clone(), request).await?,
+            Order::Collect { id, cancel: true } => self.cancel(&caller, id).await.map(|()| id).map_err(withheld)?,
+            Order::Collect { id, cancel: false } => id,
+        };
+        let collected = self.collect(&caller, id, patience, progress.as_ref()).await;
+        // The run may be under way all the same, so its id must not be lost.
+        Ok(collected.unwrap_or_else(|error| Report { run_id: Some(id), ..Report::refused(withheld(error)) }))
     }
 }

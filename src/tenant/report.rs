@@ -1,37 +1,63 @@
-//! The tool's reply, and how its parts share its length.
+//! The tool's reply.
 
 use std::fmt::Display;
 
-use serde::Serialize;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
-use super::Quota;
-use super::ledger::{Calls, Ledger};
+use super::ledger::Calls;
+use super::{FileInfo, Quota};
+use crate::config::{ADVICE, PublicUrl};
 use crate::crypto::random_bytes;
-use crate::store::RunId;
+use crate::store::{RunId, RunStatus};
 
-/// Kept back for what is added after the result is measured: the quota, the run's id and notes on what was cut.
-const RESERVE_CHARACTERS: usize = 900;
-
-#[derive(Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Report {
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "even_null")]
     pub result: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<RunError>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub logs: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub calls: Option<Calls>,
+    pub calls: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileInfo>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub quota: Option<Quota>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run_id: Option<RunId>,
+    /// Of a background run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<RunStatus>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+/// For an optional member in which `null` is a value.
+pub fn even_null<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}
+
+/// The figures of a report's `calls`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct CallCounts {
+    pub total: usize,
+    /// The first of them.
+    pub failed: Vec<serde_json::Value>,
+    changes: Vec<IgnoredAny>,
+    change_counts: Vec<Count>,
+}
+
+#[derive(Deserialize)]
+struct Count {
+    count: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunError {
     pub code: ErrorCode,
     pub message: String,
@@ -43,8 +69,8 @@ pub struct RunError {
     pub advice: Option<Box<str>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(into = "&'static str")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "&'static str", rename_all = "snake_case")]
 pub enum ErrorCode {
     InvalidArguments,
     CodeTooLong,
@@ -56,6 +82,7 @@ pub enum ErrorCode {
     Busy,
     NoController,
     Cancelled,
+    Interrupted,
     Internal,
 }
 
@@ -72,6 +99,7 @@ impl ErrorCode {
             ErrorCode::Busy => "busy",
             ErrorCode::NoController => "no_controller",
             ErrorCode::Cancelled => "cancelled",
+            ErrorCode::Interrupted => "interrupted",
             ErrorCode::Internal => "internal",
         }
     }
@@ -96,6 +124,21 @@ impl RunError {
         RunError::new(ErrorCode::Cancelled, "the run was cancelled")
     }
 
+    pub(super) fn interrupted() -> RunError {
+        RunError::new(ErrorCode::Interrupted, "the run was cut off when the gateway restarted or lost its store")
+            .advising(ADVICE.run_lease)
+    }
+
+    pub(super) fn gave_way() -> RunError {
+        RunError::new(ErrorCode::MemoryExceeded, "the gateway ran short of memory, and this was its largest run")
+            .advising(ADVICE.run_memory)
+    }
+
+    pub(super) fn no_controller(gateway: &PublicUrl) -> RunError {
+        RunError::new(ErrorCode::NoController, "no controller is connected")
+            .advising(format!("Connect one at {gateway}/controller, then try again."))
+    }
+
     /// The cause goes to the log, under a reference that the user can quote.
     pub fn internal(cause: impl Display) -> RunError {
         let reference = hex::encode(random_bytes::<4>());
@@ -117,85 +160,23 @@ impl Report {
         Report { error: Some(error), ..Report::default() }
     }
 
+    pub(super) fn set_calls(&mut self, calls: Option<Calls>) {
+        self.calls = calls.map(|calls| serde_json::value::to_raw_value(&calls).expect("calls are plain data"));
+    }
+
+    pub fn call_counts(&self) -> CallCounts {
+        self.calls.as_ref().and_then(|calls| serde_json::from_str(calls.get()).ok()).unwrap_or_default()
+    }
+
+    /// How far the run has come, in one line.
+    pub fn progress(&self) -> String {
+        let calls = self.call_counts();
+        let changes = calls.changes.len().max(calls.change_counts.iter().map(|it| it.count).sum());
+        let last = self.logs.last().map(|line| format!(". {line:.200}")).unwrap_or_default();
+        format!("Calls: {}, changes: {changes}{last}", calls.total)
+    }
+
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("a report is plain data")
     }
-}
-
-/// A run's logs and warnings. Logs and calls are each sure of a quarter of the reply, and warnings of a tenth.
-/// The result comes next, and logs get whatever it leaves.
-pub(super) struct Transcript {
-    characters: usize,
-    logs: Vec<String>,
-    warnings: Vec<String>,
-}
-
-impl Transcript {
-    pub(super) fn new(characters: usize) -> Transcript {
-        Transcript { characters, logs: Vec::new(), warnings: Vec::new() }
-    }
-
-    pub(super) fn log(&mut self, line: String) {
-        self.logs.push(line);
-    }
-
-    pub(super) fn warn(&mut self, warning: String) {
-        if self.warnings.contains(&warning) {
-            return;
-        }
-        // The newest stays, since the last warning of a run says what was dropped from its result.
-        while !self.warnings.is_empty() && length(&self.warnings) + length(&warning) > self.characters / 10 {
-            self.warnings.pop();
-        }
-        self.warnings.push(cut(warning, self.characters / 10));
-    }
-
-    pub(super) fn room_for_result(&self, ledger: &Ledger) -> usize {
-        let quarter = self.characters / 4;
-        let taken = length(&self.logs).min(quarter) + length(&ledger.summary(quarter)) + length(&self.warnings);
-        self.characters.saturating_sub(taken + RESERVE_CHARACTERS)
-    }
-
-    pub(super) fn complete(self, mut report: Report, ledger: &Ledger) -> Report {
-        let quarter = self.characters / 4;
-        report.warnings = self.warnings;
-        let room = |report: &Report| self.characters.saturating_sub(length(report) + 200);
-        // A plan is what a dry run is for, so it may take more than its share.
-        report.calls = ledger.summary(match ledger.has_plan() {
-            true => room(&report).saturating_sub(length(&self.logs).min(quarter)),
-            false => quarter,
-        });
-        if self.logs.is_empty() {
-            return report;
-        }
-        let (total, mut left) = (self.logs.len(), room(&report));
-        for line in self.logs {
-            let needed = length(&line) + 1;
-            if needed > left {
-                let kept = report.logs.len();
-                report.warnings.push(format!("The logs were cut to fit the reply: {kept} of {total} lines are whole."));
-                report.logs.extend((left > 40).then(|| cut(line, left - 1)));
-                break;
-            }
-            left -= needed;
-            report.logs.push(line);
-        }
-        report
-    }
-}
-
-/// Characters as JSON.
-pub(super) fn length(value: &impl Serialize) -> usize {
-    serde_json::to_string(value).map_or(0, |json| json.chars().count())
-}
-
-/// The start of `text` that takes at most `characters` as JSON.
-fn cut(mut text: String, characters: usize) -> String {
-    let mut taken = 2;
-    let too_far = |&(_, character): &(usize, char)| {
-        taken += if character >= ' ' && !matches!(character, '"' | '\\') { 1 } else { length(&character) - 2 };
-        taken > characters
-    };
-    text.truncate(text.char_indices().find(too_far).map_or(text.len(), |(end, _)| end));
-    text
 }

@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use super::{ErrorCode, RunError};
 use crate::config::limits::{bytes, grouped};
 use crate::config::{Limits, reached};
+use crate::store::RunId;
 
 #[derive(Clone, Debug)]
 pub struct RunRequest {
@@ -17,6 +18,13 @@ pub struct RunRequest {
     pub input: Bytes,
     pub dry_run: bool,
     pub max_changes: usize,
+}
+
+/// What the tool is asked to do.
+pub(super) enum Order {
+    Run(RunRequest),
+    Start(RunRequest),
+    Collect { id: RunId, cancel: bool },
 }
 
 /// What becomes of a run that has started when its caller goes away.
@@ -34,7 +42,14 @@ impl RunRequest {
         2 * (bytes(limits.input_size) + 12 * limits.code_characters)
     }
 
-    pub fn parse(arguments: &str, limits: &Limits) -> Result<RunRequest, RunError> {
+    /// Of a program that changes nothing and has no input.
+    pub fn reading(code: String) -> RunRequest {
+        RunRequest { code, input: Bytes::new(), dry_run: false, max_changes: 0 }
+    }
+}
+
+impl Order {
+    pub(super) fn parse(arguments: &str, limits: &Limits) -> Result<Order, RunError> {
         let members = serde_json::from_str::<Option<_>>(arguments);
         let members = members.map_err(|_| invalid(r#"arguments must be an object, such as {"code": "return 1"}"#))?;
         let mut arguments = Arguments(members.unwrap_or_default());
@@ -43,15 +58,29 @@ impl RunRequest {
         let input = arguments.0.remove("input").map_or("", RawValue::get);
         let dry_run = arguments.take("dry_run", "true or false")?.unwrap_or(false);
         let max_changes = arguments.take("max_changes", "a whole number")?.unwrap_or(limits.changes_per_run);
+        let background = arguments.take("background", "true or false")?.unwrap_or(false);
+        let run_id: Option<String> = arguments.take("run_id", "text")?;
+        let cancel = arguments.take("cancel", "true or false")?.unwrap_or(false);
         // Ignoring a misspelled dry_run would send changes that were meant to be planned.
         if let Some(unknown) = arguments.0.keys().next() {
             let unknown: String = unknown.chars().take(50).collect();
             return Err(invalid(format!(
-                "unknown argument {unknown:?}: code_mode takes code, input, dry_run and max_changes"
+                "unknown argument {unknown:?}: code_mode takes code, input, dry_run, max_changes and background, or run_id and cancel"
             )));
         }
 
         let code = code.filter(|code| !code.trim().is_empty());
+        match run_id.filter(|id| !id.trim().is_empty()) {
+            Some(_) if code.is_some() => {
+                return Err(invalid("give run_id alone to collect a run, or code without run_id to start a new one"));
+            }
+            Some(id) => {
+                let id = id.parse().map_err(|_| invalid("run_id must be the 32 characters that the run gave"))?;
+                return Ok(Order::Collect { id, cancel });
+            }
+            None if cancel => return Err(invalid("cancel needs the run_id of a background run")),
+            None => {}
+        }
         let code = code.ok_or_else(|| invalid("code is required: a JavaScript program, such as `return 1`"))?;
         if code.chars().nth(limits.code_characters).is_some() {
             let message = format!("code must be under {} characters", grouped(limits.code_characters));
@@ -64,7 +93,8 @@ impl RunRequest {
             let message = format!("max_changes must be at most {}", grouped(limits.max_changes_ceiling));
             return Err(invalid(message).advising(reached!(max_changes_ceiling)));
         }
-        Ok(RunRequest { code, input: Bytes::copy_from_slice(input.as_bytes()), dry_run, max_changes })
+        let request = RunRequest { code, input: Bytes::copy_from_slice(input.as_bytes()), dry_run, max_changes };
+        Ok(if background { Order::Start(request) } else { Order::Run(request) })
     }
 }
 

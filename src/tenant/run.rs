@@ -1,6 +1,7 @@
 //! One run, from leasing a worker to the report.
 
 use std::pin::pin;
+use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -9,12 +10,15 @@ use tokio::time::Instant;
 
 use super::catalogs::Connection;
 use super::host::Host;
+use super::job::Job;
 use super::{ErrorCode, Report, RunError, RunRequest, Shared};
 use crate::accounts::Caller;
 use crate::config::limits::bytes;
-use crate::config::{ADVICE, Limits, reached};
+use crate::config::{Limits, reached};
 use crate::sandbox::frame::{FailureCode, Start};
 use crate::sandbox::{Budget, Busy, Ending, Event};
+
+const PROGRESS_EVERY: Duration = Duration::from_millis(300);
 
 /// An error means that the program never started.
 pub(super) async fn run(
@@ -22,51 +26,59 @@ pub(super) async fn run(
     connection: &Connection,
     caller: &Caller,
     request: &RunRequest,
-    cancelled: impl Future<Output = ()>,
+    job: &Job,
+    stopped: impl Future<Output = RunError>,
 ) -> Result<Report, RunError> {
     let (services, limits) = (&shared.services, shared.services.limits());
     let account = services.store.user(caller.user).await.map_err(RunError::internal)?;
     let workspace = account.ok_or_else(RunError::cancelled)?.workspace;
     let started = Instant::now();
-    let deadline = started + limits.run_wall_clock;
-    let budget = Budget { deadline, cpu: limits.run_cpu, result_bytes: 4 * limits.tool_reply_characters };
-    let running = shared.pool.run(caller.user, &start_frame(request, limits), request.input.clone(), budget).await;
+    let deadline = started + job.wall_clock(limits);
+    let budget = Budget { deadline, cpu: job.cpu(limits), result_bytes: 4 * limits.tool_reply_characters };
+    let running = shared.pool.run(caller.user, &start_frame(request, job, limits), request.input.clone(), budget).await;
     let mut running = running.map_err(|Busy| {
         RunError::new(ErrorCode::Busy, "the gateway has no room for another run").advising(reached!(pool_memory))
     })?;
 
-    let host = Host::new(shared, connection, caller, request, workspace, started..deadline, running.meter());
+    job.seat.iter().for_each(|seat| seat.occupy(running.meter()));
+    let host = Host::new(shared, connection, caller, (request, job), workspace, started, running.meter());
     let mut answering = FuturesUnordered::new();
-    let mut cancelled = pin!(cancelled);
+    let (mut stopped, mut told) = (pin!(stopped), 0);
+    let mut time_to_tell = pin!(tokio::time::sleep(PROGRESS_EVERY));
     let ended = loop {
         tokio::select! {
             biased;
+            reason = &mut stopped => break Err(reason),
             event = running.next() => match event {
                 Event::Question(question) => answering.push(host.answer(question)),
                 Event::Log(line) => host.transcript.borrow_mut().log(line),
                 Event::Warning(warning) => host.warn(warning),
-                Event::Ended { ending, cpu } => break Some((ending, cpu)),
+                Event::Ended { ending, cpu } => break Ok((ending, cpu)),
             },
-            () = &mut cancelled => break None,
+            () = &mut time_to_tell, if job.progress.is_some() => {
+                host.publish_progress(&mut told);
+                time_to_tell.as_mut().reset(Instant::now() + PROGRESS_EVERY);
+            }
             Some((id, answer)) = answering.next() => running.answer(id, answer),
         }
     };
     let (ending, cpu) = match ended {
-        Some((ending, cpu)) => {
+        Ok((ending, cpu)) => {
             drop(running);
-            (Some(ending), cpu)
+            (Ok(ending), cpu)
         }
-        None => (None, running.cancel().await),
+        Err(reason) => (Err(reason), running.cancel().await),
     };
 
     // Nothing more is sent, but a change on its way gets the rest of the run's time to learn its outcome.
     host.ended.set(true);
+    let deadline = deadline.min(Instant::now() + limits.run_wall_clock);
     while host.ledger.borrow().has_changes_in_flight() {
         let Ok(Some(_)) = tokio::time::timeout_at(deadline, answering.next()).await else { break };
     }
     drop(answering);
 
-    let outcome = ending.map_or(Err(RunError::cancelled()), |ending| conclude(ending, &host, limits));
+    let outcome = ending.and_then(|ending| conclude(ending, &host, limits));
     host.record_end(outcome.as_ref().err(), cpu).await;
     let ended = outcome.as_ref().map_or_else(|error| error.code.name(), |_| "ok");
     services.metrics.run_ended(caller.user.0, ended, started.elapsed(), cpu);
@@ -74,11 +86,12 @@ pub(super) async fn run(
     Ok(host.into_report(outcome).await)
 }
 
-fn start_frame(request: &RunRequest, limits: &Limits) -> Start {
+fn start_frame(request: &RunRequest, job: &Job, limits: &Limits) -> Start {
     Start {
         code: request.code.clone(),
         dry_run: request.dry_run,
-        wall_clock_ms: limits.run_wall_clock.as_millis() as u64,
+        export: job.export.as_ref().map(|export| export.file_name.clone()),
+        wall_clock_ms: job.wall_clock(limits).as_millis() as u64,
         memory_bytes: limits.run_memory.as_u64(),
         result_characters: limits.tool_reply_characters / 2,
         log_characters: limits.tool_reply_characters,
@@ -91,6 +104,7 @@ fn conclude(ending: Ending, host: &Host, limits: &Limits) -> Result<Box<RawValue
         RunError::new(code, format!("code_mode exceeded {budget} budget")).advising(advice)
     };
     let memory = || exceeded(ErrorCode::MemoryExceeded, format!("{} memory", limits.run_memory), reached!(run_memory));
+    let is_long = host.job.seat.is_some();
     Err(match ending {
         Ending::Done(json) => {
             return serde_json::from_slice(&json).map_err(|_| RunError::internal("a worker's result is not JSON"));
@@ -104,19 +118,19 @@ fn conclude(ending: Ending, host: &Host, limits: &Limits) -> Result<Box<RawValue
             let message: String = failure.message.chars().take(limits.tool_reply_characters / 24).collect();
             RunError { line: failure.line, column: failure.column, ..RunError::new(code, message) }
         }
-        Ending::WallClock => exceeded(
-            ErrorCode::WallclockExceeded,
-            format!("{}ms wallclock", limits.run_wall_clock.as_millis()),
-            &format!("{} {}", host.ledger.borrow().progress(), reached!(run_wall_clock)),
-        ),
+        Ending::WallClock => {
+            let advice = if is_long { reached!(background_wall_clock) } else { reached!(run_wall_clock) };
+            let budget = format!("{}ms wallclock", host.job.wall_clock(limits).as_millis());
+            exceeded(ErrorCode::WallclockExceeded, budget, &format!("{} {advice}", host.ledger.borrow().progress()))
+        }
         Ending::Cpu => {
-            exceeded(ErrorCode::CpuExceeded, format!("{}ms CPU", limits.run_cpu.as_millis()), reached!(run_cpu))
+            let advice = if is_long { reached!(background_cpu) } else { reached!(run_cpu) };
+            exceeded(ErrorCode::CpuExceeded, format!("{}ms CPU", host.job.cpu(limits).as_millis()), advice)
         }
         Ending::Memory => memory(),
         Ending::PoolMemory => {
             reached!(pool_memory);
-            RunError::new(ErrorCode::MemoryExceeded, "the gateway ran short of memory, and this was its largest run")
-                .advising(ADVICE.run_memory)
+            RunError::gave_way()
         }
         Ending::Lost(why) => RunError::internal(format_args!("a worker was lost: {why}")),
     })

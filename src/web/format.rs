@@ -14,3 +14,7 @@ pub fn link(path: &str, query: &[(&str, &str)]) -> String {
     let query = encoder.extend_pairs(query.iter().filter(|(_, value)| !value.is_empty())).finish();
     if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") }
 }
+
+pub fn size(bytes: impl std::borrow::Borrow<u64>) -> bytesize::ByteSize {
+    bytesize::ByteSize(*bytes.borrow())
+}

@@ -15,6 +15,7 @@ pub mod csrf;
 mod dashboard;
 mod error;
 mod examples;
+mod exports;
 mod form;
 pub mod format;
 mod home;
@@ -24,6 +25,7 @@ pub mod operator;
 mod page;
 mod paging;
 mod refusal;
+mod runs;
 mod session;
 mod setup;
 mod sign_in;
@@ -43,6 +45,7 @@ pub use self::refusal::Refusal;
 pub use self::session::{SignedIn, session};
 pub use self::setup::bridge_configuration;
 use crate::accounts::Accounts;
+use crate::exports::Exports;
 use crate::store::Services;
 use crate::tenant::Tenants;
 
@@ -55,6 +58,10 @@ pub struct Site {
 }
 
 impl Site {
+    pub fn exports(&self) -> Exports {
+        Exports::new(self.services.clone(), self.tenants.clone())
+    }
+
     pub fn of(request: &HttpRequest) -> &web::Data<Site> {
         request.app_data().expect("the gateway registers the site")
     }
@@ -72,7 +79,9 @@ pub fn routes(config: &mut web::ServiceConfig) {
     config.configure(controller::routes);
     config.configure(dashboard::routes);
     config.configure(examples::routes);
+    config.configure(exports::routes);
     config.configure(home::routes);
+    config.configure(runs::routes);
     config.configure(sign_in::routes);
     config.configure(sign_up::routes);
     config.configure(oidc::routes);

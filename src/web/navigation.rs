@@ -18,6 +18,9 @@ pub(super) const ITEMS: &[Item] = &[
     item("Connect", "/connect", "M9 3v5M15 3v5M6 8h12v3a6 6 0 0 1-12 0zM12 17v4"),
     item("Console", "/console", "M3 5h18v14H3zM7 10l3 2-3 2M13 15h4"),
     item("Examples", "/examples", "M5 4h14v16H5zM9 9h6M9 12.5h6M9 16h3"),
+    item("Runs", "/runs", "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18M12 7v5l3 2"),
+    item("Files", "/files", "M6 3h8l4 4v14H6zM14 3v4h4"),
+    item("Exports", "/exports", "M12 4v11M8 11l4 4 4-4M5 16v4h14v-4"),
     item("Activity", "/activity", "M3 12h4l3-7 4 14 3-7h4"),
     item(
         "Workspace",

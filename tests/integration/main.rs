@@ -11,6 +11,7 @@ mod examples;
 mod gateway;
 mod language;
 mod lazy_json;
+mod long;
 mod oauth;
 mod operations;
 mod pages;

@@ -57,7 +57,7 @@ struct Run<'a, 'socket, 'js> {
 impl<'js> Run<'_, '_, 'js> {
     fn complete(&mut self, start: &Start, header: Header) -> Result<(), Stop> {
         let input = answer::value(self.scope, self.inlet, header)?;
-        self.scope.hook("begin")?.call::<_, ()>((input, start.dry_run))?;
+        self.scope.hook("begin")?.call::<_, ()>((input, start.dry_run, start.export.as_deref()))?;
         let script = compile(&self.scope.ctx, c"program", &self.prepared.script, qjs::JS_EVAL_TYPE_GLOBAL)
             .inspect_err(|_| self.code = FailureCode::SyntaxError)?;
         let result = self.settle(evaluate(&script)?)?;

@@ -8,6 +8,7 @@ mod csv;
 mod filter;
 mod keeper;
 mod record;
+mod recovery;
 mod search;
 mod stored;
 mod trail;

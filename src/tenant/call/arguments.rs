@@ -9,7 +9,7 @@ use crate::controller::{Body, CallError, Request};
 use crate::crypto::random_bytes;
 use crate::surface::Surface;
 
-const USAGE: &str = "call takes {method, path, query, body, surface}";
+const USAGE: &str = "call takes {method, path, query, body, surface, saveAs}";
 
 pub(super) struct Call {
     pub(super) request: Request,
@@ -17,6 +17,8 @@ pub(super) struct Call {
     pub(super) body: Option<Value>,
     /// `paginate` repeats its request, which must therefore change nothing.
     pub(super) read_only: bool,
+    /// The name of the file that a successful reply goes to.
+    pub(super) save_as: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -39,6 +41,8 @@ impl Call {
         let mut take = |name| members.swap_remove(name).filter(|value| !value.is_null());
         let (method, path, query, body) = (take("method"), take("path"), take("query"), take("body"));
         let (surface, files, read_only) = (take("surface"), take("files"), take("readOnly"));
+        let save_as = take("saveAs").map(serde_json::from_value).transpose();
+        let save_as = save_as.map_err(|_| CallError::invalid("saveAs must be a file's name, such as backup.bak"))?;
         // A body or a filter under a wrong name would otherwise be dropped, and the request would do something else.
         if let Some(unknown) = members.keys().next() {
             return Err(CallError::invalid(format!("unknown option {unknown:.50}: {USAGE}")));
@@ -60,7 +64,7 @@ impl Call {
             Some(files) => Some(multipart(body.as_ref(), files)?),
             None => body.as_ref().map(Body::json),
         };
-        Ok(Call { request, body, read_only: read_only.is_some() })
+        Ok(Call { request, body, read_only: read_only.is_some(), save_as })
     }
 }
 

@@ -5,6 +5,7 @@ mod arguments;
 mod hints;
 mod permit;
 mod port_guard;
+mod save_as;
 
 use awc::http::header::RETRY_AFTER;
 use bytes::Bytes;
@@ -12,6 +13,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use self::arguments::Call;
+use self::save_as::Saving;
+use super::FileInfo;
 use super::host::Host;
 use super::ledger::{Entry, Target};
 use super::mask::{mask, mask_tickets};
@@ -24,6 +27,8 @@ use crate::sandbox::{Answer, Charge};
 /// How the ids that a dry run makes up begin.
 const PLANNED_ID: &str = "planned-";
 
+type CallResult<T> = Result<T, CallError>;
+
 /// What `call` resolves with. The worker adds `body`.
 #[derive(Default, Serialize)]
 struct Response {
@@ -35,13 +40,15 @@ struct Response {
     hint: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     retry_after: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<FileInfo>,
     #[serde(skip)]
     body: Bytes,
 }
 
 impl Response {
     fn planned(body: Value, hint: Option<String>) -> Response {
-        Response { ok: true, status: 200, planned: true, hint, retry_after: None, body: body.to_string().into() }
+        Response { ok: true, status: 200, planned: true, hint, body: body.to_string().into(), ..Response::default() }
     }
 }
 
@@ -87,17 +94,23 @@ impl Host<'_> {
             if self.request.dry_run {
                 return Ok(self.plan(call, entry).await);
             }
-            let sent = self.send_change(call, entry, charge).await;
+            let sent = async {
+                let saving = Saving::begin(self, call, class).await?;
+                CallResult::Ok((self.send_change(call, entry, charge, saving.as_ref()).await?, saving))
+            };
+            let sent = sent.await;
             let sent = sent.inspect_err(|error| self.ledger.borrow_mut().fail(entry, error.kind));
             self.record_outcome(entry).await;
-            return self.respond(call, class, sent?).await;
+            let (reply, saving) = sent?;
+            return self.respond(call, class, reply, saving).await;
         }
         permitted?;
         if self.concerns_a_plan(&call.request) {
             return Ok(Response::planned(json!({}), Some("Not sent: this exists only in the dry run's plan.".into())));
         }
-        let reply = self.send_read(&call.request, charge).await?;
-        self.respond(call, class, reply).await
+        let saving = Saving::begin(self, call, class).await?;
+        let reply = self.send_read_into(&call.request, charge, saving.as_ref()).await?;
+        self.respond(call, class, reply, saving).await
     }
 
     async fn admit(&self, call: &Call, permitted: Result<(), CallError>) -> Result<Entry, CallError> {
@@ -134,7 +147,17 @@ impl Host<'_> {
     }
 
     async fn send_read(&self, request: &Request, charge: &Charge) -> Result<Reply, CallError> {
+        self.send_read_into(request, charge, None).await
+    }
+
+    async fn send_read_into(
+        &self,
+        request: &Request,
+        charge: &Charge,
+        saving: Option<&Saving<'_>>,
+    ) -> CallResult<Reply> {
         let mut slot = self.connection.session.slot().await?;
+        slot.download = saving.map(Saving::download);
         self.check_still_running()?;
         let reply = slot.send(request, &|bytes| charge.set(bytes)).await?;
         match slot.follow_upgrade(&reply).await {
@@ -143,9 +166,16 @@ impl Host<'_> {
         }
     }
 
-    async fn send_change(&self, call: &Call, entry: Entry, charge: &Charge) -> Result<Reply, CallError> {
+    async fn send_change(
+        &self,
+        call: &Call,
+        entry: Entry,
+        charge: &Charge,
+        saving: Option<&Saving<'_>>,
+    ) -> CallResult<Reply> {
         // The turn and the ticket come first, so that a change which cannot be sent costs nothing.
         let mut slot = self.connection.session.slot().await?;
+        slot.download = saving.map(Saving::download);
         self.check_still_running()?;
         self.record_change(entry).await?;
         self.check_still_running()?;
@@ -166,7 +196,17 @@ impl Host<'_> {
         if self.ended.get() { Err(CallError::new(ErrorKind::NotPermitted, "the run has ended")) } else { Ok(()) }
     }
 
-    async fn respond(&self, call: &Call, class: Class, reply: Reply) -> Result<Response, CallError> {
+    async fn respond(
+        &self,
+        call: &Call,
+        class: Class,
+        reply: Reply,
+        saving: Option<Saving<'_>>,
+    ) -> CallResult<Response> {
+        let file = match saving.filter(|_| reply.is_success()) {
+            Some(saving) => Some(saving.finish().await?),
+            None => None,
+        };
         let masked = if self.caller.access.secrets || (class.generates_keys && reply.is_success()) {
             mask_tickets(&reply.body)
         } else {
@@ -179,6 +219,6 @@ impl Host<'_> {
         }
         let retry_after = reply.header(RETRY_AFTER).map(|text| text.parse::<u64>().map_or(text.into(), Value::from));
         let hint = self.hint(call, &reply).await;
-        Ok(Response { ok: reply.is_success(), status: reply.status, planned: false, hint, retry_after, body })
+        Ok(Response { ok: reply.is_success(), status: reply.status, planned: false, hint, retry_after, file, body })
     }
 }

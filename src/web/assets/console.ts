@@ -9,6 +9,9 @@ interface Report {
   warnings?: string[];
   calls?: { total: number; failed?: Row[]; changes?: Row[]; change_counts?: Row[] };
   quota?: { remaining_today: number; daily_limit: number };
+  files?: { id: string; name: string }[];
+  run_id?: string;
+  status?: string;
 }
 
 interface Endpoint {
@@ -40,11 +43,18 @@ function button(label: string, onClick: () => void): HTMLElement {
   return made;
 }
 
+function link(label: string, href: string): HTMLElement {
+  return Object.assign(make("a", "", label), { href });
+}
+
 async function send(toolArguments: Row, access = ""): Promise<Report> {
   const token = document.querySelector<HTMLMetaElement>("meta[name=csrf-token]")?.content ?? "";
   const request = { method: "POST", headers: { "x-csrf-token": token }, body: JSON.stringify(toolArguments) };
   try {
-    return await (await fetch(`/api/v1/runs?${access}`, request)).json();
+    let report: Report = await (await fetch(`/api/v1/runs?${access}&wait=0`, request)).json();
+    if (report.status === "running") byId("summary").append(link("Watch or cancel", `/runs/${report.run_id}`));
+    while (report.status === "running") report = await (await fetch(`/api/v1/runs/${report.run_id}?wait=20`)).json();
+    return report;
   } catch {
     const message = "The gateway did not answer. The Activity page shows whether the program ran.";
     return { error: { code: "network_error", message } };
@@ -137,9 +147,11 @@ function show(report: Report, source: string, milliseconds: number, dryRun: bool
   byId("summary").replaceChildren(badge, ...dry, make("span", "muted", facts.join(" · ")));
   const changes = calls?.changes?.map((change) => ({ outcome: change.outcome, ...change }));
   const lists = { Changes: changes, "All changes": calls?.change_counts, "Failed calls": calls?.failed };
+  const files = report.files?.map(({ id, name }) => link(name, `/api/v1/files/${id}`));
   byId("report").replaceChildren(
     ...(report.warnings ?? []).map((warning) => make("p", "notice warn", warning)),
     ...(error ? [errorPart(error, source)] : resultParts(report.result ?? null)),
+    ...(files ? [titled("Files", make("p", "row", ...files))] : []),
     ...Object.entries(lists).flatMap(([title, rows]) => (isRows(rows) ? [titled(title, table(rows))] : [])),
     ...(logs ? [titled("Logs", make("pre", "", logs.join("\n")))] : []),
   );
@@ -149,6 +161,7 @@ async function run(): Promise<void> {
   const field = (id: string) => byId<HTMLInputElement>(id);
   const [source, dryRun, started] = [code.value, field("dry-run").checked, performance.now()];
   const toolArguments: Row = { code: source, dry_run: dryRun, max_changes: field("max-changes").value || undefined };
+  toolArguments.background = field("background").checked;
   byId("outcome").hidden = false;
   try {
     const input = field("input").value.trim();
@@ -246,7 +259,8 @@ const examples = byId<HTMLSelectElement>("examples");
 
 /** One that changes something opens as a dry run, since its sample input is not meant for the user's network. */
 function openExample(): void {
-  const { code: program, input = "", access = "read", maxChanges = "" } = examples.selectedOptions[0]?.dataset ?? {};
+  const example = examples.selectedOptions[0]?.dataset ?? {};
+  const { code: program, input = "", access = "read", maxChanges = "" } = example;
   if (!program) return;
   write(program);
   code.setSelectionRange(0, 0);
@@ -256,6 +270,7 @@ function openExample(): void {
   byId<HTMLDetailsElement>("more").open = input !== "";
   byId<HTMLSelectElement>("level").value = access;
   byId<HTMLInputElement>("dry-run").checked = access !== "read";
+  for (const flag of ["background", "secrets"]) byId<HTMLInputElement>(flag).checked = flag in example;
 }
 
 code.addEventListener("input", numberLines);

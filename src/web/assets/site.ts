@@ -26,9 +26,36 @@ document.addEventListener("submit", (event) => {
 });
 
 const local = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-for (const time of document.querySelectorAll("time")) {
-  time.title = time.textContent ?? "";
-  time.textContent = local.format(new Date(time.dateTime));
+
+function showLocalTimes(within: ParentNode): void {
+  for (const time of within.querySelectorAll("time")) {
+    time.title = time.textContent ?? "";
+    time.textContent = local.format(new Date(time.dateTime));
+  }
 }
+
+showLocalTimes(document);
+
+for (const zone of document.querySelectorAll<HTMLInputElement>("[data-own-zone]")) {
+  zone.value ||= local.resolvedOptions().timeZone;
+}
+
+/** While `#live` shows work under way, it is fetched again. Unchanged, it stays, and so does the focus in it. */
+async function keepLive(): Promise<void> {
+  let shown = "";
+  while (document.querySelector("#live [data-live]")) {
+    await new Promise((resolve) => setTimeout(resolve, 1500));
+    const response = document.hidden ? undefined : await fetch(location.href).catch(() => undefined);
+    if (!response || response.status >= 500) continue;
+    const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("live");
+    if (!fresh) return;
+    if (fresh.innerHTML === shown) continue;
+    shown = fresh.innerHTML;
+    showLocalTimes(fresh);
+    document.getElementById("live")?.replaceWith(fresh);
+  }
+}
+
+void keepLive();
 
 document.querySelector<HTMLElement>("[aria-invalid]")?.focus();

@@ -2,6 +2,7 @@
 
 mod changes;
 mod docs;
+mod files;
 mod hints;
 mod input;
 mod page;
@@ -75,8 +76,15 @@ impl Lab {
         let example = examples::find(name).unwrap();
         let mut arguments = json!({ "code": example.code, "input": sample(name), "max_changes": example.max_changes });
         arguments.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-        let access = Access { level: Level::from_str(example.access, false).unwrap(), secrets: false };
-        self.app.token(self.owner.id, access).tool(arguments)
+        let access = Access { level: Level::from_str(example.access, false).unwrap(), secrets: example.secrets };
+        let client = self.app.token(self.owner.id, access);
+        arguments["background"] = example.background.into();
+        let mut reply = client.tool(arguments);
+        while reply["status"] == "running" {
+            reply = client.tool(json!({ "run_id": reply["run_id"] }));
+        }
+        assert_eq!(reply["status"].is_string(), example.background, "{reply}");
+        reply
     }
 
     /// The result of a run that must go without an error, a failed call or a warning.

@@ -71,6 +71,7 @@ impl Default for TestEngine {
         let mut writer = socket.try_clone().unwrap();
         thread::spawn(move || frames.iter().try_for_each(|frame| writer.write_all(&frame)));
         let start = Start {
+            export: None,
             code: String::new(),
             dry_run: false,
             wall_clock_ms: 20_000,

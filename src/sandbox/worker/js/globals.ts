@@ -64,6 +64,7 @@ Object.assign(globalThis, {
 });
 
 defineLazily(globalThis, "paginate.ts", ["paginate"]);
+defineLazily(globalThis, "save.ts", ["save", "emit"]);
 defineLazily(globalThis, "url.ts", ["URL", "URLSearchParams"]);
 defineLazily(globalThis, "text.ts", ["TextEncoder", "TextDecoder"]);
 defineLazily(globalThis, "clone.ts", ["structuredClone"]);

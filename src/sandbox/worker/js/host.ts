@@ -38,6 +38,9 @@ const globals = globalThis as { host?: Host };
 export const host = globals.host as Host;
 delete globals.host;
 
+/** What the end of a run needs to know of it. `shortfall` is why the first incomplete list was so. */
+export const run: { exportName?: string | undefined; hasEmitted?: boolean; shortfall?: string | undefined } = {};
+
 /** `const url = lazy<typeof import("./url.ts")>("url.ts")`, then `url().parse(...)`. */
 export function lazy<Module>(fileName: string): () => Module {
   let loaded: Module | undefined;

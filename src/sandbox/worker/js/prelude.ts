@@ -3,19 +3,22 @@
 
 import "./globals.ts";
 import "./locale.ts";
-import { lazy } from "./host.ts";
+import { lazy, run } from "./host.ts";
 import { plainJson } from "./values/json.ts";
 
 const encoder = lazy<typeof import("./values/encode.ts")>("encode.ts");
 const describer = lazy<typeof import("./values/describe.ts")>("describe.ts");
+const saver = lazy<typeof import("./save.ts")>("save.ts");
 
 /** Called before the program. */
-export function begin(input: unknown, dryRun: boolean): void {
+export function begin(input: unknown, dryRun: boolean, exportName?: string): void {
+  if (exportName) run.exportName = exportName;
   Object.assign(globalThis, { input, dryRun });
 }
 
 /** The program's result as JSON. The engine awaits a promise. */
 export function encode(result: unknown): string | Promise<string> {
+  if (run.exportName || run.hasEmitted) return saver().finish(result);
   return plainJson(result) ?? encoder().resultJson(result);
 }
 

@@ -1,7 +1,7 @@
 // `paginate`: its arguments, its result, and what it tells the caller about rows that are missing.
 
 import { type Reply, type Request, toRequest } from "../call.ts";
-import { host } from "../host.ts";
+import { host, run } from "../host.ts";
 import { Columns } from "./fields.ts";
 import { Source } from "./pages.ts";
 import { Walk } from "./walk.ts";
@@ -118,7 +118,7 @@ function join(top: Listing, below: Listing[], domains: Listing): Listing {
   };
 }
 
-export async function paginate(...given: unknown[]): Promise<Listing> {
+async function wholeList(given: unknown[]): Promise<Listing> {
   const [request, options] = parse(given);
   const source = new Source(request, options.fields, options.max);
   const warn = (sentence: string) => host.warn(`paginate ${source.method} ${source.path}: ${sentence}`);
@@ -139,4 +139,11 @@ export async function paginate(...given: unknown[]): Promise<Listing> {
     : noteSubdomains(top, domains);
   if (zones.message) warn(zones.message);
   return zones;
+}
+
+export async function paginate(...given: unknown[]): Promise<Listing> {
+  const listing = await wholeList(given);
+  // One that stopped at `max` has no message, and is as long as was meant.
+  if (!listing.complete) run.shortfall ??= listing.message;
+  return listing;
 }

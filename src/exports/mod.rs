@@ -1,0 +1,60 @@
+//! Exports: named programs whose rows become a file, on a schedule or on demand, for a whole workspace.
+//!
+//! `definition` checks and stores one, `execution` runs it through `tenant`, `scheduler` fires those that are due,
+//! and `view` is what members see.
+
+mod allowance;
+mod definition;
+mod execution;
+mod schedule;
+mod scheduler;
+mod templates;
+mod view;
+
+use std::sync::Arc;
+
+pub use self::allowance::DailyQuota;
+pub use self::definition::NewExport;
+pub use self::templates::{TEMPLATES, Template};
+pub use self::view::{ExecutionView, ExportView, Preview};
+use crate::store::{ExportRecord, Services, StoreError, UserRecord};
+use crate::tenant::{RunError, Tenants};
+
+#[derive(Clone)]
+pub struct Exports {
+    services: Arc<Services>,
+    tenants: Tenants,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ExportError {
+    #[error("{1}")]
+    Invalid(&'static str, String),
+    #[error("{0}")]
+    NotFound(String),
+    #[error("only its creator or a workspace admin can delete an export")]
+    NotYours,
+    #[error("this export is disabled, because {0}")]
+    Disabled(&'static str),
+    #[error("this export is running already: wait for that execution to end")]
+    Running,
+    #[error("the workspace's {limit} exports on demand a day are used up. {1}", limit = .0.daily_limit)]
+    AllowanceSpent(DailyQuota, &'static str),
+    #[error("{why}. {advice}", why = .0.message, advice = .0.advice.as_deref().unwrap_or_default())]
+    NotStarted(RunError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+pub type ExportResult<T> = Result<T, ExportError>;
+
+impl Exports {
+    pub fn new(services: Arc<Services>, tenants: Tenants) -> Exports {
+        Exports { services, tenants }
+    }
+
+    async fn find(&self, member: &UserRecord, name: &str) -> ExportResult<ExportRecord> {
+        let export = self.services.store.export(member.workspace, &name.trim().to_lowercase()).await?;
+        export.ok_or_else(|| ExportError::NotFound(format!("the workspace has no export named {name:.100}")))
+    }
+}

@@ -1,0 +1,76 @@
+//! Fires schedules. Every replica looks, and the store lets one of them have each due time.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::Exports;
+use super::schedule::Schedule;
+use crate::config::reached;
+use crate::store::{Execution, ExportChange, ExportRecord, RunId, StoreResult};
+use crate::tenant::{ErrorCode, Report};
+
+const LOOK_EVERY: Duration = Duration::from_secs(1);
+const SWEEP_EVERY: Duration = Duration::from_secs(60);
+const DUE_AT_ONCE: usize = 200;
+
+impl Exports {
+    /// Also sweeps expired results and files. Must be called on an actix arbiter, and never returns.
+    pub async fn keep_schedules(self) {
+        let (clock, places) =
+            (&self.services.clock, Arc::new(Semaphore::new(self.services.limits().scheduled_exports)));
+        let mut swept_at = clock.now();
+        loop {
+            tokio::time::sleep(LOOK_EVERY).await;
+            let mut outcome = self.fire_due(&places).await;
+            if clock.has_passed(swept_at, SWEEP_EVERY) {
+                swept_at = clock.now();
+                outcome = outcome.and(self.tenants.sweep().await);
+            }
+            if let Err(error) = outcome {
+                tracing::error!(%error, "cannot fire schedules or sweep files");
+            }
+        }
+    }
+
+    async fn fire_due(&self, places: &Arc<Semaphore>) -> StoreResult<()> {
+        for export in self.services.store.due_exports(self.services.clock.now(), DUE_AT_ONCE).await? {
+            let Ok(place) = places.clone().try_acquire_owned() else {
+                reached!(scheduled_exports);
+                break;
+            };
+            self.fire(export, place).await?;
+        }
+        Ok(())
+    }
+
+    /// An export that is running, or that has no room here, stays due.
+    async fn fire(&self, export: ExportRecord, place: OwnedSemaphorePermit) -> StoreResult<()> {
+        let now = self.services.clock.now();
+        let Some(due) = export.next_due.filter(|_| !export.is_running(now)) else { return Ok(()) };
+        // Counted from now, so that missed times collapse into this one.
+        let schedule = export.schedule.as_ref().and_then(|text| Schedule::parse(text, &export.time_zone).ok());
+        let next = schedule.and_then(|schedule| schedule.next_after(now));
+        let (execution, long) = match self.why_disabled(&export).await? {
+            Some(_) => (None, None),
+            None => match self.admit(&export).await {
+                Ok(long) => (Some(self.execution(long.id, true)), Some(long)),
+                Err(error) if error.code == ErrorCode::NoController => {
+                    let end = Some(self.ending(&export, &Report::refused(error)));
+                    (Some(Execution { end, ..self.execution(RunId::new(now), true) }), None)
+                }
+                Err(_) => return Ok(()),
+            },
+        };
+        let fired = self.services.store.change_export(export.id, &ExportChange::Fire { due, next, execution }).await?;
+        if let (Ok((export, _)), Some(long)) = (fired, long) {
+            let exports = self.clone();
+            actix::spawn(async move {
+                exports.carry_out(export, long).await;
+                drop(place);
+            });
+        }
+        Ok(())
+    }
+}

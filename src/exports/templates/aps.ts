@@ -1,0 +1,14 @@
+const fields = [
+  "deviceName",
+  "apMac",
+  "serial",
+  "model",
+  "status",
+  "ip",
+  "zoneName",
+  "apGroupName",
+  "firmwareVersion",
+  "location",
+  "numClients",
+];
+await paginate<Record<string, unknown>>({ method: "POST", path: "/query/ap" }, { fields, onPage: emit });

@@ -1,0 +1,108 @@
+// `save` and `emit`: values go to the gateway in pieces, so that no file has to fit in memory twice.
+
+import { host, lazy, run } from "./host.ts";
+import { plainJson } from "./values/json.ts";
+
+interface Step {
+  ok: boolean;
+  error?: string;
+  message?: string;
+}
+
+const EMITTED = 0;
+const BATCH_ROWS = 1000;
+const PIECE_CHARACTERS = 1 << 20;
+
+const encoder = lazy<typeof import("./values/encode.ts")>("encode.ts");
+const toJson = (value: unknown) => plainJson(value) ?? encoder().resultJson(value);
+
+async function ask(step: string, handle: number, content = ""): Promise<Step> {
+  try {
+    return (await host.ask(`file.${step}`, `${handle}:${content}`)) as Step;
+  } catch (error) {
+    const message = `one row is too large (${(error as Error).message})`;
+    host.warn(`A file was not saved: ${message}`);
+    return { ok: false, error: "too_large", message };
+  }
+}
+
+async function sendRows(handle: number, rows: unknown[], batch = BATCH_ROWS): Promise<Step> {
+  let step: Step = { ok: true };
+  for (let at = 0; at < rows.length && step.ok; at += batch) {
+    const some = rows.slice(at, at + batch);
+    const json = await toJson(some);
+    const fits = json.length <= PIECE_CHARACTERS || some.length === 1;
+    step = await (fits ? ask("rows", handle, json) : sendRows(handle, some, Math.ceil(some.length / 8)));
+  }
+  return step;
+}
+
+async function sendText(handle: number, text: string): Promise<Step> {
+  let step: Step = { ok: true };
+  for (let at = 0; at < text.length && step.ok; ) {
+    // Not between the halves of a character.
+    const end = at + PIECE_CHARACTERS + ((text.codePointAt(at + PIECE_CHARACTERS - 1) ?? 0) > 0xffff ? 1 : 0);
+    step = await ask("text", handle, text.slice(at, end).toWellFormed());
+    at = end;
+  }
+  return step;
+}
+
+/** An array, a set or an iterator, or the `list` of what `paginate` gave. */
+function rowsOf(value: unknown): unknown[] | undefined {
+  if (Array.isArray(value)) return value;
+  if (value instanceof Set || value instanceof Iterator) return Array.from(value as Iterable<unknown>);
+  const listing = value as { list?: unknown; complete?: unknown } | null | undefined;
+  return Array.isArray(listing?.list) && typeof listing.complete === "boolean" ? listing.list : undefined;
+}
+
+async function send(handle: number, name: string, value: unknown): Promise<Step> {
+  const rows = rowsOf(value) ?? (/\.csv$/i.test(name) ? [value] : undefined);
+  if (rows) return sendRows(handle, rows);
+  return sendText(handle, typeof value === "string" && !/\.json$/i.test(name) ? value : await toJson(value));
+}
+
+let lastHandle = EMITTED;
+
+export async function save(name: unknown, given: unknown): Promise<Step> {
+  const value = await given;
+  if (typeof name !== "string" || value === undefined) {
+    throw new TypeError('save takes a name and a value, as in save("aps.csv", rows).');
+  }
+  if (typeof value === "string" && /\.csv$/i.test(name.trim())) {
+    throw new TypeError("save writes the CSV itself: give it an array of objects.");
+  }
+  const handle = ++lastHandle;
+  const opened = await ask("open", handle, name.toWellFormed());
+  const sent = opened.ok ? await send(handle, name.trim(), value) : opened;
+  return sent.ok ? ask("close", handle) : sent;
+}
+
+/** Batches go one after another, in the order given. After a failure, every later one fails too. */
+let emitting: Promise<unknown> | undefined;
+
+function queue(step: () => Promise<Step>): Promise<unknown> {
+  emitting = Promise.resolve(emitting).then(async () => {
+    const { ok, error, message } = await step();
+    if (!ok) throw new Error(`${error}: ${message}`);
+  });
+  return emitting;
+}
+
+export function emit(value: unknown): Promise<unknown> {
+  run.hasEmitted = true;
+  // Copied, since a program may empty its array and fill it again without waiting.
+  const rows = rowsOf(value)?.slice() ?? [value];
+  return queue(() => sendRows(EMITTED, rows));
+}
+
+/** Closes what was emitted. An export's result is part of that, and gives way to what the gateway needs to know. */
+export async function finish(result: unknown): Promise<string> {
+  if (run.exportName && (run.hasEmitted ? rowsOf(result) : result != null)) {
+    queue(() => send(EMITTED, run.exportName ?? "", result));
+  } else if (!run.hasEmitted) {
+    throw new TypeError("the export gave no rows: return an array, or call emit(rows).");
+  }
+  await queue(() => ask("close", EMITTED));
+  return toJson(run.exportName ? run.shortfall : result);
+}

@@ -1,0 +1,23 @@
+//! The changes of a run that never wrote its report. Each was recorded before it was sent, so none is missing.
+
+use super::stored::StoredChange;
+use crate::store::{RunRecord, StoreResult};
+use crate::tenant::ledger::{Ledger, Target};
+use crate::tenant::{Report, Shared};
+
+impl Shared {
+    pub(in crate::tenant) async fn recover_changes(&self, run: &RunRecord, report: &mut Report) -> StoreResult<()> {
+        let (services, limits) = (&self.services, self.services.limits());
+        let most = limits.max_changes_ceiling.max(limits.changes_per_run) + limits.audit_refusals;
+        let mut changes = Vec::new();
+        for change in services.store.changes(run.id.into(), 0..most).await? {
+            let StoredChange { method, path, surface, .. } = StoredChange::open(&services.vault, run.user, &change)?;
+            changes.push((Target { method, path, surface }, change.fate));
+        }
+        if !changes.is_empty() {
+            let ledger = Ledger::recovered(report.call_counts().total, changes);
+            report.set_calls(ledger.summary(limits.tool_reply_characters / 4));
+        }
+        Ok(())
+    }
+}

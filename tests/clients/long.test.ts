@@ -1,0 +1,88 @@
+// The Runs, Files and Exports pages, in headless Chromium. With SCREENSHOTS=folder it also takes pictures.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, afterEach, before, describe, test } from "node:test";
+import { type Browser, chromium, type Page } from "playwright-core";
+import { type DemoFacts, type Server, start } from "./support/gateway.ts";
+import { needs } from "./support/tools.ts";
+
+describe("the pages of long work", needs("chromium"), () => {
+  let demo: Server<DemoFacts>, browser: Browser, page: Page;
+  const complaints: string[] = [];
+
+  const press = (name: string) => page.getByRole("button", { name, exact: true }).click();
+  const follow = (name: string) => page.getByRole("link", { name, exact: true }).click();
+  const see = (text: string) => page.locator("main").getByText(text, { exact: true }).first().waitFor();
+
+  /** Checks that the page fits a phone, and takes its pictures. */
+  async function inspect(name: string): Promise<void> {
+    for (const [device, width] of Object.entries({ phone: 375, desktop: 1280 })) {
+      await page.setViewportSize({ width, height: 800 });
+      assert.equal(await page.evaluate("document.documentElement.scrollWidth"), width, `${name} overflows`);
+      for (const colorScheme of process.env.SCREENSHOTS ? (["dark", "light"] as const) : []) {
+        await page.emulateMedia({ colorScheme });
+        const path = join(process.env.SCREENSHOTS ?? "", `${name}-${device}-${colorScheme}.png`);
+        await page.screenshot({ path, fullPage: true });
+      }
+    }
+  }
+
+  async function download(name: string): Promise<string> {
+    const [file] = await Promise.all([page.waitForEvent("download"), follow(name)]);
+    return readFileSync(await file.path(), "utf8");
+  }
+
+  before(async () => {
+    demo = await start(["demo", "--aps", "60", "--clients", "60"]);
+    browser = await chromium.launch({ executablePath: execFileSync("which", ["chromium"]).toString().trim() });
+    page = await browser.newPage({ baseURL: demo.facts.url, timezoneId: "Europe/Dublin" });
+    page.on("pageerror", (error) => complaints.push(error.message));
+    page.on("console", (line) => /Content.Security.Policy/i.test(line.text()) && complaints.push(line.text()));
+    page.on("dialog", (dialog) => dialog.accept());
+    await page.goto("/exports");
+    await page.getByLabel("Email").fill(demo.facts.email);
+    await page.getByLabel("Password").fill(demo.facts.password);
+    await press("Sign in");
+  });
+  afterEach(() => assert.deepEqual(complaints.splice(0), []));
+  after(() => Promise.all([browser?.close(), demo?.stop()]));
+
+  test("a ready-made export is scheduled, run, previewed and downloaded", async () => {
+    assert.equal(await page.getByLabel("Program").isVisible(), false);
+    await page.getByLabel("Name").fill("nightly-aps");
+    await page.getByLabel("Schedule").fill("30 2 * * *");
+    await press("Save export");
+    await see("Europe/Dublin");
+    await press("Run now");
+    await see("Preview");
+    await inspect("export");
+    assert.match(await download("Download"), /^\ufeffdeviceName,apMac,/);
+    await follow("All exports");
+    await page.getByLabel("Content").selectOption("My own program");
+    await page.getByLabel("Program").waitFor();
+    await inspect("exports");
+  });
+
+  test("a run from the console is watched as it goes, and cancelled", async () => {
+    await page.goto("/console");
+    await page.locator("#code").fill(`await sleep(2500);
+      await call({method: "PATCH", path: "/aps/00:00:5E:00:53:01", body: {name: "Lobby"}});
+      await save("rooms.csv", [{room: 1}]); console.log("saved"); await sleep(600000);`);
+    await page.getByLabel("Access").selectOption("write");
+    await page.getByLabel("Background").check();
+    await press("Run");
+    await follow("Watch or cancel");
+    await see("saved");
+    await inspect("run");
+    await press("Cancel run");
+    await see("Cancelled");
+    await follow("All runs");
+    await inspect("runs");
+    await page.goto("/files");
+    await inspect("files");
+    assert.equal(await download("rooms.csv"), "\ufeffroom\r\n1\r\n");
+  });
+});

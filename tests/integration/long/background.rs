@@ -1,0 +1,188 @@
+//! Background runs and progress notifications.
+
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use serde_json::{Value, json};
+use sz_mcp::store::UserChange;
+
+use super::{FOR_EVER, Long, RENAME, change_user, start};
+use crate::support::app::{EVERYTHING, READ, TestApp, WRITE, form, simulator};
+use crate::support::client::tool_call;
+use crate::support::{assert_mentions, eventually};
+
+#[test]
+fn a_run_outlasts_its_request_and_is_collected_free_of_charge() {
+    let (app, simulator) = (TestApp::with_limits(|limits| limits.run_wall_clock = Duration::from_secs(2)), simulator());
+    let user = app.user(&simulator, WRITE);
+    assert_mentions(&user.run(FOR_EVER)["error"]["advice"], "background: true");
+
+    let code = format!("{RENAME} console.log('renamed'); await sleep(5000); return null");
+    let mut reply = user.tool(json!({ "code": code, "background": true }));
+    let id = reply["run_id"].clone();
+    assert_eq!(reply["status"], "running", "{reply}");
+    let mut seen_so_far = false;
+    while reply["status"] == "running" {
+        assert!(reply.get("result").is_none());
+        seen_so_far |= reply["logs"] == json!(["renamed"]) && reply["calls"]["changes"][0]["outcome"] == "done";
+        reply = user.tool(json!({ "run_id": id }));
+    }
+    assert!(seen_so_far);
+    assert_eq!((&reply["status"], reply.get("result")), (&json!("done"), Some(&Value::Null)), "{reply}");
+    assert_eq!(user.tool(json!({ "run_id": id, "cancel": true })), reply);
+    assert_eq!((user.result("(await quota()).used_today"), simulator.changes().len()), (json!(1), 1));
+
+    app.clock.advance(app.settings.limits.result_retention);
+    assert_mentions(user.tool(json!({ "run_id": id })), "may have expired");
+    let (owner, id) = (user.id, id.as_str().unwrap().parse().unwrap());
+    let is_swept =
+        || app.inside(async move |parts| parts.services.store.run_report(owner, id).await.unwrap().is_none());
+    eventually("the result is swept", is_swept);
+}
+
+#[test]
+fn a_failure_and_bad_arguments_are_named() {
+    let (_app, _simulator, user) = start(READ);
+    let failed = user.tool(json!({ "code": "throw new Error('no')", "background": "true" }));
+    assert_eq!([&failed["status"], &failed["error"]["code"]], ["failed", "runtime_error"]);
+    for (arguments, why) in [
+        (json!({ "cancel": true }), "cancel needs"),
+        (json!({ "run_id": "7" }), "32 characters"),
+        (json!({ "run_id": failed["run_id"], "code": "1" }), "run_id alone"),
+    ] {
+        assert_mentions(user.tool(arguments), why);
+    }
+}
+
+#[test]
+fn a_result_goes_only_to_its_owner_with_enough_access() {
+    let (app, simulator, user) = start(WRITE);
+    let id = user.tool(json!({ "code": "return 7", "background": true }))["run_id"].clone();
+    let (stranger, weaker) = (app.user(&simulator, EVERYTHING), app.token(user.id, READ));
+    for cancel in [false, true] {
+        assert_mentions(stranger.tool(json!({ "run_id": id, "cancel": cancel })), "no such background run");
+        assert_mentions(weaker.tool(json!({ "run_id": id, "cancel": cancel })), "more access");
+    }
+    assert_eq!([weaker.get("/runs").json()["count"].clone(), user.get("/runs").json()["count"].clone()], [0, 1]);
+    assert_eq!(app.token(user.id, EVERYTHING).tool(json!({ "run_id": id }))["result"], 7);
+}
+
+#[test]
+fn two_race_in_and_take_no_ordinary_turn() {
+    let (app, simulator) = (TestApp::with_limits(|limits| limits.runs_per_user = 1), simulator());
+    let user = app.user(&simulator, READ);
+    let try_one = || user.post("/runs?wait=0", json!({ "code": FOR_EVER, "background": true }));
+    let replies = std::thread::scope(|scope| [(); 6].map(|()| scope.spawn(try_one)).map(|it| it.join().unwrap()));
+    let (started, refused): (Vec<_>, Vec<_>) = replies.iter().partition(|reply| reply.status == 200);
+    assert_eq!((started.len(), refused[0].status), (2, 429));
+    assert!(!refused[0].header("retry-after").is_empty() && !refused[0].header("ratelimit").is_empty());
+    assert_eq!(user.result("1 + 1"), 2);
+
+    let cancelled = user.tool(json!({ "run_id": started[0].json()["run_id"], "cancel": true }));
+    assert_eq!([&cancelled["status"], &cancelled["error"]["code"]], ["cancelled", "cancelled"]);
+    assert_eq!(try_one().status, 200);
+}
+
+#[test]
+fn long_runs_keep_to_their_share_of_memory() {
+    let app = TestApp::with_limits(|limits| {
+        (limits.pool_memory, limits.background_memory_percent) = (Some(ByteSize::mib(1200)), 1);
+    });
+    let simulator = simulator();
+    let user = app.user(&simulator, READ);
+    let hoard = format!("const held = new Uint8Array(40e6).fill(1); {FOR_EVER} return held.length");
+    assert_eq!(user.tool(json!({ "code": hoard, "background": true }))["error"]["code"], "memory_exceeded");
+    eventually("there is room", || {
+        user.post("/runs?wait=0", json!({ "code": FOR_EVER, "background": true })).status == 200
+    });
+    assert_mentions(user.tool(json!({ "code": "1", "background": true })), "no room for another long run");
+    assert_eq!(user.result("1"), 1);
+}
+
+#[test]
+fn losing_the_token_the_controller_or_the_account_stops_a_run() {
+    let (app, simulator, user) = start(READ);
+    let (owner, doomed) = (user.id, app.token(user.id, READ));
+    let stopped = |id: &str| {
+        let reply = user.tool(json!({ "run_id": id }));
+        assert_eq!(reply["status"], "cancelled", "{reply}");
+        reply["error"]["message"].clone()
+    };
+    let id = doomed.launch(FOR_EVER);
+    app.inside(async move |parts| {
+        let caller = parts.accounts.authenticate(&doomed.token).await.unwrap().unwrap();
+        parts.services.store.revoke_token(owner, caller.credential).await.unwrap();
+    });
+    assert_mentions(stopped(&id), "token");
+
+    let id = user.launch(FOR_EVER);
+    app.connect(&user, form(&simulator));
+    assert_mentions(stopped(&id), "controller");
+
+    let id = user.launch(FOR_EVER);
+    change_user(&app, owner, UserChange::Suspended(true));
+    eventually("it stops", || app.parts().services.metrics.runs_open.get() == 0);
+    change_user(&app, owner, UserChange::Suspended(false));
+    assert_mentions(stopped(&id), "account");
+}
+
+#[test]
+fn a_deleted_account_leaves_no_run_file_or_export() {
+    let (app, _simulator, user) = start(READ);
+    user.create(json!({ "name": "aps", "template": "aps", "schedule": "@daily" }));
+    user.execute("aps");
+    let (id, owner) = (user.launch(&format!("await save('a.json', 1); {FOR_EVER}")), user.id);
+    eventually("it has saved", || user.peek(&id)["files"].is_array());
+    let kept = || std::fs::read_dir(app.settings.data_dir.join("files")).unwrap().count();
+    assert_eq!(kept(), 3);
+    app.inside(async move |parts| {
+        let store = &parts.services.store;
+        store.delete_user(owner, parts.services.clock.now()).await.unwrap().unwrap();
+        store.erase_user(owner).await.unwrap();
+        assert!(store.due_exports(jiff::Timestamp::MAX, 9).await.unwrap().is_empty());
+    });
+    eventually("it stops", || app.parts().services.metrics.runs_open.get() == 0);
+    assert_eq!(kept(), 0);
+}
+
+#[test]
+fn a_lapsed_lease_reads_as_interrupted_and_stops_the_run() {
+    let (app, _simulator, user) = start(WRITE);
+    let id = user.launch(&format!("{RENAME} {FOR_EVER}"));
+    eventually("it has renamed", || user.peek(&id)["calls"]["changes"][0]["outcome"] == "done");
+    app.clock.advance(Duration::from_secs(60));
+    let reply = user.peek(&id);
+    assert_eq!([&reply["status"], &reply["calls"]["changes"][0]["outcome"]], ["interrupted", "done"], "{reply}");
+    eventually("it stops", || app.parts().services.metrics.runs_open.get() == 0);
+    assert_eq!(user.peek(&id)["status"], "interrupted");
+}
+
+#[test]
+fn only_the_newest_results_are_kept() {
+    let (app, simulator) = (TestApp::with_limits(|limits| limits.results_per_user = 2), simulator());
+    let user = app.user(&simulator, READ);
+    let ids = [1, 2, 3].map(|_| user.tool(json!({ "code": "1", "background": true }))["run_id"].clone());
+    eventually("the oldest goes", || user.get("/runs").json()["count"] == 2);
+    assert_eq!(user.get("/runs").json()["results"][1]["run_id"], ids[1]);
+}
+
+#[test]
+fn a_progress_token_brings_rising_notifications_and_then_the_reply() {
+    let (_app, _simulator, user) = start(READ);
+    let ask = |arguments: Value| {
+        let mut message = tool_call(arguments);
+        message["params"]["_meta"] = json!({ "progressToken": "p" });
+        user.send("POST", "/mcp", &[("accept", "application/json, text/event-stream")], message.to_string())
+    };
+    for background in [false, true] {
+        let response = ask(json!({ "code": "console.log('step 1'); await sleep(4200); 42", "background": background }));
+        assert_eq!(response.header("content-type"), "text/event-stream");
+        let data = response.text.lines().filter_map(|line| line.strip_prefix("data: "));
+        let mut events: Vec<Value> = data.map(|json| serde_json::from_str(json).unwrap()).collect();
+        assert_mentions(events.pop().unwrap()["result"]["content"][0]["text"].as_str().unwrap(), r#""result":42"#);
+        assert!(events.iter().all(|event| event["params"]["progressToken"] == "p"));
+        assert!(events.iter().map(|event| event["params"]["progress"].as_u64()).is_sorted_by(|a, b| a < b));
+        assert_mentions(&events.last().unwrap()["params"]["message"], "step 1");
+    }
+    assert_eq!(ask(json!({})).header("content-type"), "application/json");
+}

@@ -1,0 +1,192 @@
+//! Exports on demand, and the workspace's daily cap.
+
+use std::time::Duration;
+
+use serde_json::json;
+use sz_mcp::exports::TEMPLATES;
+use sz_mcp::simulator::{Fault, Options, SECRET_PREFIX, Simulator};
+use sz_mcp::store::UserChange;
+
+use super::{FOR_EVER, Long, RENAME, change_user, colleague, operator, start, table};
+use crate::support::app::{EVERYTHING, READ, TestApp, simulator, small};
+use crate::support::{assert_mentions, eventually};
+
+#[test]
+fn every_ready_made_export_gives_all_its_columns() {
+    let (app, simulator) = (TestApp::start(), Simulator::start(Options { clients: 2_500, ..small() }).unwrap());
+    let user = app.user(&simulator, READ);
+    for template in TEMPLATES {
+        user.create(json!({ "name": template.name, "template": template.name }));
+        let execution = user.execute(template.name);
+        assert_eq!(execution["status"], "done", "{}: {execution}", template.name);
+        let rows = table(&user.download(&execution["file"]).text);
+        assert_eq!(execution["rows"], rows.len() - 1);
+        let columns = template.code.split_once("];").unwrap().0.matches('"').count() / 2;
+        assert_eq!(rows[0].len(), columns, "{}: {:?}", template.name, rows[0]);
+    }
+    assert_eq!(user.history("clients")[0]["rows"], 2_500);
+}
+
+#[test]
+fn emitted_rows_do_not_pile_up_in_memory() {
+    let (app, simulator) =
+        (TestApp::with_limits(|limits| limits.run_memory = bytesize::ByteSize::mib(16)), simulator());
+    let user = app.user(&simulator, READ);
+    let page = "Array.from({length: 500}, (_, n) => ({page, text: `${n}`.padEnd(1000, 'x')}))";
+    for (name, each, status) in [("emits", "await emit", "done"), ("keeps", "all.push", "failed")] {
+        let code = format!("const all = []; for (let page = 0; page < 60; page++) {each}({page}); return all.flat()");
+        user.create(json!({ "name": name, "code": code }));
+        assert_eq!(user.execute(name)["status"], status);
+    }
+    assert_eq!(user.history("emits")[0]["rows"], 30_000);
+}
+
+#[test]
+fn an_export_only_reads_and_sees_no_secret_whoever_made_it() {
+    let (_app, simulator, user) = start(EVERYTHING);
+    simulator.inject(Fault::reply(200, json!({ "password": SECRET_PREFIX }).to_string()).on("/rkszones"));
+    let code = format!("{RENAME} return [(await call('/rkszones')).body, await save('x', 1)]");
+    user.create(json!({ "name": "sly", "code": code, "format": "json" }));
+    let execution = user.execute("sly");
+    assert_eq!((&execution["status"], simulator.changes().len()), (&json!("partial"), 0));
+    assert_mentions(&execution["problem"], "not_permitted");
+    let rows = user.download(&execution["file"]).json();
+    assert_eq!([&rows[0]["password"], &rows[1]["error"]], ["[masked]", "not_permitted"]);
+    assert_eq!(user.get("/files").json()["results"], json!([]));
+}
+
+#[test]
+fn a_failed_or_partial_execution_never_replaces_the_last_good_file() {
+    let app = TestApp::with_limits(|limits| (limits.daily_exports, limits.export_files) = (99, 2));
+    let simulator = simulator();
+    let user = app.user(&simulator, READ);
+    let code = "paginate({method: 'POST', path: '/query/ap', body: {limit: 20}}, {fields: ['apMac']})";
+    user.create(json!({ "name": "aps", "code": code }));
+    assert_eq!(user.get("/exports/aps/file").status, 404);
+    let good = user.execute("aps");
+    let file = user.get("/exports/aps/file").text;
+    assert_eq!(table(&file).len(), 61);
+
+    simulator.poison_ap(Some(&table(&file)[30][0]));
+    let partial = user.execute("aps");
+    assert_eq!(json!([partial["status"], partial["rows"]]), json!(["partial", 40]));
+    assert_mentions(&partial["problem"], "The list is incomplete");
+    assert_eq!(table(&user.download(&partial["file"]).text).len(), 41);
+
+    simulator.inject(Fault::reply(403, "{}").on("/query/ap"));
+    (0..21).for_each(|_| assert_eq!(user.execute("aps")["status"], "failed"));
+    let history = user.history("aps");
+    assert_eq!((history.len(), &history[19]), (20, &good));
+    assert_eq!(user.get("/exports/aps/file").text, file);
+    let kept = || std::fs::read_dir(app.settings.data_dir.join("files")).unwrap().count();
+    eventually("old files are gone", || kept() == 3);
+    assert_eq!((user.send("DELETE", "/api/v1/exports/APS", &[], "").status, kept()), (204, 0));
+}
+
+#[test]
+fn a_program_that_throws_or_gives_nothing_fails_without_a_file() {
+    let (_app, _simulator, user) = start(READ);
+    for (name, code, why) in
+        [("throws", "await emit([{a: 1}]);\nthrow new Error('no')", "line 2"), ("silent", "let a", "gave no rows")]
+    {
+        user.create(json!({ "name": name, "code": code }));
+        let execution = user.execute(name);
+        assert_eq!(json!([execution["status"], execution["file"]]), json!(["failed", null]));
+        assert_mentions(&execution["problem"], why);
+    }
+}
+
+#[test]
+fn a_definition_is_checked_when_it_is_saved() {
+    let app = TestApp::with_limits(|limits| limits.exports_per_workspace = 2);
+    let user = app.user_without_controller(READ);
+    let long = format!("//{}", "😀".repeat(19_998));
+    let made = user
+        .create(json!({ "name": " Café ", "code": long, "schedule": " 30  2 * * * ", "time_zone": "europe/dublin" }));
+    assert_eq!([&made["name"], &made["schedule"], &made["time_zone"]], ["café", "30 2 * * *", "Europe/Dublin"]);
+    assert!(user.get("/exports/caf%C3%A9").json()["code"] == long);
+    for (member, value, why) in [
+        ("name", "CAFÉ", "already"),
+        ("name", "../x", "give a name"),
+        ("template", "nope", "choose among"),
+        ("code", "1", "either"),
+        ("schedule", "*/5 * * * *", "at most every 60 minutes"),
+        ("schedule", "nightly", "30 2 * * *"),
+        ("time_zone", "Mars", "no time zone"),
+    ] {
+        let mut new = json!({ "name": "b", "template": "aps" });
+        new[member] = value.into();
+        let response = user.post("/exports", new);
+        assert_eq!(response.status, 422, "{value}");
+        assert_mentions(response.text, why);
+    }
+    user.create(json!({ "name": "b", "template": "aps" }));
+    assert_mentions(user.post("/exports", json!({ "name": "c", "template": "aps" })).text, "at most 2");
+    assert_eq!(user.post("/exports/b/execute", json!({})).json()["error"]["code"], "no_controller");
+    assert_eq!(user.get("/export-quota").json()["used_today"], 0);
+}
+
+#[test]
+fn members_share_an_export_while_its_creator_is_among_them() {
+    let (app, simulator, admin) = start(READ);
+    let [creator, member] = [(); 2].map(|()| colleague(&app, admin.id, READ));
+    app.connect(&creator, crate::support::app::form(&simulator));
+    creator.create(json!({ "name": "aps", "template": "aps" }));
+    assert_eq!(member.download(&member.execute("aps")["file"]).status, 200);
+    assert_eq!(member.send("DELETE", "/api/v1/exports/aps", &[], "").status, 403);
+    let stranger = app.user(&simulator, EVERYTHING);
+    assert_eq!(
+        [stranger.get("/exports/aps/file").status, stranger.post("/exports/aps/execute", json!({})).status],
+        [404; 2]
+    );
+
+    change_user(&app, creator.id, UserChange::Suspended(true));
+    assert_mentions(member.post("/exports/aps/execute", json!({})).text, "suspended");
+    change_user(&app, creator.id, UserChange::Suspended(false));
+    let (by, gone) = (admin.id, creator.id);
+    app.inside(async move |parts| {
+        parts.accounts.remove_member(&parts.services.store.user(by).await.unwrap().unwrap(), gone).await.unwrap()
+    });
+    assert_mentions(member.post("/exports/aps/execute", json!({})).text, "no longer in the workspace");
+    assert_eq!(creator.get("/exports/aps/file").status, 404);
+    assert_eq!(admin.send("DELETE", "/api/v1/exports/aps", &[], "").status, 204);
+}
+
+#[test]
+fn an_export_never_overlaps_itself_and_stops_when_deleted() {
+    let (app, _simulator, user) = start(READ);
+    user.create(json!({ "name": "slow", "code": FOR_EVER }));
+    let execute = || user.post("/exports/slow/execute", json!({})).status;
+    let mut statuses = std::thread::scope(|scope| [(); 4].map(|()| scope.spawn(execute)).map(|it| it.join().unwrap()));
+    statuses.sort();
+    assert_eq!((statuses, &user.get("/export-quota").json()["used_today"]), ([202, 409, 409, 409], &json!(1)));
+    user.send("DELETE", "/api/v1/exports/slow", &[], "");
+    eventually("it stops", || app.parts().services.metrics.runs_open.get() == 0);
+}
+
+#[test]
+fn racing_executions_never_pass_the_cap_that_an_operator_set() {
+    let (app, _simulator, user) = start(READ);
+    app.clock.set("2030-05-01T23:00:00Z".parse().unwrap());
+    let cap = format!("/api/v1/operator/users/{}/export-quota", user.id);
+    assert_eq!(app.browser(user.id).fetch("PUT", &cap, json!({ "daily_limit": 99 })).status, 403);
+    assert_eq!(app.browser(operator(&app)).fetch("PUT", &cap, json!({ "daily_limit": 3 })).json()["daily_limit"], 3);
+    let names: [_; 10] = std::array::from_fn(|number| format!("e{number}"));
+    names.iter().for_each(|name| drop(user.create(json!({ "name": name, "code": "[1]" }))));
+    let execute = |name: &str| user.post(&format!("/exports/{name}/execute"), json!({}));
+    let replies = std::thread::scope(|scope| {
+        names.each_ref().map(|name| scope.spawn(|| execute(name))).map(|it| it.join().unwrap())
+    });
+
+    let (started, refused): (Vec<_>, Vec<_>) = replies.iter().partition(|reply| reply.status == 202);
+    let mut remaining: Vec<_> = started.iter().map(|reply| reply.json()["remaining_today"].as_u64().unwrap()).collect();
+    remaining.sort();
+    assert_eq!(remaining, [0, 1, 2]);
+    for reply in refused {
+        assert_eq!((reply.status, &reply.json()["used_today"]), (429, &json!(3)));
+        assert!((3400..=3600).contains(&reply.header("retry-after").parse::<u32>().unwrap()));
+        assert_mentions(reply.header("ratelimit"), "\"exports\";r=0");
+    }
+    app.clock.advance(Duration::from_secs(3600));
+    assert_eq!(execute("e0").json()["remaining_today"], 2);
+}

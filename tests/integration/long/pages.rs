@@ -1,0 +1,46 @@
+//! The pages of runs, files and exports.
+
+use serde_json::json;
+
+use super::{FOR_EVER, Long, operator, start};
+use crate::support::app::{EVERYTHING, READ};
+use crate::support::{assert_mentions, eventually};
+
+#[test]
+fn a_run_is_watched_and_cancelled_and_its_file_deleted() {
+    let (app, simulator, user) = start(EVERYTHING);
+    let id = user.launch(&format!("console.log('<b>hi'); await save('<i>.json', 1); {FOR_EVER}"));
+    let (browser, page) = (app.browser(user.id), format!("/runs/{id}"));
+    assert_mentions(browser.get("/runs").text, &page);
+    eventually("the page shows its file", || browser.get(&page).text.contains("_i_.json"));
+    assert_mentions(browser.get(&page).text, "&#60;b&#62;hi");
+    let stranger = app.browser(app.user(&simulator, READ).id);
+    assert_eq!([stranger.get(&page).status, stranger.post(&format!("{page}/cancel"), &[]).status], [404, 404]);
+    browser.submit(&format!("{page}/cancel"), &[]);
+    assert_eq!(user.tool(json!({ "run_id": id }))["status"], "cancelled");
+
+    let file = browser.get("/files").between("/api/v1/files/", "\"").to_owned();
+    assert_mentions(browser.submit(&format!("/files/{file}/delete"), &[]).text, "No files");
+}
+
+#[test]
+fn an_export_is_saved_run_previewed_and_capped() {
+    let (app, _simulator, user) = start(READ);
+    let browser = app.browser(user.id);
+    let save =
+        |schedule| browser.submit("/exports", &[("name", "é"), ("code", "[{ssid: '<b>'}]"), ("schedule", schedule)]);
+    let refused = save("* * * * *");
+    assert!(refused.status == 422 && refused.text.contains("at most every") && refused.text.contains("[{ssid:"));
+    assert_mentions(save("30 2 * * *").text, "02:30");
+    browser.submit("/exports/%C3%A9/execute", &[]);
+    user.settled("%C3%A9", 1);
+    assert_mentions(browser.get("/exports/%C3%A9").text, "<th>ssid</th></tr><tr><td>&#60;b&#62;</td>");
+
+    let cap = format!("/operator/users/{}/exports", user.id);
+    assert_eq!(browser.post(&cap, &[("daily_limit", "9")]).status, 403);
+    let operator = app.browser(operator(&app));
+    assert_eq!(operator.post(&cap, &[("daily_limit", "-1")]).status, 422);
+    assert_mentions(operator.submit(&cap, &[("daily_limit", " 1 ")]).text, "The cap is saved");
+    assert_mentions(browser.submit("/exports/%C3%A9/execute", &[]).text, "used up");
+    assert_mentions(browser.submit("/exports/%C3%A9/delete", &[]).text, "No exports yet");
+}
