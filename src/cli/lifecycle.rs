@@ -9,6 +9,7 @@ use super::Parts;
 use crate::config::reached;
 use crate::store::{Services, StoreError};
 use crate::telemetry::{Metrics, OwnProcess, Phase};
+use crate::web::Site;
 
 const SAMPLE_EVERY: Duration = Duration::from_secs(1);
 const CHECK_STORE_EVERY: Duration = Duration::from_secs(2);
@@ -19,7 +20,12 @@ pub(super) fn probes(config: &mut web::ServiceConfig) {
         Ok(()) => HttpResponse::Ok().body("ok\n"),
         Err(reason) => HttpResponse::ServiceUnavailable().body(format!("{reason}\n")),
     };
-    config.service(web::resource("/healthz").to(async || "ok\n")).service(web::resource("/readyz").to(ready));
+    let alive =
+        async |site: web::Data<Site>| match site.services.store.needs_restart(site.services.limits().store_check) {
+            false => HttpResponse::Ok().body("ok\n"),
+            true => HttpResponse::ServiceUnavailable().body("the store has failed: check the disk, and restart\n"),
+        };
+    config.service(web::resource("/healthz").to(alive)).service(web::resource("/readyz").to(ready));
 }
 
 pub(super) fn watch(services: &Arc<Services>) {

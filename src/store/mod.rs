@@ -58,6 +58,11 @@ pub trait Store:
     + Send
     + Sync
 {
+    /// Whether it has failed, or hung for this long, in a way that only a restart can mend.
+    fn needs_restart(&self, _patience: std::time::Duration) -> bool {
+        false
+    }
+
     /// Makes every earlier write durable, the batched ones too.
     async fn flush(&self) -> StoreResult<()>;
 

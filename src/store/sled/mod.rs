@@ -25,6 +25,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
@@ -131,6 +132,10 @@ impl SledStore {
 
 #[async_trait]
 impl Store for SledStore {
+    fn needs_restart(&self, patience: Duration) -> bool {
+        self.0.syncer.is_broken(patience)
+    }
+
     async fn flush(&self) -> StoreResult<()> {
         self.0.syncer.sync().await
     }

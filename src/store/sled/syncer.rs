@@ -2,9 +2,11 @@
 
 use std::fs::File;
 use std::io;
-use std::sync::mpsc;
+use std::sync::{Arc, OnceLock, mpsc};
 use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use crate::store::{StoreError, StoreResult};
@@ -12,22 +14,54 @@ use crate::store::{StoreError, StoreResult};
 pub(super) struct Syncer {
     waiters: Option<mpsc::Sender<oneshot::Sender<StoreResult<()>>>>,
     thread: Option<JoinHandle<()>>,
+    state: Arc<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Final: sled writes no more after a failure, and a later `fsync` can succeed without the data that one dropped.
+    failure: OnceLock<String>,
+    syncing_since: Mutex<Option<Instant>>,
+}
+
+impl State {
+    fn attempt(&self, sync: impl FnOnce() -> sled::Result<()>) -> StoreResult<()> {
+        if self.failure.get().is_none() {
+            *self.syncing_since.lock() = Some(Instant::now());
+            if let Err(error) = sync() {
+                self.failure.get_or_init(|| error.to_string());
+            }
+            *self.syncing_since.lock() = None;
+        }
+        self.failure.get().map_or(Ok(()), |cause| Err(StoreError::new(cause)))
+    }
+
+    fn is_broken(&self, patience: Duration) -> bool {
+        self.failure.get().is_some() || self.syncing_since.lock().is_some_and(|since| since.elapsed() >= patience)
+    }
 }
 
 impl Syncer {
     /// `log` is sled's own data file: on Linux its `flush` hands the data to the disk, but does not sync it.
     pub(super) fn start(db: sled::Db, log: File) -> io::Result<Syncer> {
         let (waiters, queue) = mpsc::channel::<oneshot::Sender<_>>();
+        let state = Arc::<State>::default();
+        let shared = state.clone();
         let thread = std::thread::Builder::new().name("store-sync".into()).spawn(move || {
             while let Ok(first) = queue.recv() {
                 let group: Vec<_> = std::iter::once(first).chain(queue.try_iter()).collect();
-                let result = db.flush().map_err(StoreError::from).and_then(|_| Ok(log.sync_data()?));
+                let result = shared.attempt(|| db.flush().and_then(|_| Ok(log.sync_data()?)));
                 for waiter in group {
                     let _ = waiter.send(result.clone());
                 }
             }
         })?;
-        Ok(Syncer { waiters: Some(waiters), thread: Some(thread) })
+        Ok(Syncer { waiters: Some(waiters), thread: Some(thread), state })
+    }
+
+    /// On a full disk, sled's `flush` either fails or never returns.
+    pub(super) fn is_broken(&self, patience: Duration) -> bool {
+        self.state.is_broken(patience)
     }
 
     pub(super) async fn sync(&self) -> StoreResult<()> {
@@ -46,5 +80,25 @@ impl Drop for Syncer {
         if let Some(thread) = self.thread.take() {
             let _ = thread.join();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sync_that_hangs_is_broken_while_it_does_and_one_that_fails_for_good() {
+        let state = State::default();
+        let slow = || {
+            assert!(state.is_broken(Duration::ZERO) && !state.is_broken(Duration::MAX));
+            Ok(())
+        };
+        state.attempt(slow).unwrap();
+        assert!(!state.is_broken(Duration::ZERO));
+
+        state.attempt(|| Err(io::Error::other("no space").into())).unwrap_err();
+        assert!(state.attempt(|| Ok(())).unwrap_err().0.contains("no space"));
+        assert!(state.is_broken(Duration::MAX));
     }
 }
