@@ -2,7 +2,9 @@
 //! The store comes from the `SZMCP_*` variables. Prints the tokens, one a line.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
+use anyhow::Context;
 use clap::Parser;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use sz_mcp::accounts::NewUser;
@@ -11,8 +13,14 @@ use sz_mcp::clock::Clock;
 use sz_mcp::config::Settings;
 use sz_mcp::controller::parse_pin;
 use sz_mcp::crypto::{Digest, Secret};
-use sz_mcp::store::{Access, Level};
-use sz_mcp::tenant::ControllerForm;
+use sz_mcp::store::{Access, Level, RunId};
+use sz_mcp::tenant::audit::FinishedRun;
+use sz_mcp::tenant::{ControllerForm, ErrorCode};
+
+const HISTORY: Duration = Duration::from_hours(30 * 24);
+
+/// Runs that start together share a block of the audit log.
+const BURST: u32 = 10;
 
 #[derive(Parser)]
 struct Arguments {
@@ -29,6 +37,9 @@ struct Arguments {
     password: String,
     #[arg(long, value_parser = parse_pin)]
     pin: Digest,
+    /// Runs that only read, in the first account's audit log.
+    #[arg(long, default_value_t = 0)]
+    runs: u32,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -38,7 +49,9 @@ fn main() -> anyhow::Result<()> {
         let gateway = Gateway::start(settings, &arguments.binary, Clock::default())?;
         let users = stream::iter(0..arguments.users).map(|number| add_user(&gateway.parts, &arguments, number));
         // Many at once share each sync.
-        for token in users.buffered(256).try_collect::<Vec<_>>().await? {
+        let tokens: Vec<_> = users.buffered(256).try_collect().await?;
+        add_runs(&gateway.parts, &tokens[0], arguments.runs).await?;
+        for token in tokens {
             println!("{}", token.expose());
         }
         gateway.stop(false).await
@@ -58,4 +71,30 @@ async fn add_user(parts: &Parts, arguments: &Arguments, number: usize) -> anyhow
     };
     parts.tenants.save_controller(user, &form).await?;
     Ok(parts.accounts.create_token(user, "benchmark", Access { level: Level::Write, secrets: false }).await?)
+}
+
+/// Evenly over [`HISTORY`]. One in a thousand has failed.
+async fn add_runs(parts: &Parts, token: &Secret, runs: u32) -> anyhow::Result<()> {
+    let caller = parts.accounts.authenticate(token.expose()).await?.context("the new token is unknown")?;
+    let workspace = parts.services.store.user(caller.user).await?.context("the new user is unknown")?.workspace;
+    let (began, bursts) = (parts.services.clock.now() - HISTORY, runs.div_ceil(BURST));
+    for number in 0..runs {
+        let run = FinishedRun {
+            id: RunId::new(began + HISTORY / bursts * (number / BURST)),
+            caller: &caller,
+            workspace,
+            program: include_str!("programs/one-call.js"),
+            input: None,
+            dry_run: false,
+            error: (number % 1000 == 0).then_some(ErrorCode::RuntimeError),
+            wall: Duration::from_millis(40),
+            cpu: Duration::from_micros(300),
+            calls: 1,
+        };
+        parts.tenants.audit_read(run).await;
+        if number % (100 * BURST) == 100 * BURST - 1 {
+            parts.tenants.flush_audit().await?;
+        }
+    }
+    Ok(())
 }

@@ -16,6 +16,8 @@ export interface Options {
   seconds: number;
   /** Only the rows whose names match. */
   only: RegExp;
+  /** What the largest sizes are divided by. */
+  shrink: number;
   soakMinutes: number;
 }
 
@@ -46,6 +48,14 @@ export const PEERS = ["workerd", "isolated-vm"] as const;
 
 export const program = (name: string): string =>
   readFileSync(join(import.meta.dirname, `../programs/${name}.js`), "utf8");
+
+export const ONE_CHANGE =
+  'const { ok } = await call({ method: "PATCH", path: "/aps/00:00:5E:00:53:01", body: { description: "x" } }); if (!ok) throw 1';
+
+export const MANY_CHANGES = {
+  SZMCP_LIMITS__DAILY_CHANGE_RUNS: "1000000",
+  SZMCP_LIMITS__MONTHLY_CHANGE_RUNS: "1000000",
+};
 
 export class Rig {
   #cleanups: (() => unknown)[] = [];
