@@ -67,7 +67,9 @@ impl ApiError {
 
 impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> ApiError {
-        ApiError::internal(error)
+        tracing::error!(%error, "an API request failed");
+        ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", StoreError::ADVICE)
+            .with_header(header::RETRY_AFTER, 5)
     }
 }
 

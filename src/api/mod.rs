@@ -5,6 +5,7 @@
 mod access;
 mod account;
 mod audit;
+mod backup;
 mod body;
 mod controller;
 mod error;
@@ -27,6 +28,7 @@ pub use self::error::{ApiError, ApiResult};
 pub use self::list::List;
 
 fn subjects(config: &mut web::ServiceConfig) {
+    config.configure(backup::routes);
     config.configure(controller::routes);
     config.configure(exports::routes);
     config.configure(files::routes);

@@ -94,7 +94,7 @@ impl Remote {
         Ok(output.flush()?)
     }
 
-    async fn read(&self, mut response: awc::ClientResponse) -> anyhow::Result<Value> {
+    pub(super) async fn read(&self, mut response: awc::ClientResponse) -> anyhow::Result<Value> {
         let status = response.status();
         if status == StatusCode::NO_CONTENT {
             return Ok(Value::Null);

@@ -13,7 +13,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tracing_actix_web::TracingLogger;
 
-use super::{lifecycle, master_key};
+use super::{lifecycle, storage};
 use crate::accounts::Accounts;
 use crate::clock::Clock;
 use crate::config::{PublicUrl, Settings, TlsSettings};
@@ -23,7 +23,6 @@ use crate::mcp::{self, Mcp};
 use crate::oauth::{self, OAuth};
 use crate::sandbox::{Confinement, Pool};
 use crate::store::Services;
-use crate::store::sled::SledStore;
 use crate::telemetry::{Metrics, RequestSpan, admit};
 use crate::tenant::Tenants;
 use crate::web::Site;
@@ -61,15 +60,14 @@ impl Gateway {
         let tls = settings.tls.as_ref().map(server_tls).transpose()?;
         let metrics = Arc::<Metrics>::default();
         let pool = Pool::start(worker_binary, &settings.limits, metrics.clone())?;
-        let (store, vault) = SledStore::open(&settings.data_dir, &master_key::load_or_create(&settings)?)
-            .with_context(|| format!("cannot open the store in {}", settings.data_dir.display()))?;
+        let (store, vault) = storage::open(&settings)?;
         let listener = bind(settings.listen, "--listen")?;
         let metrics_listener = bind(settings.metrics_address(), "metrics.listen")?;
         let (address, metrics_url) =
             (listener.local_addr()?, format!("http://{}/metrics", metrics_listener.local_addr()?));
 
         let public_url = settings.public_url.clone().map_or_else(|| own_url(address, tls.is_some()), Ok)?;
-        let services = Arc::new(Services { settings, public_url, store: Box::new(store), vault, clock, metrics });
+        let services = Arc::new(Services { settings, public_url, store, vault, clock, metrics });
         let confinement = pool.confinement();
         let parts = Parts {
             accounts: Accounts::new(services.clone()),

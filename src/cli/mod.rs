@@ -1,5 +1,6 @@
 //! The commands, and the wiring of the rooms into a gateway.
 
+mod backup;
 mod client;
 mod demo;
 mod export;
@@ -13,6 +14,7 @@ mod run;
 mod serve;
 mod simulator;
 mod stdio;
+mod storage;
 mod table;
 
 use std::io::Write;
@@ -48,6 +50,10 @@ enum Command {
     /// Print a script that completes these commands in a shell
     #[command(after_help = "For bash, add to ~/.bashrc: source <(sz-mcp completions bash)")]
     Completions { shell: clap_complete::Shell },
+    /// Copy all stored data to a file, from a running gateway or straight from its store
+    Backup(backup::Backup),
+    /// Fill an empty store, of either kind, from a backup
+    Restore(backup::Restore),
     #[command(name = zygote::COMMAND, hide = true)]
     Zygote { run_memory: u64 },
 }
@@ -68,6 +74,8 @@ pub fn main() -> ExitCode {
             clap_complete::generate(shell, &mut Command::command(), "sz-mcp", &mut script);
             print(String::from_utf8_lossy(&script)).map_err(anyhow::Error::from)
         }
+        Command::Backup(arguments) => block_on(backup::backup(arguments)),
+        Command::Restore(arguments) => block_on(backup::restore(arguments)),
         // It forks, so it must not start a runtime or a thread.
         Command::Zygote { run_memory } => zygote::main(run_memory).map_err(anyhow::Error::from),
     };

@@ -195,6 +195,20 @@ limits! {
     store_check: Duration = seconds(5),
         "How long the store may take to pass its regular check", "`/readyz` answers 503",
         "The store is slow to answer: check its disk or its database.";
+    database_connections: usize = 10,
+        "Connections to PostgreSQL, per replica", "Waits for `database_wait`, then HTTP 503",
+        "Every connection to the database is busy: check its load, or raise limits.database_connections.";
+    #[serde(with = "humantime_serde")]
+    database_wait: Duration = seconds(5),
+        "How long PostgreSQL may take to accept a connection or answer a statement", "HTTP 503",
+        "The database does not answer: check it, and the network between.";
+    backup_overlap: ByteSize = ByteSize::mib(128),
+        "Memory for what changes in sled while a backup is taken", "The backup fails",
+        "Too much changed during the backup: take it at a quieter time, or raise limits.backup_overlap.";
+    #[serde(with = "humantime_serde")]
+    backup_stall: Duration = seconds(60),
+        "How long the reader of a backup may pause", "The backup fails",
+        "The backup was not being read: check the connection and the disk that it is written to.";
 
     #[serde(with = "humantime_serde")]
     controller_request: Duration = seconds(15),

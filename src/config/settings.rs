@@ -22,8 +22,12 @@ pub struct Settings {
     /// Unset, it is made from the address that the gateway listens on.
     pub public_url: Option<PublicUrl>,
     pub data_dir: PathBuf,
+    /// With it the store is PostgreSQL, and `data_dir` is not used.
+    pub database_url: Option<Secret>,
+    pub database_ca_file: Option<PathBuf>,
     pub master_key: Option<Secret>,
     pub master_key_file: Option<PathBuf>,
+    pub previous_master_key: Option<Secret>,
     /// Web pages that may call `/mcp` and the OAuth endpoints, besides the gateway's own and those on loopback.
     pub allowed_origins: Vec<PublicUrl>,
     /// Proxies whose `X-Forwarded-For` is believed.
@@ -48,8 +52,11 @@ impl Default for Settings {
             listen: SocketAddr::from(([127, 0, 0, 1], 8080)),
             public_url: None,
             data_dir: PathBuf::from("sz-mcp-data"),
+            database_url: None,
+            database_ca_file: None,
             master_key: None,
             master_key_file: None,
+            previous_master_key: None,
             allowed_origins: clients.map(|origin| PublicUrl(origin.to_owned())).into(),
             trusted_proxies: Vec::new(),
             sign_up: SignUp::default(),
@@ -175,13 +182,15 @@ impl Settings {
         sources = sources.merge(Env::prefixed("SZMCP_").ignore(&["url", "token", "config"]).split("__"));
         let settings: Settings = sources.extract().map_err(|error| match error.path.first().map(String::as_str) {
             // The library's message would quote the value.
-            Some("master_key") => anyhow!("invalid settings: {}", crate::crypto::InvalidKey),
+            Some("database_url") => anyhow!("invalid settings: database_url must be text"),
+            Some("master_key" | "previous_master_key") => anyhow!("invalid settings: {}", crate::crypto::InvalidKey),
             _ => anyhow!("invalid settings: {error}"),
         })?;
         let Limits { runs_per_user, requests_per_user, tool_reply_characters, .. } = settings.limits;
         // Below these, every run would wait for ever, or its reply could not hold even an error.
         for (name, value, least) in [
             ("runs_per_user", runs_per_user, 1),
+            ("database_connections", settings.limits.database_connections, 1),
             ("requests_per_user", requests_per_user, 1),
             ("tool_reply_characters", tool_reply_characters, 2_000),
         ] {

@@ -85,7 +85,8 @@ impl Mcp {
                 // A 401 would make the client throw its token away.
                 Err(error) => {
                     tracing::error!(%error, "cannot check a token");
-                    return Err(HttpResponse::ServiceUnavailable().insert_header((header::RETRY_AFTER, 5)).finish());
+                    let mut refusal = HttpResponse::ServiceUnavailable();
+                    return Err(refusal.insert_header((header::RETRY_AFTER, 5)).body(crate::store::StoreError::ADVICE));
                 }
             }
         }

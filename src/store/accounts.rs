@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{StoreResult, TokenId, UserId, WorkspaceId};
+use super::{LinkRecord, Purpose, StoreResult, TokenId, UserId, WorkspaceId};
 use crate::crypto::Digest;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -76,6 +76,40 @@ pub struct Others {
     pub admins: bool,
     /// Suspended ones do not count.
     pub operators: bool,
+}
+
+/// What a store finds around a user who is about to be created (`old` is `None`), changed or deleted (`new` is).
+pub struct Surroundings {
+    /// By another user.
+    pub email_taken: bool,
+    pub identity_taken: bool,
+    pub others: Others,
+    /// If the operation was given a link: that link, unless it is gone.
+    pub link: Option<Option<LinkRecord>>,
+}
+
+impl Surroundings {
+    pub fn allow(&self, old: Option<&UserRecord>, new: Option<&UserRecord>) -> Result<(), Conflict> {
+        if self.email_taken {
+            return Err(Conflict::EmailTaken);
+        }
+        if self.identity_taken {
+            return Err(Conflict::IdentityTaken);
+        }
+        old.map_or(Ok(()), |old| old.may_become(new, &self.others))?;
+        let is_set_up = self.others.operators || old.is_some_and(UserRecord::is_active_operator);
+        match &self.link {
+            Some(None) => Err(Conflict::LinkGone),
+            Some(Some(link)) if link.purpose == Purpose::Setup && is_set_up => Err(Conflict::LinkGone),
+            _ => Ok(()),
+        }
+    }
+
+    /// The workspace whose last member leaves.
+    pub fn emptied_workspace(&self, old: Option<&UserRecord>, new: Option<&UserRecord>) -> Option<WorkspaceId> {
+        let left = old.map(|old| old.workspace).filter(|left| new.is_none_or(|new| new.workspace != *left));
+        left.filter(|_| !self.others.members)
+    }
 }
 
 impl UserRecord {

@@ -1,5 +1,7 @@
 //! OAuth clients that registered themselves, and how many each network has registered.
 
+use std::cmp::Reverse;
+
 use async_trait::async_trait;
 use ipnet::IpNet;
 use jiff::{SignedDuration, Timestamp};
@@ -62,6 +64,24 @@ impl RegistrationCount {
     /// When nothing in it counts any more.
     pub fn expires_at(&self) -> Option<Timestamp> {
         self.last_at().map(|last| last + WINDOW)
+    }
+
+    /// For [`ClientStore::busiest_networks`].
+    pub fn busiest(
+        counts: impl Iterator<Item = StoreResult<RegistrationCount>>,
+        now: Timestamp,
+        most: usize,
+    ) -> StoreResult<Vec<RegistrationCount>> {
+        let mut busiest: Vec<RegistrationCount> = Vec::new();
+        for count in counts {
+            let count = count?.at(now);
+            let rank = |count: &RegistrationCount| Reverse((count.total(), count.last_at()));
+            if count.total() > 0 {
+                busiest.insert(busiest.partition_point(|other| rank(other) <= rank(&count)), count);
+                busiest.truncate(most);
+            }
+        }
+        Ok(busiest)
     }
 
     /// Counts one more, if `limit` allows it.

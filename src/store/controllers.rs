@@ -48,6 +48,12 @@ pub struct DocumentRecord {
 }
 
 impl ControllerRecord {
+    pub fn swap_ticket(&mut self, expected: Option<&TicketRecord>, new: &TicketRecord) {
+        if self.ticket.as_ref() == expected {
+            self.set_ticket(new.clone());
+        }
+    }
+
     pub fn address(&self) -> String {
         format!("{}:{}", self.host, self.port)
     }
@@ -65,6 +71,11 @@ impl ControllerRecord {
 #[async_trait]
 pub trait ControllerStore {
     async fn controller(&self, user: UserId) -> StoreResult<Option<ControllerRecord>>;
+
+    /// For the start of a run. It may be up to a second behind another replica's write.
+    async fn recent_controller(&self, user: UserId) -> StoreResult<Option<ControllerRecord>> {
+        self.controller(user).await
+    }
 
     /// Saves or deletes. Returns the record that was there, whose ticket the caller logs off.
     async fn replace_controller(

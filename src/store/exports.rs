@@ -146,6 +146,17 @@ pub enum ExportConflict {
     AllowanceSpent,
 }
 
+impl ExportConflict {
+    /// Whether a workspace that has `held` exports may have one more.
+    pub fn check_new(name_taken: bool, held: usize, most: usize) -> Result<(), ExportConflict> {
+        match (name_taken, held < most) {
+            (true, _) => Err(ExportConflict::NameTaken),
+            (false, false) => Err(ExportConflict::TooMany),
+            (false, true) => Ok(()),
+        }
+    }
+}
+
 impl ExportRecord {
     /// Executions kept. With the longest problems, they still fit in one of sled's values.
     pub const HISTORY: usize = 20;

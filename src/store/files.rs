@@ -32,6 +32,11 @@ pub struct FileRecord {
 }
 
 impl FileRecord {
+    /// Whether it is among its owner's saved files.
+    pub fn is_listed(&self) -> bool {
+        self.sha256.is_some() && self.export.is_none()
+    }
+
     /// What it takes of its owner's room.
     pub fn footprint(&self) -> u64 {
         FILE_OVERHEAD + self.size

@@ -29,6 +29,21 @@ pub struct Pair {
     pub refresh_expires_at: Timestamp,
 }
 
+impl Pair {
+    /// `grant` as it is once it has this pair.
+    pub fn renew(&self, grant: TokenRecord) -> (TokenRecord, Refresh) {
+        let refresh = Refresh { family: self.family, newest: self.refresh };
+        (TokenRecord { expires_at: Some(self.refresh_expires_at), ..grant }, refresh)
+    }
+}
+
+/// What is kept of a grant's refresh tokens.
+#[derive(Serialize, Deserialize)]
+pub struct Refresh {
+    pub family: Digest,
+    pub newest: Digest,
+}
+
 pub enum Redemption {
     /// With the grants that made room for it.
     Granted {

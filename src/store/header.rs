@@ -1,4 +1,4 @@
-//! What is checked before a store is opened: its format and its master key.
+//! What is checked before a store or a backup is opened: its format and its master key.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,7 @@ pub const FORMAT: u32 = 1;
 pub enum OpenError {
     #[error(
         "the master key does not open this store. Set master_key or master_key_file to the key that the store was \
-         created with. Nothing was changed"
+         created with, or, to change keys, set previous_master_key to it. Nothing was changed"
     )]
     WrongKey,
     #[error(
@@ -18,7 +18,9 @@ pub enum OpenError {
          it. Nothing was changed"
     )]
     NewerFormat(u32),
-    #[error("the store's header is missing or damaged. Restore the data folder from a backup. Nothing was changed")]
+    #[error("a newer release has migrated the database's tables. Run that release. Nothing was changed")]
+    NewerTables,
+    #[error("the store's header is missing or damaged. Restore a backup into an empty store. Nothing was changed")]
     Damaged,
     #[error("another sz-mcp is using this data folder. Stop it, or choose another data_dir")]
     InUse,
@@ -28,30 +30,58 @@ pub enum OpenError {
     Io(#[from] std::io::Error),
 }
 
+#[derive(Clone)]
+pub struct MasterKeys {
+    pub current: Key,
+    /// A store that only this opens is moved to `current`.
+    pub previous: Option<Key>,
+}
+
+impl From<Key> for MasterKeys {
+    fn from(current: Key) -> MasterKeys {
+        MasterKeys { current, previous: None }
+    }
+}
+
 /// Values are sealed under a data key, and the master key seals only that, so that changing the master key
 /// rewrites one record.
-#[derive(Serialize, Deserialize)]
-struct Header {
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Header {
     format: u32,
     data_key: Sealed,
 }
 
-pub(super) fn create(master: &Key) -> Vec<u8> {
-    let header = Header { format: FORMAT, data_key: Vault::new(master).wrap(&Key::generate()) };
-    serde_json::to_vec(&header).expect("a header is plain data")
-}
+impl Header {
+    pub(super) fn create(master: &Key) -> Header {
+        Header { format: FORMAT, data_key: Vault::new(master).wrap(&Key::generate()) }
+    }
 
-pub(super) fn open(header: &[u8], master: &Key) -> Result<Vault, OpenError> {
-    // A newer format may have reshaped the rest.
-    #[derive(Deserialize)]
-    struct Versioned {
-        format: u32,
+    pub(super) fn parse(json: &[u8]) -> Result<Header, OpenError> {
+        // A newer format may have reshaped the rest.
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let Versioned { format } = serde_json::from_slice(json).map_err(|_| OpenError::Damaged)?;
+        if format > FORMAT {
+            return Err(OpenError::NewerFormat(format));
+        }
+        serde_json::from_slice(json).map_err(|_| OpenError::Damaged)
     }
-    let Versioned { format } = serde_json::from_slice(header).map_err(|_| OpenError::Damaged)?;
-    if format > FORMAT {
-        return Err(OpenError::NewerFormat(format));
+
+    pub(super) fn to_json(&self) -> Vec<u8> {
+        serde_json::to_vec(self).expect("a header is plain data")
     }
-    let header: Header = serde_json::from_slice(header).map_err(|_| OpenError::Damaged)?;
-    let data_key = Vault::new(master).unwrap(&header.data_key).map_err(|_| OpenError::WrongKey)?;
-    Ok(Vault::new(&data_key))
+
+    /// If it took the previous key, also gives the header to store in place of this one.
+    pub(super) fn open(&self, keys: &MasterKeys) -> Result<(Vault, Option<Header>), OpenError> {
+        let unwrap = |master| Vault::new(master).unwrap(&self.data_key).ok();
+        if let Some(data_key) = unwrap(&keys.current) {
+            return Ok((Vault::new(&data_key), None));
+        }
+        let data_key = keys.previous.as_ref().and_then(unwrap).ok_or(OpenError::WrongKey)?;
+        tracing::info!("moving the store to the new master key: keep the previous one only for older backups");
+        let rewrapped = Header { format: self.format, data_key: Vault::new(&keys.current).wrap(&data_key) };
+        Ok((Vault::new(&data_key), Some(rewrapped)))
+    }
 }

@@ -44,6 +44,30 @@ pub enum Holder {
     User(UserId),
 }
 
+impl Holder {
+    pub fn key(self) -> [u8; 16] {
+        match self {
+            Holder::Service => [0; 16],
+            Holder::Workspace(id) => id.0,
+            Holder::User(id) => id.0,
+        }
+    }
+}
+
+impl LinkRecord {
+    /// Those of its holder's links that go when this is added. `None` if `most` others stay.
+    pub fn displaces(&self, held: Vec<(Digest, LinkRecord)>, most: usize, now: Timestamp) -> Option<Vec<Digest>> {
+        let is_outdated = |(_, old): &(_, LinkRecord)| old.expires_at <= now || self.purpose.replaces(&old.purpose);
+        let (outdated, others): (Vec<_>, Vec<_>) = held.into_iter().partition(is_outdated);
+        (others.len() < most).then(|| outdated.into_iter().map(|(hash, _)| hash).collect())
+    }
+
+    /// Whether it stays when its issuer becomes `issuer`, or with `None` is deleted.
+    pub fn outlives(&self, issuer: Option<&UserRecord>) -> bool {
+        issuer.is_some_and(|issuer| self.purpose.may_be_issued_by(issuer))
+    }
+}
+
 impl Purpose {
     /// Whom an invitation is for.
     pub fn email(&self) -> Option<&str> {

@@ -1,6 +1,7 @@
 //! Records, and the atomic operations on them.
 //!
-//! Each subject has a trait here and its implementation in `sled`. Unless it says otherwise, an operation that
+//! Each subject has a trait here and its implementations in `sled` and `postgres`.
+//! Unless it says otherwise, an operation that
 //! writes is durable when it returns. Callers seal secrets with the [`Vault`](crate::crypto::Vault) first.
 //!
 //! Records are stored as JSON, and a released store must open in every later release: add a field with a
@@ -8,6 +9,7 @@
 
 mod accounts;
 mod audit;
+pub mod backup;
 mod checkups;
 mod clients;
 mod controllers;
@@ -17,6 +19,7 @@ mod grants;
 mod header;
 mod id;
 mod links;
+pub mod postgres;
 mod quotas;
 mod runs;
 mod services;
@@ -32,7 +35,7 @@ pub use controllers::*;
 pub use exports::*;
 pub use files::*;
 pub use grants::*;
-pub use header::{FORMAT, OpenError};
+pub use header::{FORMAT, Header, MasterKeys, OpenError};
 pub use id::*;
 pub use links::*;
 pub use quotas::*;
@@ -68,6 +71,9 @@ pub trait Store:
 
     /// Bytes on disk. With `flush`, this is the check behind `/readyz`, so it must reach the disk or the database.
     async fn size(&self) -> StoreResult<u64>;
+
+    /// The header and every record, as they were at one moment, while others go on writing. It blocks its thread.
+    async fn copy(&self, to: &mut backup::Writer<'_>) -> StoreResult<()>;
 }
 
 pub type StoreResult<T> = Result<T, StoreError>;
@@ -78,6 +84,9 @@ pub type StoreResult<T> = Result<T, StoreError>;
 pub struct StoreError(pub String);
 
 impl StoreError {
+    /// What users are told.
+    pub const ADVICE: &str = "the gateway cannot use its store just now. Try again shortly, or tell its operator";
+
     /// Also counts it, for the metrics.
     pub fn new(cause: impl ToString) -> StoreError {
         crate::telemetry::STORE_ERRORS.inc();

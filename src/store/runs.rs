@@ -69,6 +69,11 @@ impl RunRecord {
         }
     }
 
+    /// Whether this may begin beside its user's `held` runs.
+    pub fn fits_beside(&self, held: &[RunRecord], most: usize) -> bool {
+        held.iter().filter(|held| held.status(self.started_at) == RunStatus::Running).count() < most
+    }
+
     pub fn apply(&mut self, change: RunChange) {
         match change {
             _ if self.ended.is_some() => {}

@@ -24,6 +24,11 @@ pub struct Guesses {
 }
 
 impl Guesses {
+    /// What is left once `count` are taken back.
+    pub fn less(self, count: u32) -> Option<Guesses> {
+        (self.count > count).then(|| Guesses { count: self.count - count, ..self })
+    }
+
     /// The record after one more attempt.
     pub fn next(earlier: Option<Guesses>, now: Timestamp, window: Duration) -> Guesses {
         match earlier.filter(|earlier| now < earlier.expires_at) {

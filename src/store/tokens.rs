@@ -71,6 +71,34 @@ impl TokenRecord {
     pub fn is_live(&self, now: Timestamp) -> bool {
         self.expires_at.is_none_or(|end| now < end)
     }
+
+    /// Whether this personal token may join its user's `held` ones.
+    pub fn fits_beside(&self, held: &[TokenRecord], most: usize) -> bool {
+        held.iter().filter(|held| held.client.is_none() && held.is_live(self.created_at)).count() < most
+    }
+
+    /// With a use at `now`, unless another has been noted since it was `read`.
+    pub fn used(self, read: &TokenRecord, now: Timestamp) -> Option<TokenRecord> {
+        (self.last_used_at == read.last_used_at).then_some(TokenRecord { last_used_at: Some(now), ..self })
+    }
+}
+
+/// What is kept under the hash of a bearer token.
+#[derive(Serialize, Deserialize)]
+pub struct Bearer {
+    pub user: UserId,
+    pub token: TokenId,
+    pub expires_at: Option<Timestamp>,
+}
+
+impl Bearer {
+    pub fn of(token: &TokenRecord, expires_at: Option<Timestamp>) -> Bearer {
+        Bearer { user: token.user, token: token.id, expires_at }
+    }
+
+    pub fn standing_for(&self, token: TokenRecord) -> TokenRecord {
+        TokenRecord { expires_at: self.expires_at, ..token }
+    }
 }
 
 /// The OAuth client that holds a grant.

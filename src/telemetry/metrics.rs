@@ -17,6 +17,7 @@ use crate::config::limits::REACHED;
 
 /// One for the process, since errors are made far from any [`Metrics`].
 pub static STORE_ERRORS: LazyLock<Counter> = LazyLock::new(Counter::default);
+pub static DATABASE_ROUND_TRIPS: LazyLock<Counter> = LazyLock::new(Counter::default);
 
 /// The route is a pattern from the routing table, so there are only so many.
 #[derive(Clone, Debug, Hash, PartialEq, Eq, prometheus_client::encoding::EncodeLabelSet)]
@@ -76,6 +77,7 @@ impl Default for Metrics {
         let limits = Labelled { label: "limit", read: || REACHED.totals().collect() };
         b.0.register("limits_reached", "Times that each limit was reached", limits);
         b.0.register("store_errors", "Failed operations of the store", STORE_ERRORS.clone());
+        b.0.register("database_round_trips", "Times that PostgreSQL was waited for", DATABASE_ROUND_TRIPS.clone());
         Metrics {
             runs: b.by_outcome("runs", "Runs, by how they ended", &["ok", "busy", "internal"]),
             run_seconds: b.add("run_seconds", "Wall-clock time of runs"),

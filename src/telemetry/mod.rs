@@ -12,6 +12,6 @@ mod requests;
 pub use health::{Health, Phase};
 pub use instruments::{Counts, Held, LatencyCounts};
 pub use logs::start_logging;
-pub use metrics::{Metrics, STORE_ERRORS};
+pub use metrics::{DATABASE_ROUND_TRIPS, Metrics, STORE_ERRORS};
 pub use process::OwnProcess;
 pub use requests::{RequestSpan, admit};

@@ -132,7 +132,7 @@ impl User {
     /// Reads the store for each run, so that saved or deleted credentials count from the next one on.
     async fn connection(&self) -> Result<Rc<Connection>, RunError> {
         let services = &self.shared.services;
-        let record = services.store.controller(self.id).await.map_err(RunError::internal)?;
+        let record = services.store.recent_controller(self.id).await.map_err(RunError::internal)?;
         let mut held = self.connection.borrow_mut();
         let Some(record) = record else {
             *held = None;

@@ -54,7 +54,8 @@ impl PageError {
 
 impl From<StoreError> for PageError {
     fn from(error: StoreError) -> PageError {
-        PageError::internal(error)
+        tracing::error!(%error, "a page failed");
+        PageError::new(StatusCode::SERVICE_UNAVAILABLE, StoreError::ADVICE)
     }
 }
 

@@ -17,3 +17,4 @@ mod operations;
 mod pages;
 mod safety;
 mod simulator;
+mod storage;

@@ -59,6 +59,7 @@ event_kinds! {
     WorkspaceChanged = "workspace_changed", "Workspace changed";
 
     QuotaChanged = "quota_changed", "Quota changed";
+    BackupTaken = "backup_taken", "Backup taken";
 }
 
 /// The content of an event's block.

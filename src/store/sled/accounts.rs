@@ -5,12 +5,12 @@ use super::table::{Table, Transaction, owned};
 use super::{SledStore, erasure, links, sessions};
 use crate::crypto::Digest;
 use crate::store::{
-    AccountStore, Conflict, Holder, Others, Purpose, StoreResult, UserChange, UserId, UserRecord, WorkspaceId,
+    AccountStore, Conflict, Holder, Others, StoreResult, Surroundings, UserChange, UserId, UserRecord, WorkspaceId,
     WorkspaceRecord,
 };
 
 pub(super) const USERS: Table<UserRecord> = Table::new("user");
-const WORKSPACES: Table<WorkspaceRecord> = Table::new("workspace");
+pub(super) const WORKSPACES: Table<WorkspaceRecord> = Table::new("workspace");
 
 type Index = Table<UserId>;
 const EMAILS: Index = Table::new("email");
@@ -55,39 +55,37 @@ fn replace(
     new: Option<&UserRecord>,
     link: Option<Digest>,
 ) -> StoreResult<Result<(), Conflict>> {
-    if let Some(new) = new {
-        let is_taken = |index: &Index, key: &[u8]| index.get(tx.db, key).map(|id| id.is_some_and(|id| id != new.id));
-        if is_taken(&EMAILS, new.email.as_bytes())? {
-            return Ok(Err(Conflict::EmailTaken));
-        }
-        if new.identity.map_or(Ok(false), |identity| is_taken(&IDENTITIES, &identity.0))? {
-            return Ok(Err(Conflict::IdentityTaken));
-        }
-    }
-    let old = old.map(|old| others(tx.db, old).map(|others| (old, others))).transpose()?;
-    if let Some(Err(conflict)) = old.as_ref().map(|(old, others)| old.may_become(new, others)) {
+    let Some(user) = old.or(new) else { return Ok(Ok(())) };
+    let is_taken = |index: &Index, key: Option<&[u8]>| {
+        StoreResult::Ok(key.map_or(Ok(None), |key| index.get(tx.db, key))?.is_some_and(|id| id != user.id))
+    };
+    let around = Surroundings {
+        email_taken: is_taken(&EMAILS, new.map(|new| new.email.as_bytes()))?,
+        identity_taken: is_taken(&IDENTITIES, new.and_then(|new| new.identity.as_ref()).map(|hash| &hash.0[..]))?,
+        others: others(tx.db, user)?,
+        link: link.map(|hash| links::LINKS.get(tx.db, hash.0)).transpose()?.map(|found| found.map(|(_, link)| link)),
+    };
+    if let Err(conflict) = around.allow(old, new) {
         return Ok(Err(conflict));
     }
-    if let Some(hash) = link {
-        let is_set_up = OPERATORS.scan(tx.db, []).next().is_some();
-        if links::take(tx, hash)?.is_none_or(|link| link.purpose == Purpose::Setup && is_set_up) {
-            return Ok(Err(Conflict::LinkGone));
-        }
-    }
 
-    if let Some((old, others)) = old {
+    if let Some(hash) = link {
+        links::take(tx, hash)?;
+    }
+    if let Some(old) = old {
         tx.remove(&USERS, old.id);
         entries(old).for_each(|(index, key)| tx.remove(&index, key));
-        links::withdraw_issued(tx, old.id, |link| new.is_some_and(|new| link.purpose.may_be_issued_by(new)))?;
-        if !others.members && new.is_none_or(|new| new.workspace != old.workspace) {
-            tx.remove(&WORKSPACES, old.workspace);
-        }
+        links::withdraw_issued(tx, old.id, |link| link.outlives(new))?;
     }
-    if let Some(new) = new {
-        tx.put(&USERS, new.id, new)?;
-        entries(new).try_for_each(|(index, key)| tx.put(&index, key, &new.id))?;
+    if let Some(emptied) = around.emptied_workspace(old, new) {
+        tx.remove(&WORKSPACES, emptied);
     }
-    Ok(Ok(()))
+    new.map_or(Ok(()), |new| put(tx, new)).map(Ok)
+}
+
+pub(super) fn put(tx: &mut Transaction, user: &UserRecord) -> StoreResult<()> {
+    tx.put(&USERS, user.id, user)?;
+    entries(user).try_for_each(|(index, key)| tx.put(&index, key, &user.id))
 }
 
 impl SledStore {

@@ -15,20 +15,20 @@ use crate::store::{
 };
 
 /// By shelf and id.
-const BLOCKS: Table<Shelved> = Table::new("audit");
+pub(super) const BLOCKS: Table<Shelved> = Table::new("audit");
 /// By user or workspace, shelf and id.
 const OF_USER: Table<BlockHead> = Table::new("audit-user");
 const OF_WORKSPACE: Table<BlockHead> = Table::new("audit-workspace");
 /// By block and number.
-const CHANGES: Table<(u32, Fate)> = Table::new("audit-change");
+pub(super) const CHANGES: Table<(u32, Fate)> = Table::new("audit-change");
 /// By block, change's number or [`CONTENT`], and part.
-const PARTS: Table<Sealed> = Table::new("audit-part");
+pub(super) const PARTS: Table<Sealed> = Table::new("audit-part");
 /// Bytes by shelf, and by shelf and user.
 const USAGE: Table<u64> = Table::new("audit-usage");
 /// By shelf and user: who has written since the last trim.
 const GROWN: Table<UserId> = Table::new("audit-grown");
 
-const CONTENT: u32 = u32::MAX;
+pub(super) const CONTENT: u32 = u32::MAX;
 
 /// Leaves room for Base64.
 const PART_BYTES: usize = MAX_VALUE / 4 * 3 - 16;
@@ -38,8 +38,8 @@ const BLOCK_OVERHEAD: u64 = 900;
 const CHANGE_OVERHEAD: u64 = 120;
 
 #[derive(Serialize, Deserialize)]
-struct Shelved {
-    head: BlockHead,
+pub(super) struct Shelved {
+    pub(super) head: BlockHead,
     content_bytes: u64,
     change_bytes: u64,
 }
@@ -54,7 +54,7 @@ fn on_shelf(shelf: Shelf, key: impl AsRef<[u8]>) -> Vec<u8> {
     owned([shelf as u8], key)
 }
 
-fn numbered(block: RecordId, number: u32) -> Vec<u8> {
+pub(super) fn numbered(block: RecordId, number: u32) -> Vec<u8> {
     owned(block, number.to_be_bytes())
 }
 
@@ -204,6 +204,16 @@ impl SledStore {
     }
 }
 
+pub(super) fn add_change(tx: &mut Transaction, run: RecordId, change: &ChangeRecord) -> StoreResult<()> {
+    let found = Shelf::ALL.into_iter().find_map(|shelf| BLOCKS.get(tx.db, on_shelf(shelf, run)).transpose());
+    let mut block = found.ok_or_else(|| StoreError("a run's record is gone from the audit log".into()))??;
+    Writer::within(tx, |writer| {
+        writer.count(&block.head, -block.bytes());
+        block.change_bytes += writer.put_change(run, change)?;
+        writer.shelve(&block)
+    })
+}
+
 pub(super) fn erase(store: &SledStore, user: UserId) -> StoreResult<()> {
     store.remove_while(OF_USER.scan(store.db(), user), |_| Ok(true))?;
     let removed = store.write_soon(|tx| {
@@ -227,16 +237,7 @@ impl AuditStore for SledStore {
     }
 
     async fn add_change(&self, run: RecordId, change: &ChangeRecord) -> StoreResult<()> {
-        self.write(|tx| {
-            let block = BLOCKS.get(tx.db, on_shelf(Shelf::Changes, run))?;
-            let mut block = block.ok_or_else(|| StoreError("a run's record is gone from the audit log".into()))?;
-            Writer::within(tx, |writer| {
-                writer.count(&block.head, -block.bytes());
-                block.change_bytes += writer.put_change(run, change)?;
-                writer.shelve(&block)
-            })
-        })
-        .await
+        self.write(|tx| add_change(tx, run, change)).await
     }
 
     async fn settle_change(&self, run: RecordId, number: u32, fate: Fate) -> StoreResult<()> {

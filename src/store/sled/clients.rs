@@ -1,5 +1,3 @@
-use std::cmp::Reverse;
-
 use async_trait::async_trait;
 use ipnet::IpNet;
 use jiff::Timestamp;
@@ -26,11 +24,9 @@ impl ClientStore for SledStore {
             let former_end = before.expires_at();
             let admission = before.admit(now, limit);
             if admission.admitted {
-                tx.put(&COUNTS, network.to_string(), &admission.count)?;
                 Expiring::Count(network).cancel(tx, former_end)?;
-                Expiring::Count(network).schedule(tx, admission.count.expires_at())?;
-                tx.put(&CLIENTS, &client.id, client)?;
-                Expiring::Client(client.id.clone()).schedule(tx, client.expires_at)?;
+                put_count(tx, &admission.count)?;
+                put(tx, client)?;
             }
             Ok(admission)
         })
@@ -42,20 +38,18 @@ impl ClientStore for SledStore {
     }
 
     async fn busiest_networks(&self, now: Timestamp, most: usize) -> StoreResult<Vec<RegistrationCount>> {
-        self.blocking(move |store| {
-            let mut busiest: Vec<RegistrationCount> = Vec::new();
-            for count in COUNTS.scan(store.db(), []) {
-                let count = count?.at(now);
-                let rank = |count: &RegistrationCount| Reverse((count.total(), count.last_at()));
-                if count.total() > 0 {
-                    busiest.insert(busiest.partition_point(|other| rank(other) <= rank(&count)), count);
-                    busiest.truncate(most);
-                }
-            }
-            Ok(busiest)
-        })
-        .await
+        self.blocking(move |store| RegistrationCount::busiest(COUNTS.scan(store.db(), []), now, most)).await
     }
+}
+
+pub(super) fn put(tx: &mut Transaction, client: &ClientRecord) -> StoreResult<()> {
+    tx.put(&CLIENTS, &client.id, client)?;
+    Expiring::Client(client.id.clone()).schedule(tx, client.expires_at)
+}
+
+pub(super) fn put_count(tx: &mut Transaction, count: &RegistrationCount) -> StoreResult<()> {
+    tx.put(&COUNTS, count.network.to_string(), count)?;
+    Expiring::Count(count.network).schedule(tx, count.expires_at())
 }
 
 /// Keeps a registration for good. A client known by its metadata document has none.

@@ -31,6 +31,9 @@ fn amend(
 
 impl SledStore {
     fn drop_unused_documents(&self) -> StoreResult<()> {
+        if self.0.writer.lock().is_held() {
+            return Ok(());
+        }
         let mut used = HashSet::<OsString>::new();
         for record in CONTROLLERS.scan(self.db(), []) {
             used.extend(record?.documents.values().map(|document| document.hash.to_string().into()));
@@ -96,12 +99,7 @@ impl ControllerStore for SledStore {
         expected: Option<&TicketRecord>,
         new: &TicketRecord,
     ) -> StoreResult<Option<ControllerRecord>> {
-        let swap = |record: &mut ControllerRecord| {
-            if record.ticket.as_ref() == expected {
-                record.set_ticket(new.clone());
-            }
-        };
-        self.write(|tx| amend(tx, user, revision, swap)).await
+        self.write(|tx| amend(tx, user, revision, |record| record.swap_ticket(expected, new))).await
     }
 
     async fn mark_logon_refused(&self, user: UserId, revision: Revision) -> StoreResult<Option<ControllerRecord>> {

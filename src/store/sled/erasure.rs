@@ -16,7 +16,7 @@ const SUBJECTS: &[Eraser] =
     &[small_records, tokens_and_codes, audit::erase, super::runs::erase, super::exports::erase, super::files::erase];
 
 /// Who was deleted, and when.
-const PENDING: Table<(UserId, Timestamp)> = Table::new("erasure");
+pub(super) const PENDING: Table<(UserId, Timestamp)> = Table::new("erasure");
 
 fn small_records(store: &SledStore, user: UserId) -> StoreResult<()> {
     let removed = store.write_soon(|tx| {

@@ -12,7 +12,7 @@ use crate::store::{
 
 pub(super) const EXPORTS: Table<ExportRecord> = Table::new("export");
 /// By export and part.
-const PROGRAMS: Table<Sealed> = Table::new("export-program");
+pub(super) const PROGRAMS: Table<Sealed> = Table::new("export-program");
 /// By workspace.
 pub(super) const ALLOWANCES: Table<ExportAllowance> = Table::new("export-allowance");
 
@@ -81,11 +81,10 @@ impl ExportStore for SledStore {
         most: usize,
     ) -> StoreResult<Result<(), ExportConflict>> {
         self.write(|tx| {
-            if NAMES.get(tx.db, owned(export.workspace, &export.name))?.is_some() {
-                return Ok(Err(ExportConflict::NameTaken));
-            }
-            if NAMES.scan(tx.db, export.workspace).count() >= most {
-                return Ok(Err(ExportConflict::TooMany));
+            let name_taken = NAMES.get(tx.db, owned(export.workspace, &export.name))?.is_some();
+            let allowed = ExportConflict::check_new(name_taken, NAMES.scan(tx.db, export.workspace).count(), most);
+            if allowed.is_err() {
+                return Ok(allowed);
             }
             put_program(tx, export.id, program)?;
             put(tx, export).map(Ok)

@@ -70,11 +70,24 @@ impl SledStore {
         self.0.files.join(id.to_string())
     }
 
+    pub(super) fn write_chunk(&self, id: FileId, position: u32, chunk: &Sealed) -> StoreResult<()> {
+        let content = File::options().write(true).open(self.content_path(id))?;
+        Ok(content.write_all_at(&chunk.0, u64::from(position) * STRIDE)?)
+    }
+
+    pub(super) fn read_chunk(&self, id: FileId, position: u32) -> StoreResult<Option<Sealed>> {
+        let Some(mut content) = if_present(File::open(self.content_path(id)))? else { return Ok(None) };
+        content.seek(SeekFrom::Start(u64::from(position) * STRIDE))?;
+        let mut chunk = Vec::with_capacity(STRIDE as usize);
+        content.take(STRIDE).read_to_end(&mut chunk)?;
+        Ok((!chunk.is_empty()).then_some(Sealed(chunk)))
+    }
+
     fn remove_file(&self, owner: UserId, id: FileId) -> StoreResult<()> {
         let (_, existed) =
             self.write_soon(|tx| replace(tx, FILES.get(tx.db, owned(owner, id))?.as_ref(), None, u64::MAX))?;
         if existed {
-            if_present(fs::remove_file(self.content_path(id)))?;
+            self.discard(self.content_path(id))?;
         }
         Ok(())
     }
@@ -124,8 +137,7 @@ impl FileStore for SledStore {
                 replace(tx, Some(&old), Some(&FileRecord { size: old.size + bytes, ..old.clone() }), room)
             })?;
             if fits {
-                let content = File::options().write(true).open(store.content_path(id))?;
-                content.write_all_at(&chunk.0, u64::from(position) * STRIDE)?;
+                store.write_chunk(id, position, &chunk)?;
             }
             Ok(fits)
         })
@@ -158,7 +170,7 @@ impl FileStore for SledStore {
 
     async fn files_of(&self, owner: UserId, offset: usize, limit: usize) -> StoreResult<Vec<FileRecord>> {
         self.blocking(move |store| {
-            let is_unlisted = |file: &FileRecord| file.sha256.is_none() || file.export.is_some();
+            let is_unlisted = |file: &FileRecord| !file.is_listed();
             let listed = FILES.scan(store.db(), owner).rev().filter(|file| !file.as_ref().is_ok_and(is_unlisted));
             listed.skip(offset).take(limit).collect()
         })
@@ -166,14 +178,7 @@ impl FileStore for SledStore {
     }
 
     async fn chunk(&self, _: UserId, id: FileId, position: u32) -> StoreResult<Option<Sealed>> {
-        self.blocking(move |store| {
-            let Some(mut content) = if_present(File::open(store.content_path(id)))? else { return Ok(None) };
-            content.seek(SeekFrom::Start(u64::from(position) * STRIDE))?;
-            let mut chunk = Vec::with_capacity(STRIDE as usize);
-            content.take(STRIDE).read_to_end(&mut chunk)?;
-            Ok((!chunk.is_empty()).then_some(Sealed(chunk)))
-        })
-        .await
+        self.blocking(move |store| store.read_chunk(id, position)).await
     }
 
     async fn delete_file(&self, owner: UserId, id: FileId) -> StoreResult<()> {

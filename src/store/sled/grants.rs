@@ -1,6 +1,5 @@
 use async_trait::async_trait;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use super::accounts::USERS;
 use super::table::{Table, Transaction, owned};
@@ -9,29 +8,23 @@ use super::tokens::{self, TOKENS};
 use super::{SledStore, clients};
 use crate::crypto::Digest;
 use crate::store::{
-    CodeRecord, GrantStore, Pair, Redemption, Rotated, Rotation, Store, StoreResult, Successor, TokenId, TokenRecord,
-    UserId, displaced_grants,
+    Bearer, CodeRecord, GrantStore, Pair, Redemption, Refresh, Rotated, Rotation, Store, StoreResult, Successor,
+    TokenId, TokenRecord, UserId, displaced_grants,
 };
 
-const CODES: Table<CodeRecord> = Table::new("code");
+pub(super) const CODES: Table<CodeRecord> = Table::new("code");
 /// By user and grant, so oldest first.
 pub(super) const CODES_OF_USER: Table<Digest> = Table::new("user-code");
 const FAMILIES: Table<(UserId, TokenId)> = Table::new("family");
 /// By user and grant.
-const REFRESH: Table<Refresh> = Table::new("refresh");
+pub(super) const REFRESH: Table<Refresh> = Table::new("refresh");
 /// By user, grant and the spent token, which the value repeats.
 pub(super) const SUCCESSORS: Table<(Digest, Successor)> = Table::new("successor");
-
-#[derive(Serialize, Deserialize)]
-struct Refresh {
-    family: Digest,
-    newest: Digest,
-}
 
 #[async_trait]
 impl GrantStore for SledStore {
     async fn add_code(&self, hash: Digest, code: &CodeRecord, most: usize) -> StoreResult<bool> {
-        let TokenRecord { user, id, ref client, .. } = code.grant;
+        let TokenRecord { user, ref client, .. } = code.grant;
         self.write(|tx| {
             if USERS.get(tx.db, user)?.is_none() {
                 return Ok(false);
@@ -39,9 +32,7 @@ impl GrantStore for SledStore {
             for surplus in CODES_OF_USER.scan(tx.db, user).rev().skip(most.saturating_sub(1)) {
                 remove_code(tx, surplus?)?;
             }
-            tx.put(&CODES, hash.0, code)?;
-            tx.put(&CODES_OF_USER, owned(user, id), &hash)?;
-            Expiring::Code(hash).schedule(tx, code.expires_at)?;
+            put_code(tx, hash, code)?;
             client.iter().try_for_each(|client| clients::keep(tx, &client.id))?;
             Ok(true)
         })
@@ -63,7 +54,6 @@ impl GrantStore for SledStore {
             for grant in &displaced {
                 tokens::remove(tx, user, grant.id)?;
             }
-            tx.put(&FAMILIES, first.family.0, &(user, id))?;
             renew(tx, code.grant.clone(), first, 1)?;
             tx.put(&CODES, hash.0, &CodeRecord { redeemed: true, ..code })?;
             Ok(Redemption::Granted { displaced })
@@ -86,8 +76,7 @@ impl GrantStore for SledStore {
             match verdict {
                 Rotated::Renewed => {
                     renew(tx, grant, next, access_tokens)?;
-                    tx.put(&SUCCESSORS, &spent, &(presented, successor.clone()))?;
-                    Expiring::Successor(user, id, presented).schedule(tx, successor.expires_at)?;
+                    put_successor(tx, user, id, presented, successor)?;
                 }
                 Rotated::Reused => drop(tokens::remove(tx, user, id)?),
                 Rotated::Repeated(_) | Rotated::Unknown => {}
@@ -113,9 +102,32 @@ fn grant_of_family(db: &sled::Tree, family: Digest) -> StoreResult<Option<TokenR
 
 fn renew(tx: &mut Transaction, grant: TokenRecord, pair: Pair, access_tokens: usize) -> StoreResult<()> {
     Expiring::Token(grant.user, grant.id).cancel(tx, grant.expires_at)?;
-    tx.put(&REFRESH, owned(grant.user, grant.id), &Refresh { family: pair.family, newest: pair.refresh })?;
-    let grant = TokenRecord { expires_at: Some(pair.refresh_expires_at), ..grant };
-    tokens::put(tx, &grant, pair.access, Some(pair.access_expires_at), access_tokens)
+    let (grant, refresh) = pair.renew(grant);
+    put_refresh(tx, &grant, &refresh)?;
+    tokens::put_record(tx, &grant)?;
+    tokens::put_bearer(tx, pair.access, &Bearer::of(&grant, Some(pair.access_expires_at)), access_tokens)
+}
+
+pub(super) fn put_refresh(tx: &mut Transaction, grant: &TokenRecord, refresh: &Refresh) -> StoreResult<()> {
+    tx.put(&FAMILIES, refresh.family.0, &(grant.user, grant.id))?;
+    tx.put(&REFRESH, owned(grant.user, grant.id), refresh)
+}
+
+pub(super) fn put_successor(
+    tx: &mut Transaction,
+    user: UserId,
+    grant: TokenId,
+    spent: Digest,
+    successor: &Successor,
+) -> StoreResult<()> {
+    tx.put(&SUCCESSORS, owned(owned(user, grant), spent.0), &(spent, successor.clone()))?;
+    Expiring::Successor(user, grant, spent).schedule(tx, successor.expires_at)
+}
+
+pub(super) fn put_code(tx: &mut Transaction, hash: Digest, code: &CodeRecord) -> StoreResult<()> {
+    tx.put(&CODES, hash.0, code)?;
+    tx.put(&CODES_OF_USER, owned(code.grant.user, code.grant.id), &hash)?;
+    Expiring::Code(hash).schedule(tx, code.expires_at)
 }
 
 pub(super) fn remove_code(tx: &mut Transaction, hash: Digest) -> StoreResult<()> {

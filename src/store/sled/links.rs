@@ -7,16 +7,14 @@ use crate::crypto::Digest;
 use crate::store::{Holder, LinkId, LinkRecord, LinkStore, StoreResult, UserId};
 
 /// Each value repeats its key, for the sweep.
-const LINKS: Table<(Digest, LinkRecord)> = Table::new("link");
+pub(super) const LINKS: Table<(Digest, LinkRecord)> = Table::new("link");
 const HELD: Table<Digest> = Table::new("holder-link");
 const ISSUED: Table<Digest> = Table::new("issuer-link");
 
-fn key(holder: Holder) -> [u8; 16] {
-    match holder {
-        Holder::Service => [0; 16],
-        Holder::Workspace(id) => id.0,
-        Holder::User(id) => id.0,
-    }
+pub(super) fn put(tx: &mut Transaction, hash: Digest, link: &LinkRecord) -> StoreResult<()> {
+    tx.put(&LINKS, hash.0, &(hash, link.clone()))?;
+    tx.put(&HELD, owned(link.purpose.holder().key(), link.id), &hash)?;
+    link.issued_by.iter().try_for_each(|issuer| tx.put(&ISSUED, owned(issuer, link.id), &hash))
 }
 
 fn listed(db: &sled::Tree, index: &Table<Digest>, owner: [u8; 16]) -> StoreResult<Vec<(Digest, LinkRecord)>> {
@@ -27,7 +25,7 @@ fn listed(db: &sled::Tree, index: &Table<Digest>, owner: [u8; 16]) -> StoreResul
 pub(super) fn take(tx: &mut Transaction, hash: Digest) -> StoreResult<Option<LinkRecord>> {
     let Some((_, link)) = LINKS.get(tx.db, hash.0)? else { return Ok(None) };
     tx.remove(&LINKS, hash.0);
-    tx.remove(&HELD, owned(key(link.purpose.holder()), link.id));
+    tx.remove(&HELD, owned(link.purpose.holder().key(), link.id));
     if let Some(issuer) = link.issued_by {
         tx.remove(&ISSUED, owned(issuer, link.id));
     }
@@ -35,7 +33,7 @@ pub(super) fn take(tx: &mut Transaction, hash: Digest) -> StoreResult<Option<Lin
 }
 
 pub(super) fn withdraw_held(tx: &mut Transaction, holder: Holder) -> StoreResult<()> {
-    HELD.scan(tx.db, key(holder)).try_for_each(|hash| take(tx, hash?).map(drop))
+    HELD.scan(tx.db, holder.key()).try_for_each(|hash| take(tx, hash?).map(drop))
 }
 
 pub(super) fn withdraw_issued(
@@ -51,21 +49,12 @@ pub(super) fn withdraw_issued(
 impl LinkStore for SledStore {
     async fn add_link(&self, hash: Digest, link: &LinkRecord, most: usize, now: Timestamp) -> StoreResult<bool> {
         self.write(|tx| {
-            let holder = key(link.purpose.holder());
-            let is_outdated = |(_, old): &(_, LinkRecord)| old.expires_at <= now || link.purpose.replaces(&old.purpose);
-            let (outdated, others): (Vec<_>, Vec<_>) = listed(tx.db, &HELD, holder)?.into_iter().partition(is_outdated);
-            if others.len() >= most {
-                return Ok(false);
-            }
-            for (old, _) in outdated {
+            let held = listed(tx.db, &HELD, link.purpose.holder().key())?;
+            let Some(outdated) = link.displaces(held, most, now) else { return Ok(false) };
+            for old in outdated {
                 take(tx, old)?;
             }
-            tx.put(&LINKS, hash.0, &(hash, link.clone()))?;
-            tx.put(&HELD, owned(holder, link.id), &hash)?;
-            if let Some(issuer) = link.issued_by {
-                tx.put(&ISSUED, owned(issuer, link.id), &hash)?;
-            }
-            Ok(true)
+            put(tx, hash, link).map(|()| true)
         })
         .await
     }
@@ -75,11 +64,11 @@ impl LinkStore for SledStore {
     }
 
     async fn links_of(&self, holder: Holder) -> StoreResult<Vec<LinkRecord>> {
-        Ok(listed(self.db(), &HELD, key(holder))?.into_iter().map(|(_, link)| link).collect())
+        Ok(listed(self.db(), &HELD, holder.key())?.into_iter().map(|(_, link)| link).collect())
     }
 
     async fn withdraw_link(&self, holder: Holder, id: LinkId) -> StoreResult<bool> {
-        self.write(|tx| match HELD.get(tx.db, owned(key(holder), id))? {
+        self.write(|tx| match HELD.get(tx.db, owned(holder.key(), id))? {
             Some(hash) => Ok(take(tx, hash)?.is_some()),
             None => Ok(false),
         })

@@ -5,6 +5,7 @@
 
 mod accounts;
 mod audit;
+mod backup;
 mod clients;
 mod controllers;
 mod erasure;
@@ -15,6 +16,7 @@ mod links;
 mod quotas;
 mod runs;
 mod sessions;
+mod snapshot;
 mod syncer;
 mod table;
 mod token_expiry;
@@ -30,10 +32,17 @@ use std::time::Duration;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
+use self::snapshot::Snapshots;
 use self::syncer::Syncer;
 use self::table::Transaction;
-use super::{OpenError, Store, StoreError, StoreResult, header};
-use crate::crypto::{Key, Vault};
+use super::backup::Writer;
+use super::{Header, MasterKeys, OpenError, Store, StoreError, StoreResult};
+use crate::crypto::Vault;
+
+const HEADER: &str = "store.json";
+
+/// Where a restore builds the store.
+const UNFINISHED: &str = "restoring";
 
 /// sled's default is 1 GiB, and it is no ceiling.
 const CACHE_BYTES: u64 = 8 << 20;
@@ -47,8 +56,9 @@ pub struct SledStore(Arc<Inner>);
 
 struct Inner {
     db: sled::Db,
+    header: Header,
     /// Held from a transaction's first read to its batch, which makes it atomic.
-    writer: Mutex<()>,
+    writer: Mutex<Snapshots>,
     syncer: Syncer,
     documents: PathBuf,
     /// Held from writing a document to recording who has it, so that a sweep cannot take it in between.
@@ -59,26 +69,36 @@ struct Inner {
 
 impl SledStore {
     pub fn exists(folder: &Path) -> bool {
-        folder.join("store.json").exists()
+        folder.join(HEADER).exists()
     }
 
-    pub fn open(folder: &Path, master: &Key) -> Result<(SledStore, Vault), OpenError> {
-        create_private_folder(folder)?;
-        let folder_lock = File::open(folder)?;
-        folder_lock.try_lock().map_err(|error| match error {
-            fs::TryLockError::WouldBlock => OpenError::InUse,
-            fs::TryLockError::Error(error) => error.into(),
-        })?;
-
-        let (header_path, db_folder) = (folder.join("store.json"), folder.join("sled"));
+    pub fn open(folder: &Path, keys: &MasterKeys) -> Result<(SledStore, Vault), OpenError> {
+        let (folder_lock, header_path) = (lock_folder(folder)?, folder.join(HEADER));
         if !Self::exists(folder) {
-            if db_folder.exists() {
+            if folder.join("sled").exists() || folder.join(UNFINISHED).exists() {
                 return Err(OpenError::Damaged);
             }
-            write_durably(&header_path, &header::create(master))?;
+            write_durably(&header_path, &Header::create(&keys.current).to_json())?;
         }
-        let vault = header::open(&fs::read(&header_path)?, master)?;
+        let header = Header::parse(&fs::read(&header_path)?)?;
+        let (vault, rewrapped) = header.open(keys)?;
+        if let Some(rewrapped) = &rewrapped {
+            write_durably(&header_path, &rewrapped.to_json())?;
+        }
+        let store = SledStore::start(folder, rewrapped.unwrap_or(header), folder_lock)?;
+        store.write_soon(|tx| runs::end_leases(tx).and_then(|()| exports::end_leases(tx)))?;
+        store.drop_stray_files()?;
+        Ok((store, vault))
+    }
 
+    /// A store that exists, without its key, which is all that a backup needs.
+    pub fn open_sealed(folder: &Path) -> Result<SledStore, OpenError> {
+        let folder_lock = lock_folder(folder)?;
+        SledStore::start(folder, Header::parse(&fs::read(folder.join(HEADER))?)?, folder_lock)
+    }
+
+    fn start(folder: &Path, header: Header, folder_lock: File) -> Result<SledStore, OpenError> {
+        let db_folder = folder.join("sled");
         let documents = folder.join("documents");
         create_private_folder(&documents)?;
         let files = folder.join("files");
@@ -92,11 +112,8 @@ impl SledStore {
         }
         let syncer = Syncer::start(db.clone(), File::open(db_folder.join("db"))?)?;
         let (writer, documents_lock) = Default::default();
-        let inner = Inner { db, writer, syncer, documents, documents_lock, files, _folder_lock: folder_lock };
-        let store = SledStore(Arc::new(inner));
-        store.write_soon(|tx| runs::end_leases(tx).and_then(|()| exports::end_leases(tx)))?;
-        store.drop_stray_files()?;
-        Ok((store, vault))
+        let inner = Inner { db, header, writer, syncer, documents, documents_lock, files, _folder_lock: folder_lock };
+        Ok(SledStore(Arc::new(inner)))
     }
 
     fn db(&self) -> &sled::Tree {
@@ -105,8 +122,8 @@ impl SledStore {
 
     /// Applies all of `change` or none. The result is durable within a second.
     fn write_soon<T>(&self, change: impl FnOnce(&mut Transaction) -> StoreResult<T>) -> StoreResult<(T, bool)> {
-        let _writer = self.0.writer.lock();
-        let mut transaction = Transaction::new(self.db());
+        let snapshots = self.0.writer.lock();
+        let mut transaction = Transaction::new(self.db(), &snapshots);
         let result = change(&mut transaction)?;
         Ok((result, transaction.commit()?))
     }
@@ -140,6 +157,10 @@ impl Store for SledStore {
         self.0.syncer.sync().await
     }
 
+    async fn copy(&self, to: &mut Writer<'_>) -> StoreResult<()> {
+        backup::export(self, to)
+    }
+
     async fn size(&self) -> StoreResult<u64> {
         self.blocking(|store| {
             // A sweep may take a document between the listing and the look at it.
@@ -155,6 +176,17 @@ impl From<sled::Error> for StoreError {
     fn from(error: sled::Error) -> Self {
         StoreError::new(error)
     }
+}
+
+/// Makes the folder if need be.
+fn lock_folder(folder: &Path) -> Result<File, OpenError> {
+    create_private_folder(folder)?;
+    let lock = File::open(folder)?;
+    lock.try_lock().map_err(|error| match error {
+        fs::TryLockError::WouldBlock => OpenError::InUse,
+        fs::TryLockError::Error(error) => error.into(),
+    })?;
+    Ok(lock)
 }
 
 pub fn create_private_folder(folder: &Path) -> io::Result<()> {

@@ -10,7 +10,7 @@ use super::files::{if_present, timed};
 use super::table::{Table, Transaction, owned};
 use super::{SledStore, write_durably};
 use crate::crypto::Sealed;
-use crate::store::{RunChange, RunId, RunRecord, RunStatus, RunStore, StoreResult, UserId};
+use crate::store::{RunChange, RunId, RunRecord, RunStore, StoreResult, UserId};
 
 /// By user and id.
 pub(super) const RUNS: Table<RunRecord> = Table::new("run");
@@ -56,8 +56,8 @@ impl SledStore {
 
     fn remove_run(&self, user: UserId, id: RunId) -> StoreResult<()> {
         if RUNS.get(self.db(), owned(user, id))?.is_some() {
-            if_present(fs::remove_file(self.report_path(id)))?;
             self.write_soon(|tx| take(tx, user, id))?;
+            self.discard(self.report_path(id))?;
         }
         Ok(())
     }
@@ -68,7 +68,7 @@ impl RunStore for SledStore {
     async fn begin_run(&self, run: &RunRecord, most: usize) -> StoreResult<bool> {
         self.write(|tx| {
             let held = RUNS.scan(tx.db, run.user).collect::<StoreResult<Vec<_>>>()?;
-            if held.iter().filter(|held| held.status(run.started_at) == RunStatus::Running).count() >= most {
+            if !run.fits_beside(&held, most) {
                 return Ok(false);
             }
             put(tx, run).map(|()| true)

@@ -8,10 +8,15 @@ use super::table::{Table, Transaction, owned};
 use crate::crypto::Digest;
 use crate::store::{Guesses, SessionRecord, SessionStore, StoreResult, TokenId, UserId};
 
-const SESSIONS: Table<SessionRecord> = Table::new("session");
+pub(super) const SESSIONS: Table<SessionRecord> = Table::new("session");
 const SESSIONS_OF_USER: Table<Digest> = Table::new("user-session");
 /// Each value repeats its key, for the sweep.
-const GUESSES: Table<(Digest, Guesses)> = Table::new("guesses");
+pub(super) const GUESSES: Table<(Digest, Guesses)> = Table::new("guesses");
+
+pub(super) fn put(tx: &mut Transaction, hash: Digest, session: &SessionRecord) -> StoreResult<()> {
+    tx.put(&SESSIONS_OF_USER, owned(session.user, session.id), &hash)?;
+    tx.put(&SESSIONS, hash.0, session)
+}
 
 fn remove(tx: &mut Transaction, hash: Digest) -> StoreResult<Option<SessionRecord>> {
     let session = SESSIONS.get(tx.db, hash.0)?;
@@ -40,8 +45,7 @@ impl SessionStore for SledStore {
             for oldest in SESSIONS_OF_USER.scan(tx.db, session.user).rev().skip(most.saturating_sub(1)) {
                 remove(tx, oldest?)?;
             }
-            tx.put(&SESSIONS_OF_USER, owned(session.user, session.id), &hash)?;
-            tx.put(&SESSIONS, hash.0, session)
+            put(tx, hash, session)
         })
         .await
     }
@@ -67,8 +71,8 @@ impl SessionStore for SledStore {
 
     async fn forgive_guesses(&self, key: Digest, count: u32) -> StoreResult<()> {
         let forgiven = self.write_soon(|tx| {
-            match GUESSES.get(tx.db, key.0)?.filter(|(_, attempts)| attempts.count > count) {
-                Some((_, left)) => tx.put(&GUESSES, key.0, &(key, Guesses { count: left.count - count, ..left }))?,
+            match GUESSES.get(tx.db, key.0)?.and_then(|(_, guesses)| guesses.less(count)) {
+                Some(left) => tx.put(&GUESSES, key.0, &(key, left))?,
                 None => tx.remove(&GUESSES, key.0),
             }
             Ok(())

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::snapshot::Snapshots;
 use crate::store::{StoreError, StoreResult};
 
 /// Larger values are split, or kept as files: see [`super::SEGMENT_BYTES`].
@@ -21,7 +22,7 @@ impl<T: Serialize + DeserializeOwned> Table<T> {
         Table { name, record: PhantomData }
     }
 
-    fn key(&self, key: impl AsRef<[u8]>) -> Vec<u8> {
+    pub(super) fn key(&self, key: impl AsRef<[u8]>) -> Vec<u8> {
         [self.name.as_bytes(), b"\0", key.as_ref()].concat()
     }
 
@@ -56,12 +57,14 @@ pub(super) fn owned(owner: impl AsRef<[u8]>, key: impl AsRef<[u8]>) -> Vec<u8> {
 /// Reads see the store as it was before the transaction, not its own writes.
 pub(super) struct Transaction<'a> {
     pub(super) db: &'a sled::Tree,
-    batch: Option<sled::Batch>,
+    snapshots: &'a Snapshots,
+    /// `None` removes.
+    writes: Vec<(Vec<u8>, Option<Vec<u8>>)>,
 }
 
 impl<'a> Transaction<'a> {
-    pub(super) fn new(db: &'a sled::Tree) -> Self {
-        Transaction { db, batch: None }
+    pub(super) fn new(db: &'a sled::Tree, snapshots: &'a Snapshots) -> Self {
+        Transaction { db, snapshots, writes: Vec::new() }
     }
 
     pub(super) fn put<T>(&mut self, table: &Table<T>, key: impl AsRef<[u8]>, record: &T) -> StoreResult<()>
@@ -72,12 +75,12 @@ impl<'a> Transaction<'a> {
         if value.len() > MAX_VALUE {
             return Err(StoreError(format!("a record of {} is too large", table.name)));
         }
-        self.batch.get_or_insert_default().insert(table.key(key), value);
+        self.writes.push((table.key(key), Some(value)));
         Ok(())
     }
 
     pub(super) fn remove<T: Serialize + DeserializeOwned>(&mut self, table: &Table<T>, key: impl AsRef<[u8]>) {
-        self.batch.get_or_insert_default().remove(table.key(key));
+        self.writes.push((table.key(key), None));
     }
 
     /// Removes the records whose keys start with `prefix`.
@@ -86,14 +89,24 @@ impl<'a> Transaction<'a> {
         T: Serialize + DeserializeOwned,
     {
         for key in self.db.scan_prefix(table.key(prefix)).keys() {
-            self.batch.get_or_insert_default().remove(key?);
+            self.writes.push((key?.to_vec(), None));
         }
         Ok(())
     }
 
     /// Whether anything was written.
     pub(super) fn commit(self) -> StoreResult<bool> {
-        let Some(batch) = self.batch else { return Ok(false) };
+        if self.writes.is_empty() {
+            return Ok(false);
+        }
+        let mut batch = sled::Batch::default();
+        for (key, value) in self.writes {
+            self.snapshots.preserve(self.db, &key)?;
+            match value {
+                Some(value) => batch.insert(key, value),
+                None => batch.remove(key),
+            }
+        }
         self.db.apply_batch(batch)?;
         Ok(true)
     }

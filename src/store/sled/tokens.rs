@@ -1,44 +1,36 @@
 use async_trait::async_trait;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use super::accounts::USERS;
 use super::table::{Table, Transaction, owned};
 use super::token_expiry::Expiring;
 use super::{SledStore, grants};
 use crate::crypto::Digest;
-use crate::store::{StoreResult, TokenId, TokenRecord, TokenStore, UserId};
+use crate::store::{Bearer, StoreResult, TokenId, TokenRecord, TokenStore, UserId};
 
 pub(super) const TOKENS: Table<TokenRecord> = Table::new("token");
-const BEARERS: Table<Bearer> = Table::new("bearer");
+pub(super) const BEARERS: Table<Bearer> = Table::new("bearer");
 /// Oldest first.
-const BEARERS_OF_TOKEN: Table<Vec<Digest>> = Table::new("token-bearers");
-
-#[derive(Serialize, Deserialize)]
-struct Bearer {
-    user: UserId,
-    token: TokenId,
-    expires_at: Option<Timestamp>,
-}
+pub(super) const BEARERS_OF_TOKEN: Table<Vec<Digest>> = Table::new("token-bearers");
 
 #[async_trait]
 impl TokenStore for SledStore {
     async fn add_token(&self, hash: Digest, token: &TokenRecord, most: usize) -> StoreResult<bool> {
         self.write(|tx| {
             let held = TOKENS.scan(tx.db, token.user).collect::<StoreResult<Vec<_>>>()?;
-            let live = held.iter().filter(|held| held.client.is_none() && held.is_live(token.created_at));
-            if live.count() >= most || USERS.get(tx.db, token.user)?.is_none() {
+            if !token.fits_beside(&held, most) || USERS.get(tx.db, token.user)?.is_none() {
                 return Ok(false);
             }
-            put(tx, token, hash, token.expires_at, 1)?;
+            put_record(tx, token)?;
+            put_bearer(tx, hash, &Bearer::of(token, token.expires_at), 1)?;
             Ok(true)
         })
         .await
     }
 
     async fn token(&self, hash: Digest) -> StoreResult<Option<TokenRecord>> {
-        let Some(Bearer { user, token, expires_at }) = BEARERS.get(self.db(), hash.0)? else { return Ok(None) };
-        Ok(TOKENS.get(self.db(), owned(user, token))?.map(|token| TokenRecord { expires_at, ..token }))
+        let Some(bearer) = BEARERS.get(self.db(), hash.0)? else { return Ok(None) };
+        Ok(TOKENS.get(self.db(), owned(bearer.user, bearer.token))?.map(|token| bearer.standing_for(token)))
     }
 
     async fn token_by_id(&self, user: UserId, id: TokenId) -> StoreResult<Option<TokenRecord>> {
@@ -51,11 +43,9 @@ impl TokenStore for SledStore {
 
     async fn note_token_use(&self, token: &TokenRecord, now: Timestamp) -> StoreResult<()> {
         let key = owned(token.user, token.id);
-        let noted = self.write_soon(|tx| match TOKENS.get(tx.db, &key)? {
-            Some(stored) if stored.last_used_at == token.last_used_at => {
-                tx.put(&TOKENS, &key, &TokenRecord { last_used_at: Some(now), ..stored })
-            }
-            _ => Ok(()),
+        let noted = self.write_soon(|tx| match TOKENS.get(tx.db, &key)?.and_then(|stored| stored.used(token, now)) {
+            Some(used) => tx.put(&TOKENS, &key, &used),
+            None => Ok(()),
         });
         noted.map(drop)
     }
@@ -65,24 +55,21 @@ impl TokenStore for SledStore {
     }
 }
 
-/// Writes `token` with one more bearer token, and keeps the newest `most` of those.
-pub(super) fn put(
-    tx: &mut Transaction,
-    token: &TokenRecord,
-    bearer: Digest,
-    expires_at: Option<Timestamp>,
-    most: usize,
-) -> StoreResult<()> {
-    let key = owned(token.user, token.id);
+pub(super) fn put_record(tx: &mut Transaction, token: &TokenRecord) -> StoreResult<()> {
+    tx.put(&TOKENS, owned(token.user, token.id), token)?;
+    Expiring::Token(token.user, token.id).schedule(tx, token.expires_at)
+}
+
+/// Keeps the newest `most` of the token's bearer tokens.
+pub(super) fn put_bearer(tx: &mut Transaction, hash: Digest, bearer: &Bearer, most: usize) -> StoreResult<()> {
+    let key = owned(bearer.user, bearer.token);
     let mut bearers = BEARERS_OF_TOKEN.get(tx.db, &key)?.unwrap_or_default();
     for surplus in bearers.drain(..bearers.len().saturating_sub(most.saturating_sub(1))) {
         tx.remove(&BEARERS, surplus.0);
     }
-    bearers.push(bearer);
-    tx.put(&BEARERS, bearer.0, &Bearer { user: token.user, token: token.id, expires_at })?;
-    tx.put(&BEARERS_OF_TOKEN, &key, &bearers)?;
-    tx.put(&TOKENS, &key, token)?;
-    Expiring::Token(token.user, token.id).schedule(tx, token.expires_at)
+    bearers.push(hash);
+    tx.put(&BEARERS, hash.0, bearer)?;
+    tx.put(&BEARERS_OF_TOKEN, &key, &bearers)
 }
 
 pub(super) fn remove(tx: &mut Transaction, user: UserId, id: TokenId) -> StoreResult<Option<TokenRecord>> {

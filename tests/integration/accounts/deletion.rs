@@ -31,7 +31,7 @@ fn sweep(app: &TestApp) {
 
 #[test]
 fn deleting_an_account_logs_off_its_ticket_and_leaves_no_record() {
-    let (mut app, simulator) = (TestApp::start(), simulator());
+    let (mut app, simulator) = (TestApp::on_sled(|_| ()), simulator());
     let (operator, ann) = (person(&app, "op@example.com", true), person(&app, "ann@annex.example", true));
     let (id, controller) = (ann.id, form(&simulator));
     app.inside(async move |parts| parts.tenants.save_controller(id, &controller).await.unwrap());
@@ -87,7 +87,7 @@ fn an_operator_deletes_another_account_by_naming_it() {
 
 #[test]
 fn the_sweep_removes_what_has_expired_and_nothing_else() {
-    let app = TestApp::start();
+    let app = TestApp::on_sled(|_| ());
     let ann = person(&app, "ann@example.com", false);
     ann.invite("bob@example.com");
     sign_in(&app.visitor(), "ann@example.com", "a guess");

@@ -19,7 +19,7 @@ fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 
 #[test]
 fn no_token_password_or_ticket_is_stored_in_clear() {
-    let (mut app, simulator) = (TestApp::start(), simulator());
+    let (mut app, simulator) = (TestApp::on_sled(|_| ()), simulator());
     let user = app.user(&simulator, READ);
     user.call(json!({ "path": "/rkszones" }));
     let ticket = simulator.requests().pop().unwrap().query.replace("serviceTicket=", "");

@@ -113,7 +113,7 @@ fn tables_in_use(folder: &Path) -> BTreeSet<String> {
 
 /// A user with a personal token, a refreshed grant and a waiting code, and 150 registrations that nobody used.
 fn busy_gateway(folder: &Path) -> (TestApp, Tokens) {
-    let app = TestApp::with_settings(|settings| {
+    let app = TestApp::on_sled(|settings| {
         settings.data_dir = folder.into();
         settings.limits.registrations_per_hour = 200;
         settings.limits.token_sweep_interval = Duration::from_millis(20);

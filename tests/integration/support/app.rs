@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 
 use actix::ArbiterHandle;
@@ -18,6 +18,7 @@ use tempfile::TempDir;
 use tokio::sync::oneshot;
 
 use super::client::Client;
+use super::postgres::TestDatabase;
 use super::process::BINARY;
 
 pub const READ: Access = Access { level: Level::Read, secrets: false };
@@ -49,6 +50,7 @@ pub struct TestApp {
     pub settings: Settings,
     running: Option<Running>,
     _folder: TempDir,
+    database: Option<Arc<TestDatabase>>,
 }
 
 struct Running {
@@ -81,13 +83,37 @@ impl TestApp {
         TestApp::with_settings(|settings| change(&mut settings.limits))
     }
 
+    /// On sled, unless `TEST_STORE=postgres` is set.
     pub fn with_settings(change: impl FnOnce(&mut Settings)) -> TestApp {
+        let on_postgres = std::env::var("TEST_STORE").is_ok_and(|store| store == "postgres");
+        if on_postgres { TestApp::on_postgres(change) } else { TestApp::on_sled(change) }
+    }
+
+    pub fn on_sled(change: impl FnOnce(&mut Settings)) -> TestApp {
+        TestApp::on(None, Clock::default(), change)
+    }
+
+    pub fn on_postgres(change: impl FnOnce(&mut Settings)) -> TestApp {
+        TestApp::on(Some(Arc::new(TestDatabase::create())), Clock::default(), change)
+    }
+
+    /// Another gateway on the same database, with the same clock and public URL.
+    pub fn replica(&self) -> TestApp {
+        assert!(self.database.is_some(), "sled has no replicas");
+        TestApp::on(self.database.clone(), self.clock.clone(), |settings| {
+            let public_url = Some(self.parts().services.public_url.clone());
+            *settings = Settings { listen: settings.listen, public_url, ..self.settings.clone() };
+        })
+    }
+
+    fn on(database: Option<Arc<TestDatabase>>, clock: Clock, change: impl FnOnce(&mut Settings)) -> TestApp {
         let folder = tempfile::tempdir().unwrap();
         let mut settings =
             Settings { listen: ([127, 0, 0, 1], 0).into(), data_dir: folder.path().into(), ..Settings::default() };
         settings.controllers.allow.push("127.0.0.1/32".parse().unwrap());
+        database.iter().for_each(|database| database.configure(&mut settings));
         change(&mut settings);
-        let mut app = TestApp { url: String::new(), clock: Clock::default(), settings, running: None, _folder: folder };
+        let mut app = TestApp { url: String::new(), clock, settings, running: None, _folder: folder, database };
         app.launch();
         app
     }

@@ -1,0 +1,135 @@
+//! `backup` and `restore`.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use awc::http::Method;
+use futures_util::TryStreamExt;
+
+use super::client::Remote;
+use super::{master_key, storage};
+use crate::config::Settings;
+use crate::store::backup::{self, Checker, Reader, RestoreError};
+use crate::store::postgres::{Database, PostgresStore};
+use crate::store::sled::SledStore;
+use crate::store::{OpenError, Store};
+
+#[derive(clap::Args)]
+pub(super) struct Backup {
+    /// The file to write, or - for standard output
+    file: PathBuf,
+    /// Open the store that the settings name, in place of asking a gateway. A data folder must not be in use
+    #[arg(long)]
+    direct: bool,
+    #[command(flatten)]
+    place: Place,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Restore {
+    /// The backup, or - for standard input
+    file: PathBuf,
+    #[command(flatten)]
+    place: Place,
+}
+
+#[derive(clap::Args)]
+struct Place {
+    /// A TOML file of settings. SZMCP_* variables override it
+    #[arg(long, value_name = "FILE", env = "SZMCP_CONFIG")]
+    config: Option<PathBuf>,
+    /// The store's data folder, which is opened directly
+    #[arg(long, value_name = "FOLDER")]
+    data_dir: Option<PathBuf>,
+}
+
+impl Place {
+    fn settings(&self) -> anyhow::Result<Settings> {
+        let mut settings = Settings::load(self.config.as_deref())?;
+        if let Some(folder) = &self.data_dir {
+            ensure!(settings.database_url.is_none(), "--data-dir and database_url name two stores: leave one out");
+            settings.data_dir = folder.clone();
+        }
+        Ok(settings)
+    }
+}
+
+pub(super) async fn backup(arguments: Backup) -> anyhow::Result<()> {
+    let file = &arguments.file;
+    if file == Path::new("-") {
+        return arguments.copy(&mut io::stdout()).await.map(drop);
+    }
+    // An earlier backup of that name is replaced only by a whole one.
+    let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let cannot_write = || format!("cannot write {}", file.display());
+    let mut partial = tempfile::NamedTempFile::new_in(folder).with_context(cannot_write)?;
+    let entries = arguments.copy(&mut partial).await?;
+    partial.as_file().sync_all()?;
+    partial.persist(file).with_context(cannot_write)?;
+    File::open(folder)?.sync_all()?;
+    eprintln!("Wrote {entries} records to {}. Restoring them needs the master key.", file.display());
+    Ok(())
+}
+
+impl Backup {
+    async fn copy(&self, out: &mut (dyn Write + Send)) -> anyhow::Result<u64> {
+        if !self.direct && self.place.data_dir.is_none() {
+            return download(&self.remote, out).await;
+        }
+        let settings = self.place.settings()?;
+        let store: Box<dyn Store> = match Database::of(&settings)? {
+            Some(database) => Box::new(PostgresStore::connect(database)?),
+            None if !SledStore::exists(&settings.data_dir) => bail!("{} holds no store", settings.data_dir.display()),
+            None => match SledStore::open_sealed(&settings.data_dir) {
+                Err(OpenError::InUse) => bail!(
+                    "a gateway is using this data folder. To ask it for the backup, leave out --direct and \
+                     --data-dir, and set SZMCP_URL and SZMCP_TOKEN"
+                ),
+                opened => Box::new(opened?),
+            },
+        };
+        Ok(backup::write(&*store, &mut BufWriter::new(out), &settings.limits).await?)
+    }
+}
+
+async fn download(remote: &Remote, out: &mut (dyn Write + Send)) -> anyhow::Result<u64> {
+    let sent = remote.request(Method::GET, "/api/v1/backup")?.send().await;
+    let mut response = sent.map_err(|error| remote.unreachable(&error))?;
+    if !response.status().is_success() {
+        return remote.read(response).await.map(|_| 0);
+    }
+    let failed = "the backup did not arrive whole: the gateway's log has the cause";
+    let mut checker = Checker::default();
+    while let Some(bytes) = response.try_next().await.context(failed)? {
+        checker.feed(&bytes).context(failed)?;
+        out.write_all(&bytes).context("cannot write the backup")?;
+    }
+    out.flush()?;
+    checker.finish().context(failed)
+}
+
+pub(super) async fn restore(Restore { file, place }: Restore) -> anyhow::Result<()> {
+    let settings = place.settings()?;
+    let (database, keys) = (Database::of(&settings)?, master_key::load(&settings)?);
+    let mut input: Box<dyn BufRead + Send> = match file == Path::new("-") {
+        true => Box::new(BufReader::new(io::stdin())),
+        false => {
+            Box::new(BufReader::new(File::open(&file).with_context(|| format!("cannot read {}", file.display()))?))
+        }
+    };
+    let restored = async {
+        let mut from = Reader::open(&mut *input, &keys)?;
+        match database {
+            Some(database) => PostgresStore::connect(database)?.restore(&mut from).await?,
+            None => SledStore::restore(&settings.data_dir, &mut from).await?,
+        }
+        Ok::<_, RestoreError>(from.entries_read())
+    };
+    let entries = restored.await.context("nothing was restored")?;
+    eprintln!("Restored {entries} records into {}.", storage::place(&settings));
+    Ok(())
+}

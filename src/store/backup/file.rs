@@ -1,0 +1,169 @@
+//! A backup as lines of JSON: the store's header, the entries, and an end marker with the SHA-256 of all before it.
+
+use std::io::{BufRead, Read, Write};
+
+use ring::digest::{Context, SHA256};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::{Entry, RestoreError};
+use crate::config::reached;
+use crate::store::{Header, MasterKeys, StoreError, StoreResult};
+
+/// Far above the longest line, which is a Swagger document in Base64.
+const MAX_LINE: u64 = 1 << 30;
+
+#[derive(Serialize, Deserialize)]
+struct Start<H> {
+    sz_mcp_backup: H,
+}
+
+#[derive(Serialize, Deserialize)]
+struct End {
+    end_sha256: String,
+}
+
+pub struct Writer<'a> {
+    out: &'a mut (dyn Write + Send),
+    checksum: Context,
+    entries: u64,
+    overlap: u64,
+}
+
+impl<'a> Writer<'a> {
+    pub(super) fn new(out: &'a mut (dyn Write + Send), overlap: u64) -> Writer<'a> {
+        Writer { out, checksum: Context::new(&SHA256), entries: 0, overlap }
+    }
+
+    /// How many bytes a store without snapshots may hold of what changes while it is copied.
+    pub fn overlap(&self) -> u64 {
+        self.overlap
+    }
+
+    pub fn begin(&mut self, header: &Header) -> StoreResult<()> {
+        self.line(&Start { sz_mcp_backup: header })
+    }
+
+    pub fn write(&mut self, entry: &Entry) -> StoreResult<()> {
+        self.entries += 1;
+        self.line(entry)
+    }
+
+    pub(super) fn finish(mut self) -> StoreResult<u64> {
+        self.line(&End { end_sha256: hex::encode(self.checksum.clone().finish()) })?;
+        self.out.flush().map_err(unwritten)?;
+        Ok(self.entries)
+    }
+
+    fn line(&mut self, value: &impl Serialize) -> StoreResult<()> {
+        let mut line = serde_json::to_vec(value)?;
+        line.push(b'\n');
+        self.checksum.update(&line);
+        self.out.write_all(&line).map_err(unwritten)
+    }
+}
+
+/// Not counted as an error of the store's, since the fault is the reader's.
+fn unwritten(error: std::io::Error) -> StoreError {
+    match error.kind() {
+        std::io::ErrorKind::WouldBlock => StoreError(reached!(backup_stall).into()),
+        _ => StoreError(format!("cannot write the backup: {error}")),
+    }
+}
+
+/// Tells whether a backup is whole, without looking into its entries.
+pub struct Checker {
+    checksum: Context,
+    lines: u64,
+    ended: bool,
+    /// What has been fed of the next line.
+    partial: Vec<u8>,
+}
+
+impl Default for Checker {
+    fn default() -> Self {
+        Checker { checksum: Context::new(&SHA256), lines: 0, ended: false, partial: Vec::new() }
+    }
+}
+
+impl Checker {
+    pub fn feed(&mut self, bytes: &[u8]) -> Result<(), RestoreError> {
+        for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
+            self.partial.extend_from_slice(piece);
+            if piece.ends_with(b"\n") {
+                let line = std::mem::take(&mut self.partial);
+                self.line(&line)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// How many entries there were.
+    pub fn finish(&self) -> Result<u64, RestoreError> {
+        if self.ended && self.partial.is_empty() { Ok(self.lines.saturating_sub(2)) } else { Err(RestoreError::Cut) }
+    }
+
+    fn line(&mut self, line: &[u8]) -> Result<(), RestoreError> {
+        self.lines += 1;
+        if self.ended {
+            return Err(RestoreError::Damaged(self.lines));
+        }
+        if !line.ends_with(b"\n") {
+            return Err(RestoreError::Cut);
+        }
+        if line.starts_with(br#"{"end_sha256""#) {
+            let End { end_sha256 } = serde_json::from_slice(line).map_err(|_| RestoreError::Damaged(self.lines))?;
+            if end_sha256 != hex::encode(self.checksum.clone().finish()) {
+                return Err(RestoreError::Checksum);
+            }
+            self.ended = true;
+        }
+        self.checksum.update(line);
+        Ok(())
+    }
+}
+
+pub struct Reader<'a> {
+    input: &'a mut (dyn BufRead + Send),
+    header: Header,
+    checker: Checker,
+    bytes: u64,
+}
+
+impl<'a> Reader<'a> {
+    /// Checks that `keys` open it, and moves its header to the current one.
+    pub fn open(input: &'a mut (dyn BufRead + Send), keys: &MasterKeys) -> Result<Reader<'a>, RestoreError> {
+        let (mut line, mut checker) = (Vec::new(), Checker::default());
+        (&mut *input).take(1 << 16).read_until(b'\n', &mut line)?;
+        let start: Start<&RawValue> = serde_json::from_slice(&line).map_err(|_| RestoreError::NotABackup)?;
+        let header = Header::parse(start.sz_mcp_backup.get().as_bytes())?;
+        let (_, rewrapped) = header.open(keys).map_err(|_| RestoreError::WrongKey)?;
+        checker.line(&line)?;
+        Ok(Reader { input, header: rewrapped.unwrap_or(header), checker, bytes: 0 })
+    }
+
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    pub fn bytes_read(&self) -> u64 {
+        self.bytes
+    }
+
+    /// Once the end has been reached.
+    pub fn entries_read(&self) -> u64 {
+        self.checker.finish().unwrap_or_default()
+    }
+
+    /// `None` only at the end of a backup that is whole. Until then, nothing that was read may be kept.
+    pub fn entry(&mut self) -> Result<Option<Entry>, RestoreError> {
+        let mut line = Vec::new();
+        self.bytes += (&mut *self.input).take(MAX_LINE).read_until(b'\n', &mut line)? as u64;
+        self.checker.line(&line)?;
+        match self.checker.ended {
+            false => serde_json::from_slice(&line).map(Some).map_err(|_| RestoreError::Damaged(self.checker.lines)),
+            true if self.input.fill_buf()?.is_empty() => Ok(None),
+            true => Err(RestoreError::Damaged(self.checker.lines + 1)),
+        }
+    }
+}

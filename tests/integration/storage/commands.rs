@@ -1,0 +1,69 @@
+//! `backup` and `restore`, as an operator runs them.
+
+use std::fs;
+
+use serde_json::json;
+use sz_mcp::accounts::{Caller, CallerKind, NewToken};
+use sz_mcp::store::UserChange;
+
+use crate::support::app::{READ, TestApp, User, simulator};
+use crate::support::assert_mentions;
+use crate::support::client::Client;
+use crate::support::postgres::{MASTER_KEY, TestDatabase};
+use crate::support::process::{Server, command, finish};
+
+fn management_token(app: &TestApp, user: &User) -> String {
+    let token = user.token.clone();
+    app.inside(async move |parts| {
+        let caller = parts.accounts.authenticate(&token).await.unwrap().unwrap();
+        let maker = Caller { kind: CallerKind::Session, ..caller };
+        let new = NewToken { label: "backups".into(), management: true, ..NewToken::default() };
+        parts.accounts.create_personal_token(&maker, new).await.unwrap().0.expose().to_owned()
+    })
+}
+
+#[test]
+fn an_operator_moves_a_running_gateway_from_sled_to_postgresql_and_back_and_nobody_signs_in_again() {
+    let (app, simulator) = (TestApp::on_sled(|settings| settings.master_key = Some(MASTER_KEY.into())), simulator());
+    let (user, folder) = (app.user(&simulator, READ), tempfile::tempdir().unwrap());
+    let program = "return [(await call({path: '/rkszones'})).status, (await list_tags()).count]";
+    let (expected, manager, file) = (user.result(program), management_token(&app, &user), folder.path().join("copy"));
+    assert_eq!(expected[0], json!(200));
+    let ask =
+        |token: &str| finish(command(&["backup"]).arg(&file).env("SZMCP_URL", &app.url).env("SZMCP_TOKEN", token), "");
+    assert_mentions(ask(&manager).2, "for the gateway's operators");
+    let id = user.id;
+    app.inside(async move |parts| {
+        parts.services.store.change_user(id, &UserChange::Operator(true), None).await.unwrap().unwrap()
+    });
+    assert_mentions(ask(&user.token).2, "management rights");
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 0, "a refusal leaves no file");
+    assert_mentions(
+        finish(command(&["backup", "-", "--data-dir"]).arg(&app.settings.data_dir), "").2,
+        "a gateway is using",
+    );
+    assert_mentions(ask(&manager).2, "Wrote");
+    drop(app);
+
+    let serves = |serve: &mut std::process::Command| {
+        let server = Server::start(serve.env("SZMCP_CONTROLLERS__ALLOW", r#"["127.0.0.1/32"]"#));
+        assert_eq!(Client::new(server.fact("url"), &user.token).result(program), expected);
+    };
+    let (database, data_dir) = (TestDatabase::create(), folder.path().join("data"));
+    assert_mentions(finish(command(&["restore"]).arg(&file).envs(database.variables()), "").2, "Restored");
+    serves(command(&["serve", "--data-dir"]).arg(&data_dir).envs(database.variables()));
+    assert!(!data_dir.exists(), "with a database, nothing is written to data_dir");
+
+    let (_, backup, _) = finish(command(&["backup", "-", "--direct"]).envs(database.variables()), "");
+    let restore = |keys: &[(&str, &str)]| {
+        finish(command(&["restore", "-", "--data-dir"]).arg(&data_dir).envs(keys.to_vec()), &backup).2
+    };
+    assert_mentions(restore(&[]), "set master_key or master_key_file");
+    assert_mentions(restore(&[("SZMCP_MASTER_KEY", MASTER_KEY)]), "Restored");
+    let new_key = "cd".repeat(32);
+    let rotation = [("SZMCP_MASTER_KEY", new_key.as_str()), ("SZMCP_PREVIOUS_MASTER_KEY", MASTER_KEY)];
+    serves(command(&["serve", "--data-dir"]).arg(&data_dir).envs(rotation));
+    serves(command(&["serve", "--data-dir"]).arg(&data_dir).env("SZMCP_MASTER_KEY", &new_key));
+    assert_mentions(finish(command(&["backup"]).arg(&file).arg("--data-dir").arg(&data_dir), "").2, "Wrote");
+    assert_eq!(simulator.counts().logons, 1, "the ticket came along");
+}

@@ -1,0 +1,81 @@
+use sz_mcp::crypto::Sealed;
+use sz_mcp::store::*;
+
+use super::Replicas;
+use crate::storage::records::*;
+
+on_both_stores! {
+    a_quota_is_exact_and_a_refused_run_leaves_no_record,
+    blocks_are_found_by_owner_shelf_time_and_tag,
+    changes_keep_their_order_and_get_their_fates,
+    a_shelf_is_trimmed_by_age_and_by_size,
+}
+
+async fn found(store: &Replicas, query: BlockQuery) -> StoreResult<Vec<u8>> {
+    Ok(store.blocks(query).await?.iter().map(|block| block.head.id.0[15]).collect())
+}
+
+async fn a_quota_is_exact_and_a_refused_run_leaves_no_record(store: &Replicas) -> StoreResult<()> {
+    store.override_quota(uid(1), QuotaOverride { daily: Some(5), monthly: None }).await?;
+    assert_eq!(store.winners(async |store, n| store.charge_run(&block(n, 1, Shelf::Changes), TODAY, ROOMY).await), 5);
+    assert_eq!((store.quota(uid(1)).await?.used_that_day, found(store, everything_of(1)).await?.len()), (5, 5));
+    assert!(store.charge_run(&block(1, 1, Shelf::Changes), TODAY.tomorrow().unwrap(), ROOMY).await?);
+    Ok(())
+}
+
+async fn blocks_are_found_by_owner_shelf_time_and_tag(store: &Replicas) -> StoreResult<()> {
+    let mut blocks = vec![block(1, 1, Shelf::Reads), block(2, 1, Shelf::Events), block(3, 2, Shelf::Reads)];
+    blocks.extend([block(4, 1, Shelf::Reads), block(5, 1, Shelf::Changes)]);
+    blocks[3].head.workspace = WorkspaceId(id(2));
+    blocks[4].head.oldest = RecordId(id(0));
+    store.put_blocks(blocks).await?;
+    let (all, record) = (|| everything_of(1), |number| RecordId(id(number)));
+    let cases: [(_, &[u8]); 8] = [
+        (all(), &[5, 4, 2, 1]),
+        (BlockQuery { limit: 2, ..all() }, &[5, 4]),
+        (BlockQuery { shelves: vec![Shelf::Reads], ..all() }, &[4, 1]),
+        (BlockQuery { ids: record(2)..record(5), ..all() }, &[4, 2]),
+        (BlockQuery { oldest_below: record(2), ..all() }, &[5, 1]),
+        (BlockQuery { tags: vec!["tag0", "other"], ..all() }, &[4, 2]),
+        (BlockQuery { scope: Scope::UserIn(uid(1), WorkspaceId(id(2))), ..all() }, &[4]),
+        (BlockQuery { scope: Scope::UserOrWorkspace(uid(1), WorkspaceId(id(2))), ..all() }, &[5, 4, 3, 2, 1]),
+    ];
+    for (query, expected) in cases {
+        assert_eq!(found(store, query.clone()).await?, expected, "{query:?}");
+    }
+    Ok(())
+}
+
+async fn changes_keep_their_order_and_get_their_fates(store: &Replicas) -> StoreResult<()> {
+    let (run, done) = (RecordId(id(1)), Fate { outcome: Outcome::Done, status: Some(204), error: None });
+    assert!(store.add_change(run, &change(0)).await.is_err(), "there is no such run");
+    store.charge_run(&Block { changes: vec![change(7)], ..block(1, 1, Shelf::Changes) }, TODAY, ROOMY).await?;
+    store.winners(async |store, n| store.add_change(run, &change(n)).await.map(|()| true));
+    store.settle_change(run, 100, done.clone()).await?;
+    let changes = vec![change(3), ChangeRecord { number: 7, fate: done, sealed: sealed("ignored") }];
+    store.put_blocks(vec![Block { sealed: Sealed(vec![1; 100_000]), changes, ..block(1, 1, Shelf::Changes) }]).await?;
+
+    assert_eq!(store.blocks(everything_of(1)).await?[0].sealed.0.len(), 100_000);
+    let changes = store.changes(run, 1..4).await?;
+    let fates: Vec<_> = changes.iter().map(|change| (change.number, change.fate.status)).collect();
+    assert_eq!((fates, &changes[0].sealed), (vec![(7, Some(204)), (100, Some(204)), (101, None)], &sealed("request")));
+    Ok(())
+}
+
+async fn a_shelf_is_trimmed_by_age_and_by_size(store: &Replicas) -> StoreResult<()> {
+    // Each counts for between 30,000 and 42,000 bytes.
+    let large =
+        |n, user| Block { sealed: Sealed(vec![0; 30_000]), changes: vec![change(0)], ..block(n, user, Shelf::Reads) };
+    let mut blocks: Vec<_> = [(1, 2), (2, 2), (3, 1), (4, 1), (5, 1)].map(|(n, user)| large(n, user)).into();
+    blocks.push(block(6, 1, Shelf::Events));
+    store.put_blocks(blocks).await?;
+    let left =
+        || found(store, BlockQuery { scope: Scope::UserOrWorkspace(uid(1), WorkspaceId(id(2))), ..everything_of(1) });
+    let keep = Retention { from: RecordId(id(2)), user_bytes: 88_000, total_bytes: u64::MAX };
+    store.trim_audit(Shelf::Reads, keep).await?;
+    assert_eq!(left().await?, [6, 5, 4, 2]);
+    store.trim_audit(Shelf::Reads, Retention { total_bytes: 45_000, ..keep }).await?;
+    assert_eq!(left().await?, [6, 5]);
+    assert!(store.changes(RecordId(id(4)), 0..9).await?.is_empty());
+    Ok(())
+}
