@@ -3,7 +3,6 @@
 
 tools=$PWD/target/tools
 export PATH=$PWD/tests/node_modules/.bin:$tools/venv/bin:$tools/conda/bin:$PATH
-export SZMCP_PYTHON=$tools/venv/bin/python
 mkdir -p "$tools"
 
 # once NAME FILE COMMAND...: runs the command unless it has succeeded with the file as it now is.
@@ -27,7 +26,7 @@ install_debian() {
 }
 
 install_python() {
-  python3 -m venv "$tools/venv" && "$SZMCP_PYTHON" -m pip install --quiet -r tests/clients/python/requirements.txt
+  python3 -m venv "$tools/venv" && "$tools/venv/bin/python" -m pip install --quiet -r tests/clients/python/requirements.txt
 }
 
 install_conda() {

@@ -81,6 +81,7 @@ pub(super) fn start(settings: Settings) -> anyhow::Result<Gateway> {
     rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
 
     let gateway = Gateway::start(settings, &Gateway::own_binary()?, Clock::default())?;
+    actix::spawn(give_back_freed_memory());
     let confinement = gateway.confinement;
     if !confinement.seccomp {
         tracing::warn!("for development only: on this system workers are not confined, and their CPU is not metered");
@@ -93,6 +94,16 @@ pub(super) fn start(settings: Settings) -> anyhow::Result<Gateway> {
         "ready"
     );
     Ok(gateway)
+}
+
+/// The allocator returns memory to the system only while it is in use, so an idle gateway would stay at its peak.
+#[expect(unsafe_code, reason = "the allocator has no safe call for this")]
+async fn give_back_freed_memory() {
+    loop {
+        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        // SAFETY: it touches only memory that has been freed.
+        unsafe { mimalloc::sys::mi_collect(false) };
+    }
 }
 
 pub(super) fn addresses(gateway: &Gateway) -> Value {

@@ -30,7 +30,9 @@ impl Confiner {
         #[cfg(target_os = "linux")]
         {
             linux::limit_address_space(run_memory)?;
-            Ok(Confiner { filter: linux::filter()?, landlock: linux::restrict_zygote()? })
+            let landlock = linux::restrict_zygote()?;
+            linux::filter_zygote()?;
+            Ok(Confiner { filter: linux::worker_filter()?, landlock })
         }
         #[cfg(not(target_os = "linux"))]
         {
@@ -55,7 +57,7 @@ impl Confiner {
             seccomp: cfg!(target_os = "linux"),
             landlock: self.landlock,
             opens_files: File::open("/dev/null").is_ok(),
-            opens_sockets: UnixDatagram::unbound().is_ok(),
+            opens_sockets: UnixDatagram::unbound().is_ok() || UnixDatagram::pair().is_ok(),
             starts_processes: fork(),
         }
     }
@@ -103,17 +105,43 @@ mod linux {
         libc::SYS_exit_group,
     ];
 
-    pub(super) fn filter() -> anyhow::Result<BpfProgram> {
-        let mut rules: BTreeMap<_, _> = ALLOWED.iter().map(|&call| (call, Vec::new())).collect();
+    /// What the zygote needs besides: making workers, handing them over, and ending them.
+    const FOR_THE_ZYGOTE: &[libc::c_long] = &[
+        libc::SYS_clone,
+        libc::SYS_socketpair,
+        libc::SYS_sendmsg,
+        libc::SYS_kill,
+        libc::SYS_wait4,
+        libc::SYS_getpid,
+        libc::SYS_getppid,
+        libc::SYS_prctl,
+        libc::SYS_seccomp,
+    ];
+
+    /// An error rather than a kill, since libc sometimes looks for a file that it can do without.
+    const REFUSE: SeccompAction = SeccompAction::Errno(libc::EPERM as u32);
+
+    /// The list of what is allowed goes on the zygote, and workers inherit it. Installing it in each would make the
+    /// kernel try it on every system call there is, which takes as long as the fork.
+    pub(super) fn filter_zygote() -> anyhow::Result<()> {
+        let mut rules: Rules = ALLOWED.iter().chain(FOR_THE_ZYGOTE).map(|&call| (call, Vec::new())).collect();
         for call in [libc::SYS_mmap, libc::SYS_mprotect] {
             let executable = SeccompCmpOp::MaskedEq(libc::PROT_EXEC as u64);
             let not_executable = SeccompCondition::new(2, SeccompCmpArgLen::Dword, executable, 0)?;
             rules.insert(call, vec![SeccompRule::new(vec![not_executable])?]);
         }
-        // An error rather than a kill, since libc sometimes looks for a file that it can do without.
-        let otherwise = SeccompAction::Errno(libc::EPERM as u32);
-        let architecture = std::env::consts::ARCH.try_into()?;
-        Ok(SeccompFilter::new(rules, otherwise, SeccompAction::Allow, architecture)?.try_into()?)
+        Ok(seccompiler::apply_filter(&compile(rules, REFUSE, SeccompAction::Allow)?)?)
+    }
+
+    /// Takes the zygote's own calls away from a worker.
+    pub(super) fn worker_filter() -> anyhow::Result<BpfProgram> {
+        compile(FOR_THE_ZYGOTE.iter().map(|&call| (call, Vec::new())).collect(), SeccompAction::Allow, REFUSE)
+    }
+
+    type Rules = BTreeMap<libc::c_long, Vec<SeccompRule>>;
+
+    fn compile(rules: Rules, unlisted: SeccompAction, listed: SeccompAction) -> anyhow::Result<BpfProgram> {
+        Ok(SeccompFilter::new(rules, unlisted, listed, std::env::consts::ARCH.try_into()?)?.try_into()?)
     }
 
     /// A backstop behind the engine's own count and the supervisor's watch.
@@ -128,6 +156,8 @@ mod linux {
     pub(super) fn restrict_zygote() -> anyhow::Result<bool> {
         // If the machine runs out of memory, the kernel should take a worker and leave the gateway.
         let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
+        // The allocator turns huge pages off, and the engine asks for them for large heaps.
+        let _ = rustix::thread::disable_transparent_huge_pages(false);
         rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
         let status = Ruleset::default()
             .handle_access(AccessFs::from_all(ABI::V6))?

@@ -34,7 +34,7 @@ pub fn main(run_memory: u64) -> io::Result<()> {
     let ready = get_ready(run_memory);
     let greeting: Greeting = ready.as_ref().map(|ready| ready.2).map_err(|error| format!("{error:#}"));
     control.write_all(format!("{}\n", serde_json::json!(greeting)).as_bytes())?;
-    let Ok((engine, confiner, _)) = ready else { return Ok(()) };
+    let Ok((mut engine, confiner, _)) = ready else { return Ok(()) };
 
     let (zygote, mut dying) = (getpid(), Vec::new());
     let mut order = [0; 4];
@@ -88,8 +88,14 @@ fn hand_over(control: &UnixStream, pid: Pid, socket: &UnixStream) -> io::Result<
 
 /// The child's id in the parent, and `None` in the child.
 fn fork() -> io::Result<Option<Pid>> {
-    // SAFETY: the zygote has one thread, so the child inherits no lock that another holds.
-    match unsafe { libc::fork() } {
+    // SAFETY: the zygote has one thread, so the child inherits no lock that another holds. That also makes the
+    // handlers of libc's `fork` needless, and they would dirty twenty pages in each process.
+    #[cfg(target_os = "linux")]
+    let pid = unsafe { libc::syscall(libc::SYS_clone, libc::SIGCHLD as usize, 0usize, 0usize, 0usize, 0usize) } as i32;
+    // SAFETY: as above.
+    #[cfg(not(target_os = "linux"))]
+    let pid = unsafe { libc::fork() };
+    match pid {
         -1 => Err(io::Error::last_os_error()),
         pid => Ok(Pid::from_raw(pid)),
     }

@@ -23,7 +23,7 @@ impl Engine {
     }
 
     /// Returns when the socket closes or a run has exceeded its memory. Needs a stack of 8 MiB, as a main thread has.
-    pub fn serve(mut self, socket: UnixStream) {
+    pub fn serve(&mut self, socket: UnixStream) {
         self.world.unshare();
         let socket = Rc::new(socket);
         let (mut inlet, outlet) = (Inlet::new(&socket), Rc::new(Outlet::new(socket.clone())));
