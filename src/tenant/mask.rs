@@ -55,9 +55,12 @@ pub fn mask_tickets(json: &[u8]) -> Option<Vec<u8>> {
 /// The search compares four bytes of each pattern at every position, and slows as patterns grow many or short.
 fn finder(also: &[&str]) -> Finder {
     let is_covered = |name: &&&str| SECRET_ENDINGS.iter().any(|ending| name.to_lowercase().ends_with(ending));
-    let names = SECRET_NAMES.iter().chain(also).filter(|name| !is_covered(name)).chain(&SECRET_ENDINGS);
+    let names = SECRET_NAMES.iter().chain(also).filter(|name| !is_covered(name));
     let mut patterns = vec![ESCAPE.to_owned()];
-    patterns.extend(SECRET_ENDINGS.map(|ending| format!("{}\"", ending.to_uppercase())));
+    // Three letters, so that `passWord` and `PassPhrase` are found too.
+    for tail in SECRET_ENDINGS.map(|ending| &ending[ending.len() - 3..]) {
+        patterns.extend([format!("{tail}\""), format!("{}\"", tail.to_uppercase())]);
+    }
     for name in names {
         // Without its first letter, a name is found whether or not that is a capital.
         match name.split_at(1) {
@@ -155,7 +158,7 @@ mod tests {
 
     #[test]
     fn every_listed_name_is_masked_and_no_look_alike() {
-        for name in SECRET_NAMES.iter().chain(&["radiusPassword", "CLIENT_SECRET", "Key", "Psk"]) {
+        for name in SECRET_NAMES.iter().chain(&["radiusPassword", "passWord", "wpaPassPhrase", "CLIENT_SECRET", "Key", "Psk"]) {
             assert_eq!(masked(&json!({ *name: "x" }).to_string()), json!({ *name: MASK }).to_string());
         }
         for name in NOT_SECRET_NAMES {
