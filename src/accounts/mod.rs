@@ -5,6 +5,7 @@ mod hashing;
 mod links;
 mod operators;
 mod profile;
+pub mod registrations;
 mod sessions;
 mod sweep;
 mod throttle;

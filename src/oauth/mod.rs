@@ -25,7 +25,6 @@ use actix_web::{HttpRequest, HttpResponse, web};
 use self::documents::Documents;
 use self::error::OAuthError;
 use self::registrar::Registrar;
-pub use self::registrar::{Registrations, registrations};
 use crate::config::limits::bytes;
 use crate::http::cors;
 use crate::store::Services;

@@ -158,7 +158,9 @@ mod tests {
 
     #[test]
     fn every_listed_name_is_masked_and_no_look_alike() {
-        for name in SECRET_NAMES.iter().chain(&["radiusPassword", "passWord", "wpaPassPhrase", "CLIENT_SECRET", "Key", "Psk"]) {
+        for name in
+            SECRET_NAMES.iter().chain(&["radiusPassword", "passWord", "wpaPassPhrase", "CLIENT_SECRET", "Key", "Psk"])
+        {
             assert_eq!(masked(&json!({ *name: "x" }).to_string()), json!({ *name: MASK }).to_string());
         }
         for name in NOT_SECRET_NAMES {

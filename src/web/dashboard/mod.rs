@@ -14,7 +14,7 @@ use serde::Deserialize;
 use self::chart::Chart;
 use self::units::Unit;
 use super::{PageResult, SignedIn};
-use crate::oauth::{Registrations, registrations};
+use crate::accounts::registrations::{self, Registrations};
 use crate::store::{Services, StoreResult, UserId};
 use crate::telemetry::history::{Range, Sample};
 use crate::telemetry::leaders::{Failures, Usage};
@@ -92,7 +92,7 @@ async fn show(page: SignedIn, query: web::Query<Query>) -> PageResult {
         details: charts.details(),
         users,
         controllers,
-        registrations: registrations(services, TABLE_ROWS).await?,
+        registrations: registrations::busiest(services, TABLE_ROWS).await?,
     };
     Ok(page.render("Operator", &view))
 }
