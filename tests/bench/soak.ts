@@ -20,7 +20,13 @@ const SAMPLES = 10;
 
 export function soak({ soakMinutes }: Options): Promise<void> {
   return Rig.use(async (rig) => {
-    const env = { SZMCP_LIMITS__DAILY_CHANGE_RUNS: "1000000", SZMCP_LIMITS__MONTHLY_CHANGE_RUNS: "1000000" };
+    const env = {
+      SZMCP_LIMITS__DAILY_CHANGE_RUNS: "1000000",
+      SZMCP_LIMITS__MONTHLY_CHANGE_RUNS: "1000000",
+      // The defaults would take hours to fill, and the store grows until they are full.
+      SZMCP_LIMITS__AUDIT_READS_PER_USER: "1 MiB",
+      SZMCP_LIMITS__AUDIT_CHANGES_PER_USER: "256 KiB",
+    };
     const gateway = await rig.gateway(await rig.controller(), { users: 8, env });
     const requests = MIX.flatMap((code) => toolCalls(gateway, code));
     const check = (response: string) => {
