@@ -35,14 +35,24 @@ pub(super) struct Catalogs {
 /// One revision of a user's controller.
 pub(super) struct Connection {
     pub(super) session: Rc<Session>,
-    pub(super) discovery: tokio::sync::Mutex<()>,
+    consulting: tokio::sync::Mutex<()>,
     /// For each surface, the last failed download. Held during a download, so that there is only one.
     failures: [tokio::sync::Mutex<Option<(Timestamp, Missing)>>; 2],
 }
 
 impl Connection {
     pub(super) fn new(session: Rc<Session>) -> Connection {
-        Connection { session, discovery: Default::default(), failures: Default::default() }
+        Connection { session, consulting: Default::default(), failures: Default::default() }
+    }
+
+    /// Works on a catalog off this thread, which other users share: the first search of a document builds its index.
+    /// One at a time, so that one user holds one such thread.
+    pub(super) async fn consult<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, tokio::task::JoinError> {
+        let _turn = self.consulting.lock().await;
+        tokio::task::spawn_blocking(work).await
     }
 }
 

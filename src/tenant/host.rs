@@ -116,12 +116,10 @@ impl<'a> Host<'a> {
         };
         let (wsg, switchm) = tokio::join!(self.document(Surface::Wsg), self.document(Surface::Switchm));
         let catalog = Catalog { wsg: wsg.clone().ok(), switchm: switchm.clone().ok() };
-        // Off this thread, which other users share, and one at a time, so that one user holds one such thread.
-        let _turn = self.connection.discovery.lock().await;
         let services = self.shared.services.clone();
-        let found = tokio::task::spawn_blocking(move || {
-            primitive(&catalog, &argument, services.limits()).map(|found| Answer::value(&found))
-        });
+        let found = self
+            .connection
+            .consult(move || primitive(&catalog, &argument, services.limits()).map(|found| Answer::value(&found)));
         let found = found.await;
         match found {
             Ok(Err(CatalogError::Explodes(_))) => _ = reached!(details_size),

@@ -47,20 +47,28 @@ impl Host<'_> {
 
     /// Where the request disagrees with the controller's own description of it.
     pub(super) async fn disagreement(&self, call: &Call) -> Option<String> {
-        let Request { surface, method, path, .. } = &call.request;
-        let catalog = self.catalog(*surface).await;
-        self.unknown_path(&call.request).await.or_else(|| {
-            let query = call.request.query();
-            let faults = catalog.check_request(*surface, method.as_str(), path.as_str(), query, call.body.as_ref());
-            (!faults.is_empty()).then(|| faults.join(" "))
-        })
+        if let Some(unknown) = self.unknown_path(&call.request).await {
+            return Some(unknown);
+        }
+        let (catalog, request, body) =
+            (self.catalog(call.request.surface).await, call.request.clone(), call.body.clone());
+        let check = move || {
+            let Request { surface, method, path, .. } = &request;
+            catalog.check_request(*surface, method.as_str(), path.as_str(), request.query(), body.as_ref())
+        };
+        let faults = self.connection.consult(check).await.ok()?;
+        (!faults.is_empty()).then(|| faults.join(" "))
     }
 
-    async fn unknown_path(&self, Request { surface, method, path, .. }: &Request) -> Option<String> {
-        self.catalog(*surface).await.unknown_path(*surface, method.as_str(), path.as_str())?;
+    async fn unknown_path(&self, request: &Request) -> Option<String> {
+        let nearest_in = async |catalog: Catalog| {
+            let Request { surface, method, path, .. } = request.clone();
+            self.connection.consult(move || catalog.unknown_path(surface, method.as_str(), path.as_str())).await.ok()?
+        };
+        nearest_in(self.catalog(request.surface).await).await?;
         // A forgotten `surface` is a common cause, so the nearest operations come from both.
         let (wsg, switchm) = (self.document(Surface::Wsg).await.ok(), self.document(Surface::Switchm).await.ok());
-        Catalog { wsg, switchm }.unknown_path(*surface, method.as_str(), path.as_str())
+        nearest_in(Catalog { wsg, switchm }).await
     }
 }
 
