@@ -113,8 +113,8 @@ fn the_pool_refuses_new_runs_when_full_and_ends_the_largest_when_over() {
     });
     eventually("its memory is given back", || used() < 20);
 
-    let holding = super::protocol::start_run(&large, &hold(88, "await sleep(15000)"), true);
-    eventually("the pool is nearly full", || used() >= 88);
+    let holding = super::protocol::start_run(&large, &hold(92, "await sleep(15000)"), true);
+    eventually("the pool is nearly full", || used() >= 92);
     assert_eq!(small.run("return 1")["error"]["code"], "busy");
     drop(holding);
     eventually("it recovers", || small.run("return 1")["result"] == 1);
