@@ -79,3 +79,16 @@ fn a_quota_is_exact_between_them() {
         5
     );
 }
+
+#[test]
+fn a_background_run_is_collected_and_cancelled_from_the_other() {
+    let (first, simulator) = (TestApp::on_postgres(|_| ()), simulator());
+    let second = first.replica();
+    let [starter, other] = through([&first, &second], &first.user(&simulator, READ));
+    let start = |code: &str| starter.tool(json!({ "code": code, "background": true }))["run_id"].clone();
+    let short = start("await sleep(3000); return 7");
+    eventually("the result is collected", || other.tool(json!({ "run_id": short }))["result"] == 7);
+    let long = start("for (;;) await sleep(100)");
+    other.tool(json!({ "run_id": long, "cancel": true }));
+    eventually("it is cancelled", || starter.tool(json!({ "run_id": long }))["status"] == "cancelled");
+}
