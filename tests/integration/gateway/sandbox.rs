@@ -98,13 +98,13 @@ fn a_change_on_its_way_when_the_program_fails_gets_its_outcome_and_the_rest_are_
 
 #[test]
 fn the_pool_refuses_new_runs_when_full_and_ends_the_largest_when_over() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.pool_memory = Some(ByteSize::mib(100))), simulator());
+    let (app, simulator) = (TestApp::with_limits(|limits| limits.pool_memory = Some(ByteSize::mib(200))), simulator());
     let (large, small) = (app.user(&simulator, READ), app.user(&simulator, READ));
     let hold = |mib: u32, then: &str| format!("const kept = new Uint8Array({mib} << 20).fill(1); {then}");
     let used = || app.parts().services.metrics.pool_memory_bytes.get() >> 20;
     scope(|threads| {
         let modest = threads.spawn(|| small.run(&hold(1, "await sleep(1500); return 1")));
-        let greedy = large.run(&hold(120, "await sleep(15000)"));
+        let greedy = large.run(&hold(230, "await sleep(15000)"));
         assert_eq!(greedy["error"]["code"], "memory_exceeded");
         assert_mentions(&greedy["error"]["message"], "largest run");
         // Busy only if it arrived while the other was over the budget.
@@ -113,8 +113,8 @@ fn the_pool_refuses_new_runs_when_full_and_ends_the_largest_when_over() {
     });
     eventually("its memory is given back", || used() < 20);
 
-    let holding = super::protocol::start_run(&large, &hold(92, "await sleep(15000)"), true);
-    eventually("the pool is nearly full", || used() >= 92);
+    let holding = super::protocol::start_run(&large, &hold(184, "await sleep(15000)"), true);
+    eventually("the pool is nearly full", || used() >= 184);
     assert_eq!(small.run("return 1")["error"]["code"], "busy");
     drop(holding);
     eventually("it recovers", || small.run("return 1")["result"] == 1);
