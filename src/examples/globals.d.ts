@@ -88,6 +88,8 @@ interface Listing<Row> extends Partial<Omit<CallFailure, "ok">> {
   totalCount: number | null;
   /** Every row was read. If not, `message` says why, unless `max` is the reason. */
   complete: boolean;
+  /** It was read to its end, and is incomplete only in that it changed meanwhile. */
+  changed?: true;
   failedPages?: { page: number; status: number; error?: CallError; message?: string; hint?: string }[];
   /** The domains whose zones were left out. */
   subdomains?: Named[];

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { runProgram, toolReply } from "./support/load.ts";
 import { type Case, figure } from "./support/report.ts";
-import { type GatewayOptions, Rig } from "./support/rig.ts";
+import { type GatewayOptions, MANY_CHANGES, ONE_CHANGE, Rig } from "./support/rig.ts";
 
 /** One run at a time. */
 function timed(name: string, code: string, options: GatewayOptions & { underMs?: number } = {}): Case {
@@ -57,13 +57,7 @@ export const FEATURES: Case[] = [
     'return get_endpoint_details({ method: "POST", path: "/query/client" })',
   ),
   timed("A TypeScript program of 20,000 characters", longTypeScript()),
-  timed(
-    "A run with one change",
-    'const { ok } = await call({ method: "PATCH", path: "/aps/00:00:5E:00:53:01", body: { description: "x" } }); if (!ok) throw 1',
-    {
-      env: { SZMCP_LIMITS__DAILY_CHANGE_RUNS: "1000000", SZMCP_LIMITS__MONTHLY_CHANGE_RUNS: "1000000" },
-    },
-  ),
+  timed("A run with one change", ONE_CHANGE, { env: MANY_CHANGES }),
   {
     name: "`paginate` over 30 pages of 200 ms",
     target: "4x a plain loop",

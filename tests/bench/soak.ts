@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { drive, toolCalls } from "./support/load.ts";
 import { figure, row, table } from "./support/report.ts";
-import { type Options, program, Rig } from "./support/rig.ts";
+import { MANY_CHANGES, ONE_CHANGE, type Options, program, Rig } from "./support/rig.ts";
 import { descriptors, folderMegabytes, megabytes } from "./support/usage.ts";
 
 const MIX = [
@@ -12,7 +12,7 @@ const MIX = [
   program("fan-out"),
   'return search_endpoints({ query: "guest passphrase" })',
   'return (await call({ method: "POST", path: "/query/client", body: { page: 1, limit: 1000 } })).body.totalCount',
-  'return call({ method: "PATCH", path: "/aps/00:00:5E:00:53:01", body: { description: "soak" } })',
+  ONE_CHANGE,
   'console.log("about to fail"); return null.length',
 ];
 
@@ -21,8 +21,7 @@ const SAMPLES = 10;
 export function soak({ soakMinutes }: Options): Promise<void> {
   return Rig.use(async (rig) => {
     const env = {
-      SZMCP_LIMITS__DAILY_CHANGE_RUNS: "1000000",
-      SZMCP_LIMITS__MONTHLY_CHANGE_RUNS: "1000000",
+      ...MANY_CHANGES,
       // The defaults would take hours to fill, and the store grows until they are full.
       SZMCP_LIMITS__AUDIT_READS_PER_USER: "1 MiB",
       SZMCP_LIMITS__AUDIT_CHANGES_PER_USER: "256 KiB",

@@ -190,3 +190,22 @@ fn racing_executions_never_pass_the_cap_that_an_operator_set() {
     app.clock.advance(Duration::from_secs(3600));
     assert_eq!(execute("e0").json()["remaining_today"], 2);
 }
+
+#[test]
+fn a_list_that_changes_while_it_is_read_still_gives_a_good_file_unless_much_is_missing() {
+    let (_app, simulator, user) = start(READ);
+    user.create(
+        json!({ "name": "busy", "code": "paginate({method: 'POST', path: '/query/client', body: {limit: 60}})" }),
+    );
+    for (final_total, status) in [(101, "done"), (110, "partial")] {
+        for (rows, total) in [(0..60, 100), (60..100, final_total)] {
+            let list: Vec<_> = rows.map(|id| json!({ "id": id })).collect();
+            let page = json!({ "totalCount": total, "hasMore": list.len() == 60, "list": list });
+            simulator.inject(Fault::reply(200, page.to_string()).on("/query/client").times(1));
+        }
+        simulator.inject(Fault::reply(200, json!({ "totalCount": final_total, "list": [] }).to_string()).on("/query"));
+        let execution = user.execute("busy");
+        assert_eq!(json!([execution["status"], execution["rows"]]), json!([status, 100]), "{execution}");
+        simulator.clear_faults();
+    }
+}

@@ -18,6 +18,8 @@ interface Listing extends Partial<Reply> {
   list: unknown[];
   totalCount: number | null;
   complete: boolean;
+  /** It was read to its end, and is incomplete only in that it changed meanwhile. */
+  changed?: true;
   failedPages?: object[];
   subdomains?: { id: string }[];
 }
@@ -67,7 +69,9 @@ async function list(
   const unseen = received > 0 ? (columns?.unseen() ?? []) : [];
   if (unseen.length > 0) warn(`no row has ${unseen.join(" or ")}. Check the names with get_endpoint_details.`);
   const failed = failures.map(([page, reply]) => `${page} (${reply.error ?? reply.status})`).join(", ");
-  const reasons = [failed && `page ${failed} failed`, walk.shortfall].filter(Boolean).join("; ");
+  const faults = [failed && `page ${failed} failed`, walk.shortfall].filter(Boolean);
+  const change = walk.changed ? ["the list changed while it was read, so a row may be missing or repeated"] : [];
+  const reasons = [...faults, ...change].join("; ");
   const listing: Listing = {
     ok: !failed,
     list: rows,
@@ -75,6 +79,7 @@ async function list(
     complete: !reasons && !walk.reachedMax,
   };
   if (failed) listing.failedPages = failures.map(([page, reply]) => ({ page, ...explain(reply) }));
+  if (walk.changed && faults.length === 0) listing.changed = true;
   if (reasons) {
     listing.message = `The list is incomplete, with ${received}${total === undefined ? "" : ` of ${total}`} rows: ${reasons}.`;
     warn(listing.message);
@@ -144,6 +149,7 @@ async function wholeList(given: unknown[]): Promise<Listing> {
 export async function paginate(...given: unknown[]): Promise<Listing> {
   const listing = await wholeList(given);
   // One that stopped at `max` has no message, and is as long as was meant.
-  if (!listing.complete) run.shortfall ??= listing.message;
+  // One that only changed is the best there is: otherwise a busy network would never have a good export of its clients.
+  if (!listing.complete && !listing.changed) run.shortfall ??= listing.message;
   return listing;
 }

@@ -13,6 +13,8 @@ const READ_AHEAD = 10;
 const MAX_FAILURES_IN_A_ROW = 5;
 /** Of the time left when the walk begins, the part kept for the rest of the program. */
 const RESERVE = 0.1;
+/** The share of a changing list that its changes can explain the absence of. */
+const CHURN = 0.02;
 const TIME_IS_UP = "the run's time was nearly up. Filter the query, or keep fewer columns with fields";
 
 type Take = (rows: unknown[], page: number) => unknown;
@@ -24,6 +26,8 @@ export class Walk {
   /** Why rows may be missing, apart from failed pages and `max`. */
   shortfall: string | undefined;
   reachedMax = false;
+  /** The total changed between pages, as that of clients does on any live network. */
+  changed = false;
 
   readonly #source: Source;
   readonly #max: number;
@@ -51,7 +55,8 @@ export class Walk {
     }
     if (this.failures.length > 0 || this.reachedMax || this.shortfall) return;
     this.total ??= this.received;
-    if (this.received < this.total) this.shortfall = "the controller sent fewer rows than its total";
+    const expected = this.changed ? this.total * (1 - CHURN) : this.total;
+    if (this.received < expected) this.shortfall = "the controller sent fewer rows than its total";
   }
 
   async #walk(take: Take): Promise<void> {
@@ -138,9 +143,7 @@ export class Walk {
     if ((page.count ?? 0) > page.rows.length) this.#totalIn ??= "count";
     else if (number > 1 && page.rows.length > 0 && page.rawCount !== undefined) this.#totalIn ??= "rawCount";
     const total = this.#totalIn && page[this.#totalIn];
-    if (total !== undefined && this.total !== undefined && total !== this.total) {
-      this.shortfall = "the list changed while it was read, so a row may be missing or repeated";
-    }
+    this.changed ||= total !== undefined && this.total !== undefined && total !== this.total;
     this.total = total ?? this.total;
   }
 
