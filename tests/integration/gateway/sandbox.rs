@@ -51,12 +51,17 @@ fn each_kind_of_runaway_ends_with_its_error_its_logs_and_its_changes_while_other
 }
 
 #[test]
-fn a_hundred_thousand_calls_end_at_the_wall_clock_with_ten_in_flight() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.run_wall_clock = Duration::from_secs(4)), simulator());
+fn a_flood_of_calls_ends_at_the_memory_limit_or_the_wall_clock_with_ten_in_flight() {
+    let simulator = simulator();
     simulator.set_latency(Duration::from_millis(100));
-    let code = r#"await call({path: "/rkszones"}); await Promise.all(Array.from({length: 1e5}, () => call({path: "/rkszones"})))"#;
-    let reply = app.user(&simulator, READ).run(code);
-    assert_eq!(reply["error"]["code"], "wallclock_exceeded");
+    // A waiting call holds between two and three kilobytes of its run's memory.
+    for (calls, seconds, error) in [(100_000, 60, "memory_exceeded"), (20_000, 4, "wallclock_exceeded")] {
+        let app = TestApp::with_limits(|limits| {
+            (limits.run_wall_clock, limits.run_memory) = (Duration::from_secs(seconds), ByteSize::mib(128));
+        });
+        let code = format!(r#"await Promise.all(Array.from({{length: {calls}}}, () => call({{path: "/rkszones"}})))"#);
+        assert_eq!(app.user(&simulator, READ).run(&code)["error"]["code"], error);
+    }
     assert!(simulator.counts().peak_in_flight <= 10 && simulator.counts().requests < 500);
 }
 
