@@ -3,10 +3,10 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { after, afterEach, before, describe, test } from "node:test";
 import { type Browser, chromium, type Page } from "playwright-core";
 import { type DemoFacts, type Server, start } from "./support/gateway.ts";
+import { inspect } from "./support/pages.ts";
 import { needs } from "./support/tools.ts";
 
 describe("the pages of long work", needs("chromium"), () => {
@@ -16,19 +16,6 @@ describe("the pages of long work", needs("chromium"), () => {
   const press = (name: string) => page.getByRole("button", { name, exact: true }).click();
   const follow = (name: string) => page.getByRole("link", { name, exact: true }).click();
   const see = (text: string) => page.locator("main").getByText(text, { exact: true }).first().waitFor();
-
-  /** Checks that the page fits a phone, and takes its pictures. */
-  async function inspect(name: string): Promise<void> {
-    for (const [device, width] of Object.entries({ phone: 375, desktop: 1280 })) {
-      await page.setViewportSize({ width, height: 800 });
-      assert.equal(await page.evaluate("document.documentElement.scrollWidth"), width, `${name} overflows`);
-      for (const colorScheme of process.env.SCREENSHOTS ? (["dark", "light"] as const) : []) {
-        await page.emulateMedia({ colorScheme });
-        const path = join(process.env.SCREENSHOTS ?? "", `${name}-${device}-${colorScheme}.png`);
-        await page.screenshot({ path, fullPage: true });
-      }
-    }
-  }
 
   async function download(name: string): Promise<string> {
     const [file] = await Promise.all([page.waitForEvent("download"), follow(name)]);
@@ -58,12 +45,12 @@ describe("the pages of long work", needs("chromium"), () => {
     await see("Europe/Dublin");
     await press("Run now");
     await see("Preview");
-    await inspect("export");
+    await inspect(page, "export");
     assert.match(await download("Download"), /^\ufeffdeviceName,apMac,/);
     await follow("All exports");
     await page.getByLabel("Content").selectOption("My own program");
     await page.getByLabel("Program").waitFor();
-    await inspect("exports");
+    await inspect(page, "exports");
   });
 
   test("a run from the console is watched as it goes, and cancelled", async () => {
@@ -76,13 +63,13 @@ describe("the pages of long work", needs("chromium"), () => {
     await press("Run");
     await follow("Watch or cancel");
     await see("saved");
-    await inspect("run");
+    await inspect(page, "run");
     await press("Cancel run");
     await see("Cancelled");
     await follow("All runs");
-    await inspect("runs");
+    await inspect(page, "runs");
     await page.goto("/files");
-    await inspect("files");
+    await inspect(page, "files");
     assert.equal(await download("rooms.csv"), "\ufeffroom\r\n1\r\n");
   });
 });

@@ -2,10 +2,10 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { join } from "node:path";
 import { after, afterEach, before, describe, test } from "node:test";
 import { type Browser, chromium, type Page } from "playwright-core";
 import { type DemoFacts, type Server, type SimulatorFacts, start } from "./support/gateway.ts";
+import { inspect } from "./support/pages.ts";
 import { needs } from "./support/tools.ts";
 
 const HOSTILE = "<img src=x onerror=alert(1)>";
@@ -17,19 +17,6 @@ describe("the pages", needs("chromium"), () => {
 
   const press = (name: string) => page.getByRole("button", { name, exact: true }).click();
   const see = (text: string | RegExp, within = "main") => page.locator(within).getByText(text).first().waitFor();
-
-  /** Checks that the page fits a phone, and takes its pictures. */
-  async function inspect(name: string): Promise<void> {
-    for (const [device, width] of Object.entries({ phone: 375, desktop: 1280 })) {
-      await page.setViewportSize({ width, height: 800 });
-      assert.equal(await page.evaluate("document.documentElement.scrollWidth"), width, `${name} overflows`);
-      for (const colorScheme of process.env.SCREENSHOTS ? (["dark", "light"] as const) : []) {
-        await page.emulateMedia({ colorScheme });
-        const path = join(process.env.SCREENSHOTS ?? "", `${name}-${device}-${colorScheme}.png`);
-        await page.screenshot({ path, fullPage: true });
-      }
-    }
-  }
 
   async function run(code: string): Promise<void> {
     await page.locator("#code").fill(code);
@@ -60,7 +47,7 @@ describe("the pages", needs("chromium"), () => {
   test("a pasted address and one approval connect a controller", async () => {
     await press("Delete controller");
     await see("Connect your controller");
-    await inspect("controller-new");
+    await inspect(page, "controller-new");
     await page.getByLabel("Address").fill(`${simulator.facts.url.toUpperCase()}/wsg/ `);
     await page.getByLabel("Username").fill(simulator.facts.username);
     await page.getByLabel("Password").fill(simulator.facts.password);
@@ -68,11 +55,11 @@ describe("the pages", needs("chromium"), () => {
     await page.keyboard.press("Enter");
     const shown = await page.locator(".approval .fingerprint").innerText();
     assert.equal(shown.replaceAll(/[:\s]/g, "").toLowerCase(), simulator.facts.pin);
-    await inspect("controller-approval");
+    await inspect(page, "controller-approval");
     await press("Approve and test");
     await see("In use");
     assert.equal(await page.locator(".checkup .good").count(), 6);
-    await inspect("controller");
+    await inspect(page, "controller");
 
     await page.getByLabel("SHA-256 fingerprint").fill("AB:".repeat(32));
     await press("Approve");
@@ -88,10 +75,10 @@ describe("the pages", needs("chromium"), () => {
     assert.deepEqual(JSON.parse(atob(new URL(link ?? "").searchParams.get("config") ?? "")), {
       url: demo.facts.mcp_url,
     });
-    await inspect("connect");
+    await inspect(page, "connect");
     await page.getByRole("link", { name: "Desktop bridge" }).click();
     assert.ok(await page.getByRole("radio", { name: /^Read/ }).isChecked());
-    await inspect("connect-bridge");
+    await inspect(page, "connect-bridge");
     await page.getByLabel("Label").fill(HOSTILE);
     await press("Create token");
     await page.waitForURL("**/connect");
@@ -102,7 +89,7 @@ describe("the pages", needs("chromium"), () => {
     assert.equal(await status(), 200);
     await see(HOSTILE, "table");
     assert.equal(await page.locator("main img").count(), 0);
-    await inspect("connect-token");
+    await inspect(page, "connect-token");
     await press(`Revoke ${HOSTILE}`);
     await see("Revoked");
     assert.equal(await status(), 401);
@@ -116,7 +103,7 @@ describe("the pages", needs("chromium"), () => {
     await press("Search");
     await page.locator("#endpoints summary", { hasText: "/aps/{apMac}/reboot" }).click();
     await see("Takes no body", "#endpoints");
-    await inspect("console");
+    await inspect(page, "console");
 
     await page.getByLabel("Browse by subject").selectOption("Zones");
     await page.locator("#endpoints summary", { hasText: /^GET\/rkszones(?!\/)/ }).click();
@@ -145,12 +132,12 @@ return list.filter(({ ssid }) => ssid === input.ssid).map(({ ssid }) => ({ [ssid
     await run(create);
     await Promise.all([see(HOSTILE, "#report td"), see(HOSTILE, "#report th"), see(`adding ${HOSTILE}`, "#report")]);
     await see("49 of 50", "#summary");
-    await inspect("console-change");
+    await inspect(page, "console-change");
   });
 
   test("an error leads to its line, and bad input is named", async () => {
     await run(`const zone = null;\n\nreturn zone[input.ssid];`);
-    await inspect("console-error");
+    await inspect(page, "console-error");
     await page.getByRole("button", { name: /^Line 3/ }).click();
     assert.equal(
       await page.evaluate("code.value.slice(code.selectionStart, code.selectionEnd)"),
