@@ -2,10 +2,10 @@
 
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, existsSync, mkdtempSync, openSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { closeSync, existsSync, openSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { scratch } from "./tools.ts";
 
 export const ROOT = join(import.meta.dirname, "../../..");
 export const BINARY = process.env.SZMCP_BINARY ?? join(ROOT, "target/debug/sz-mcp");
@@ -49,16 +49,17 @@ export interface StartOptions {
 
 /** Runs `sz-mcp ...words` on a free port, in a folder of its own. */
 export async function start<Facts>(words: string[], options: StartOptions = {}): Promise<Server<Facts>> {
-  const folder = mkdtempSync(join(tmpdir(), "sz-mcp-test-"));
+  const folder = scratch();
   const logPath = join(folder, "log");
   const logFile = openSync(logPath, "a");
   const listen = words.includes("--listen") ? [] : ["--listen", "127.0.0.1:0"];
   const [command = "", ...rest] = [...(options.prefix ?? []), options.binary ?? BINARY, ...words, "--json", ...listen];
-  const env = { PATH: process.env.PATH, ...options.env };
+  // A server that is killed cannot remove its temporary files, so they go where they are removed for it.
+  const env = { PATH: process.env.PATH, TMPDIR: folder, ...options.env };
   const child = spawn(command, rest, { cwd: folder, env, stdio: ["ignore", "pipe", logFile] });
   closeSync(logFile);
   const kill = () => child.kill("SIGKILL");
-  process.once("exit", kill);
+  process.prependOnceListener("exit", kill);
   const exited = once(child, "exit");
   const log = () => readFileSync(logPath, "utf8");
   const stop = async () => {
