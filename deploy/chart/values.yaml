@@ -28,8 +28,13 @@ masterKey:
   # The old key's Secret, while the key is being rotated.
   previousSecret: ""
 
-# The volume of the embedded store. Kubernetes lets neither value change after install.
+# An account's email: each pod that starts prints a link that sets its password. Clear it afterwards.
+resetLink: ""
+
+# The volume of the embedded store. Kubernetes lets neither its size nor its class change after install.
 persistence:
+  # The store's folder on the volume. Change it to switch to a restored one.
+  folder: sz-mcp-data
   size: 10Gi
   # Empty: the cluster's default. Choose a block volume, not NFS.
   storageClass: ""

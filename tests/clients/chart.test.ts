@@ -12,6 +12,7 @@ test("the chart refuses values that cannot work, and says why", needs("helm"), (
     [{ ingress: { host: "https://sz.example.com" } }, /ingress\/host/],
     [{ settings: { master_key: "x" } }, /settings\.master_key is the chart's to set/],
     [{ settings: { controllers: { allow: ["10.0.0.1"] } } }, /controllers\/allow/],
+    [{ persistence: { folder: "../etc" } }, /persistence\/folder/],
     [{ resources: { limits: { memory: null } } }, /memory/],
   ];
   for (const [values, reason] of cases) assert.throws(() => render(values), reason);
@@ -30,6 +31,7 @@ const ALL_OPTIONS = {
   networkPolicy: { httpFrom: [{ podSelector: {} }], extraEgress: [{ ports: [{ port: 8443 }] }] },
   extraEnv: [{ name: "SZMCP_LOG__LEVEL", value: "debug" }],
   masterKey: { previousSecret: "old-key" },
+  resetLink: "ann@example.com",
   podLabels: { team: "network" },
   nodeSelector: { disk: "ssd" },
   tolerations: [{ operator: "Exists" }],

@@ -28,7 +28,7 @@ spec:
     - name: gateway
       image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
       imagePullPolicy: {{ .Values.image.pullPolicy }}
-      args: [serve, --config, /etc/sz-mcp/settings/sz-mcp.toml]
+      args: [serve, --config, /etc/sz-mcp/settings/sz-mcp.toml{{ with .Values.resetLink }}, --reset-link, {{ quote . }}{{ end }}]
       terminationMessagePolicy: FallbackToLogsOnError
       env:
         {{- if $database.urlSecret }}

@@ -1,14 +1,14 @@
 {{- define "sz-mcp.settings" -}}
 {{- range $key := list "listen" "public_url" "data_dir" "metrics" "tls" "master_key" "master_key_file" "previous_master_key" "database_url" "database_ca_file" }}
 {{- if hasKey $.Values.settings $key }}
-{{- fail (printf "settings.%s is the chart's to set: see publicUrl, ingress, masterKey and database in values.yaml" $key) }}
+{{- fail (printf "settings.%s is the chart's to set: see publicUrl, ingress, masterKey, persistence and database in values.yaml" $key) }}
 {{- end }}
 {{- end }}
 {{- $own := dict "listen" "0.0.0.0:8080" "metrics" (dict "listen" "0.0.0.0:9464") }}
 {{- $_ := set $own "public_url" (include "sz-mcp.publicUrl" .) }}
 {{- $_ = set $own "master_key_file" "/etc/sz-mcp/secrets/master-key" }}
 {{- if not .Values.database.urlSecret }}
-{{- $_ = set $own "data_dir" "/data/sz-mcp-data" }}
+{{- $_ = set $own "data_dir" (printf "/data/%s" .Values.persistence.folder) }}
 {{- else if .Values.database.caSecret }}
 {{- $_ = set $own "database_ca_file" "/etc/sz-mcp/secrets/database-ca.crt" }}
 {{- end }}
