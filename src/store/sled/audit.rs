@@ -33,6 +33,9 @@ pub(super) const CONTENT: u32 = u32::MAX;
 /// Leaves room for Base64.
 const PART_BYTES: usize = MAX_VALUE / 4 * 3 - 16;
 
+/// Each transaction costs a write to the disk, and holds up all readers while it lasts.
+const AT_ONCE: usize = 16;
+
 /// About what keys and indexes add.
 const BLOCK_OVERHEAD: u64 = 900;
 const CHANGE_OVERHEAD: u64 = 120;
@@ -188,15 +191,17 @@ impl SledStore {
 
     fn trim(&self, shelf: Shelf, keep: Retention) -> StoreResult<()> {
         let used = |key: &[u8]| StoreResult::Ok(USAGE.get(self.db(), on_shelf(shelf, key))?.unwrap_or(0));
-        for user in GROWN.scan(self.db(), [shelf as u8]) {
-            let user = user?;
+        let grown = GROWN.scan(self.db(), [shelf as u8]).collect::<StoreResult<Vec<_>>>()?;
+        for users in grown.chunks(8 * AT_ONCE) {
             self.write_soon(|tx| {
-                tx.remove(&GROWN, on_shelf(shelf, user));
+                users.iter().for_each(|user| tx.remove(&GROWN, on_shelf(shelf, user)));
                 Ok(())
             })?;
-            let is_over = || Ok(used(&user.0)? > keep.user_bytes);
-            if is_over()? {
-                self.remove_while(OF_USER.scan(self.db(), owned(user, [shelf as u8])), |_| is_over())?;
+            for user in users {
+                let is_over = || Ok(used(&user.0)? > keep.user_bytes);
+                if is_over()? {
+                    self.remove_while(OF_USER.scan(self.db(), owned(user, [shelf as u8])), |_| is_over())?;
+                }
             }
         }
         let all = BLOCKS.scan(self.db(), [shelf as u8]).map(|block| Ok(block?.head));
@@ -228,8 +233,9 @@ impl AuditStore for SledStore {
     async fn put_blocks(&self, blocks: Vec<Block>) -> StoreResult<()> {
         let is_small = blocks.iter().map(|block| 1 + block.changes.len()).sum::<usize>() <= 8;
         let put = move |store: &SledStore| {
-            for block in &blocks {
-                store.write_soon(|tx| Writer::within(tx, |writer| writer.put(block)))?;
+            for group in blocks.chunks(AT_ONCE) {
+                let put_all = |writer: &mut Writer| group.iter().try_for_each(|block| writer.put(block));
+                store.write_soon(|tx| Writer::within(tx, put_all))?;
             }
             Ok(())
         };

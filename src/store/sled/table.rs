@@ -96,18 +96,22 @@ impl<'a> Transaction<'a> {
 
     /// Whether anything was written.
     pub(super) fn commit(self) -> StoreResult<bool> {
-        if self.writes.is_empty() {
-            return Ok(false);
-        }
-        let mut batch = sled::Batch::default();
-        for (key, value) in self.writes {
-            self.snapshots.preserve(self.db, &key)?;
-            match value {
-                Some(value) => batch.insert(key, value),
-                None => batch.remove(key),
+        self.writes.iter().try_for_each(|(key, _)| self.snapshots.preserve(self.db, key))?;
+        match &self.writes[..] {
+            [] => return Ok(false),
+            // A batch stops all readers and makes sled write out its log at once, which one record does not need.
+            [(key, Some(value))] => _ = self.db.insert(key, &value[..])?,
+            _ => {
+                let mut batch = sled::Batch::default();
+                for (key, value) in self.writes {
+                    match value {
+                        Some(value) => batch.insert(key, value),
+                        None => batch.remove(key),
+                    }
+                }
+                self.db.apply_batch(batch)?;
             }
         }
-        self.db.apply_batch(batch)?;
         Ok(true)
     }
 }
