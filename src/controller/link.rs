@@ -10,12 +10,11 @@ use awc::http::header::{self, HeaderMap};
 use awc::http::{Method, Uri};
 use bytes::Bytes;
 use bytesize::ByteSize;
-use futures_util::StreamExt;
 
 use super::guard::Refused;
 use super::tls::{Untrusted, client_config};
-use super::{Address, AddressGuard, Body, CallError, ErrorKind, Progress, Sink};
-use crate::config::{ADVICE, Limits, limits};
+use super::{Address, AddressGuard, Body, CallError, Download, ErrorKind, Progress, download};
+use crate::config::Limits;
 use crate::crypto::Digest;
 
 /// awc pools connections by host alone, so tenants who shared a client would share each other's pins.
@@ -110,14 +109,13 @@ impl Link {
         self.exchange_into(method, target, body, bounds, None).await
     }
 
-    /// With a `sink`, a successful reply's body goes there, whatever its size, and an empty piece follows it.
     pub(super) async fn exchange_into(
         &self,
         method: Method,
         target: &str,
         body: Option<&Body>,
         bounds: Bounds<'_>,
-        sink: Option<&dyn Sink>,
+        download: Option<Download<'_>>,
     ) -> Result<Reply, CallError> {
         let mut progress = Progress::MaybeSent;
         let exchange = async {
@@ -132,14 +130,8 @@ impl Link {
                 None => request.send_body(Bytes::new()),
             };
             let mut response = sending.await.map_err(|error| self.explain(error))?;
-            let status = response.status().as_u16();
-            progress = Progress::Answered(status);
-            let body = match sink.filter(|_| response.status().is_success()) {
-                Some(sink) => pass_on(&mut response, sink).await.map(|()| Bytes::new()),
-                None => read_body(&mut response, bounds).await,
-            };
-            let body = body.map_err(|error| error.after(progress))?;
-            Ok(Reply { status, headers: response.headers().clone(), body })
+            progress = Progress::Answered(response.status().as_u16());
+            download::read(&mut response, bounds, download).await.map_err(|error| error.after(progress))
         };
         match tokio::time::timeout(bounds.time, exchange).await {
             Ok(result) => result,
@@ -184,53 +176,4 @@ impl Link {
             _ => CallError::new(ErrorKind::NetworkError, format!("cannot connect to {address}: {error}.")),
         }
     }
-}
-
-async fn read_body(response: &mut awc::ClientResponse, bounds: Bounds<'_>) -> Result<Bytes, CallError> {
-    let most = limits::bytes(bounds.size);
-    let too_large = || {
-        let message = format!("the reply is larger than {}. {}", bounds.size, ADVICE.controller_reply_size);
-        CallError::new(ErrorKind::TooLarge, message)
-    };
-    let declared = declared_length(response);
-    if declared > most {
-        return Err(too_large());
-    }
-    let mut body = Vec::with_capacity(declared);
-    while let Some(chunk) = response.next().await {
-        let chunk = chunk.map_err(|_| cut_off())?;
-        if body.len() + chunk.len() > most {
-            return Err(too_large());
-        }
-        body.extend_from_slice(&chunk);
-        (bounds.buffering)(body.len());
-    }
-    // awc reports a connection that closes early as a body that has ended.
-    if body.len() < declared { Err(cut_off()) } else { Ok(body.into()) }
-}
-
-async fn pass_on(response: &mut awc::ClientResponse, sink: &dyn Sink) -> Result<(), CallError> {
-    let mut head =
-        Reply { status: response.status().as_u16(), headers: response.headers().clone(), body: Bytes::new() };
-    let mut length = 0;
-    while let Some(piece) = response.next().await {
-        let piece = piece.map_err(|_| cut_off())?;
-        if length == 0 {
-            head.body = piece.clone();
-        }
-        length += piece.len();
-        if !piece.is_empty() {
-            sink.take(&head, &piece).await?;
-        }
-    }
-    if length < declared_length(response) { Err(cut_off()) } else { sink.take(&head, &[]).await }
-}
-
-fn declared_length(response: &awc::ClientResponse) -> usize {
-    let declared = response.headers().get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
-    declared.filter(|_| !matches!(response.status().as_u16(), 204 | 304)).unwrap_or(0)
-}
-
-fn cut_off() -> CallError {
-    CallError::new(ErrorKind::NetworkError, "the reply was cut off before its end.")
 }

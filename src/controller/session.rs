@@ -10,7 +10,7 @@ use futures_util::future::{LocalBoxFuture, Shared};
 use memchr::memmem::Finder;
 use tokio::sync::{RwLock, Semaphore, SemaphorePermit};
 
-use super::download::{Download, Scrubber, Sink, without_ticket};
+use super::download::{Download, Scrubber, without_ticket};
 use super::logon::{self, VERSION_UNSUPPORTED};
 use super::{Address, AddressGuard, Bounds, CallError, ErrorKind, Link, Progress, Reply, Request};
 use crate::config::{ADVICE, reached};
@@ -47,7 +47,7 @@ struct Ticket {
 pub struct Slot<'a> {
     session: &'a Rc<Session>,
     ticket: Rc<Ticket>,
-    /// Where a successful reply's body goes instead of into memory.
+    /// Where a successful reply's body goes as it arrives.
     pub download: Option<Download<'a>>,
     _permit: SemaphorePermit<'a>,
 }
@@ -228,18 +228,15 @@ impl Slot<'_> {
     async fn attempt(&self, request: &Request, buffering: &dyn Fn(usize)) -> Result<Reply, CallError> {
         let (Session { services, link, .. }, ticket) = (&**self.session, &self.ticket);
         let limits = services.limits();
-        let time = self.download.map_or(limits.controller_request, |download| download.time);
-        let scrubber = self.download.map(|Download { sink, .. }| Scrubber {
-            ticket: &ticket.finder,
-            sink,
-            held: RefCell::default(),
-        });
-        let sink = scrubber.as_ref().map(|scrubber| scrubber as &dyn Sink);
+        let file_time = self.download.and_then(|download| download.file_time);
+        let scrubber = self.download.map(|Download { sink, .. }| Scrubber { ticket: &ticket.finder, sink });
+        let download = scrubber.as_ref().map(|sink| Download { sink, file_time });
+        let time = file_time.unwrap_or(limits.controller_request);
         let bounds = Bounds { time, size: limits.controller_reply_size, buffering };
         let target = request.target(&ticket.stored.api_version, ticket.value.expose());
         let _in_use = ticket.in_use.read().await;
         let started = Instant::now();
-        let result = link.exchange_into(request.method.clone(), &target, request.body.as_ref(), bounds, sink).await;
+        let result = link.exchange_into(request.method.clone(), &target, request.body.as_ref(), bounds, download).await;
         services.metrics.controller_seconds.observe(started.elapsed().as_secs_f64());
         services.metrics.controller_requests.count(match &result {
             Ok(reply) if reply.is_success() => "ok",
@@ -252,7 +249,8 @@ impl Slot<'_> {
             Ok(reply) if reply.status == 429 => failed("Too many requests"),
             Ok(_) => {}
             // The sink's own refusal.
-            Err(error) if sink.is_some() && matches!(error.kind, ErrorKind::TooLarge | ErrorKind::NotPermitted) => {}
+            Err(error) if error.kind == ErrorKind::NotPermitted => {}
+            Err(error) if error.kind == ErrorKind::TooLarge && file_time.is_some() => {}
             Err(error) if error.kind == ErrorKind::TooLarge => _ = reached!(controller_reply_size),
             Err(error) if error.kind == ErrorKind::UntrustedCertificate => failed("Untrusted certificate"),
             Err(_) if started.elapsed() >= bounds.time => {
@@ -274,7 +272,7 @@ impl Slot<'_> {
 impl Ticket {
     /// Error pages can repeat the URL that was asked for.
     fn scrub(&self, mut reply: Reply) -> Reply {
-        if let Some((clean, _)) = without_ticket(&self.finder, &reply.body) {
+        if let Some(clean) = without_ticket(&self.finder, &reply.body) {
             reply.body = clean.into();
         }
         reply.headers.retain(|_, value| self.finder.find(value.as_bytes()).is_none());

@@ -3,6 +3,8 @@
 //! A frame is a fixed header, a small `head` and a `body` that may be large. They are apart so that a
 //! controller's reply passes through as bytes. The gateway trusts nothing that a worker sends.
 
+use std::io::IoSlice;
+
 use serde::{Deserialize, Serialize};
 
 /// A worker keeps further questions to itself, where they count against its memory, until one is answered.
@@ -34,12 +36,17 @@ pub enum Kind {
     Done = 8,
     /// From the worker, ending the run. Head: [`Failure`].
     Failed = 9,
+    /// To the worker: more of the body that a [`Kind::Reply`] to question `id` will finish. Any other answer discards
+    /// it. Head: the body's likely length as a `u32`, or 0.
+    Piece = 10,
 }
 
 impl Kind {
     fn from_byte(byte: u8) -> Option<Kind> {
         use Kind::*;
-        [Start, Value, Reply, Throw, Ask, Log, Warning, Done, Failed].into_iter().find(|kind| *kind as u8 == byte)
+        [Start, Value, Reply, Throw, Ask, Log, Warning, Done, Failed, Piece]
+            .into_iter()
+            .find(|kind| *kind as u8 == byte)
     }
 }
 
@@ -56,23 +63,31 @@ pub struct Header {
 impl Header {
     pub const LEN: usize = 13;
 
-    /// Lengths are bounded by limits far below 4 GiB.
-    pub fn new(kind: Kind, id: u32, head: &[u8], body: &[u8]) -> Header {
-        Header { kind, id, head_len: head.len() as u32, body_len: body.len() as u32 }
-    }
-
-    pub fn encode(&self) -> [u8; Header::LEN] {
-        let mut bytes = [0; Header::LEN];
-        bytes[0] = self.kind as u8;
-        bytes[1..5].copy_from_slice(&self.id.to_le_bytes());
-        bytes[5..9].copy_from_slice(&self.head_len.to_le_bytes());
-        bytes[9..13].copy_from_slice(&self.body_len.to_le_bytes());
-        bytes
-    }
-
     pub fn decode(bytes: &[u8; Header::LEN]) -> Option<Header> {
         let word = |at: usize| u32::from_le_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]]);
         Some(Header { kind: Kind::from_byte(bytes[0])?, id: word(1), head_len: word(5), body_len: word(9) })
+    }
+}
+
+/// A frame on its way out.
+pub struct Frame<'a> {
+    header: [u8; Header::LEN],
+    head: &'a [u8],
+    body: &'a [u8],
+}
+
+impl<'a> Frame<'a> {
+    /// Lengths are bounded by limits far below 4 GiB.
+    pub fn new(kind: Kind, id: u32, head: &'a [u8], body: &'a [u8]) -> Frame<'a> {
+        let mut header = [kind as u8; Header::LEN];
+        header[1..].copy_from_slice([id, head.len() as u32, body.len() as u32].map(u32::to_le_bytes).as_flattened());
+        Frame { header, head, body }
+    }
+
+    /// For one vectored write.
+    pub fn slices(frames: &'a [Frame]) -> Vec<IoSlice<'a>> {
+        let parts = frames.iter().flat_map(|frame| [&frame.header, frame.head, frame.body]);
+        parts.filter(|part| !part.is_empty()).map(IoSlice::new).collect()
     }
 }
 

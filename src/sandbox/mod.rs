@@ -18,5 +18,5 @@ pub mod zygote;
 pub use confine::Confinement;
 pub use memory::{Charge, Meter};
 pub use pool::{Busy, Pool};
-pub use run::{Answer, Budget, Ending, Event, Question, Run};
+pub use run::{Answer, Budget, Ending, Event, Pieces, Question, Run};
 pub use share::Seat;

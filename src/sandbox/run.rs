@@ -57,23 +57,45 @@ pub struct Answer {
     pub(super) head: Vec<u8>,
     pub(super) body: Bytes,
     /// Held until the worker has read the body.
-    pub(super) _charge: Option<Charge>,
+    _charge: Option<Charge>,
+    /// Dropped at the same time.
+    _unwritten: Option<oneshot::Sender<()>>,
 }
 
 impl Answer {
-    pub fn value(value: &impl serde::Serialize) -> Answer {
-        let body = serde_json::to_vec(value).expect("answers are plain data").into();
-        Answer { kind: Kind::Value, head: Vec::new(), body, _charge: None }
+    fn new(kind: Kind, head: Vec<u8>, body: Bytes, charge: Option<Charge>) -> Answer {
+        Answer { kind, head, body, _charge: charge, _unwritten: None }
     }
 
-    /// `head`, with `body` parsed into a member of that name.
+    pub fn value(value: &impl serde::Serialize) -> Answer {
+        Answer::new(Kind::Value, Vec::new(), serde_json::to_vec(value).expect("answers are plain data").into(), None)
+    }
+
+    /// `head`, with any [`Pieces`] and `body` parsed into a member of that name.
     pub fn reply(head: &impl serde::Serialize, body: Bytes, charge: Charge) -> Answer {
-        let head = serde_json::to_vec(head).expect("answers are plain data");
-        Answer { kind: Kind::Reply, head, body, _charge: Some(charge) }
+        Answer::new(Kind::Reply, serde_json::to_vec(head).expect("answers are plain data"), body, Some(charge))
     }
 
     pub fn throw(message: impl ToString) -> Answer {
-        Answer { kind: Kind::Throw, head: Vec::new(), body: message.to_string().into(), _charge: None }
+        Answer::new(Kind::Throw, Vec::new(), message.to_string().into(), None)
+    }
+}
+
+/// Sends the start of a reply's body ahead of the answer to one question.
+pub struct Pieces {
+    id: u32,
+    answers: mpsc::UnboundedSender<(u32, Answer)>,
+    meter: Arc<Meter>,
+}
+
+impl Pieces {
+    /// Queues the piece at once. The future ends when it has been written, or the run has ended.
+    pub fn send(&self, piece: Bytes, expected_length: usize) -> impl Future + use<> {
+        let (unwritten, written) = oneshot::channel();
+        let (head, charge) = ((expected_length as u32).to_le_bytes().into(), self.meter.charge(piece.len()));
+        let answer = Answer { _unwritten: Some(unwritten), ..Answer::new(Kind::Piece, head, piece, Some(charge)) };
+        let _ = self.answers.send((self.id, answer));
+        written
     }
 }
 
@@ -107,6 +129,10 @@ impl Run {
 
     pub fn answer(&self, id: u32, answer: Answer) {
         let _ = self.answers.send((id, answer));
+    }
+
+    pub fn pieces(&self, id: u32) -> Pieces {
+        Pieces { id, answers: self.answers.clone(), meter: self.meter() }
     }
 
     /// For what the gateway buffers on this run's behalf.

@@ -13,7 +13,7 @@ use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
-use super::frame::{Failure, FailureCode, Header, Kind, MAX_OPEN_QUESTIONS, Start};
+use super::frame::{Failure, FailureCode, Frame, Header, Kind, MAX_OPEN_QUESTIONS, Start};
 use super::memory::{Charge, Meter};
 use super::process;
 use super::run::{Answer, Budget, Ending, Event, Question};
@@ -111,7 +111,7 @@ impl Handler<Execute> for Supervisor {
             let open = Cell::new(0);
             let mut started = Some(run.started);
             let talk = async {
-                let written = write_frames(writer, &[(Kind::Start, 0, &run.head, &run.input)]).await;
+                let written = write_frames(writer, &[Frame::new(Kind::Start, 0, &run.head, &run.input)]).await;
                 let started = started.take();
                 written?;
                 started.map(|started| started.send(()));
@@ -194,19 +194,16 @@ async fn write_answers(
     let mut ready = Vec::new();
     while answers.recv_many(&mut ready, MAX_OPEN_QUESTIONS).await > 0 {
         let frames: Vec<_> =
-            ready.iter().map(|(id, answer)| (answer.kind, *id, &*answer.head, &*answer.body)).collect();
+            ready.iter().map(|(id, answer)| Frame::new(answer.kind, *id, &answer.head, &answer.body)).collect();
         write_frames(writer, &frames).await?;
-        open.set(open.get().saturating_sub(ready.len()));
-        ready.clear();
+        let answered = ready.drain(..).filter(|(_, answer)| answer.kind != Kind::Piece).count();
+        open.set(open.get().saturating_sub(answered));
     }
     Ok(())
 }
 
-async fn write_frames(writer: &mut OwnedWriteHalf, frames: &[(Kind, u32, &[u8], &[u8])]) -> io::Result<()> {
-    let headers: Vec<_> =
-        frames.iter().map(|&(kind, id, head, body)| Header::new(kind, id, head, body).encode()).collect();
-    let parts = headers.iter().zip(frames).flat_map(|(header, &(_, _, head, body))| [header, head, body]);
-    let mut parts: Vec<_> = parts.map(IoSlice::new).collect();
+async fn write_frames(writer: &mut OwnedWriteHalf, frames: &[Frame<'_>]) -> io::Result<()> {
+    let mut parts = Frame::slices(frames);
     let mut left = &mut parts[..];
     while !left.is_empty() {
         let written = writer.write_vectored(left).await?;
@@ -236,7 +233,7 @@ async fn read_frames(
             Kind::Log | Kind::Warning => body_len < log_bytes_left,
             Kind::Done => body_len <= budget.result_bytes,
             Kind::Failed => body_len == 0,
-            Kind::Start | Kind::Value | Kind::Reply | Kind::Throw => false,
+            Kind::Start | Kind::Value | Kind::Reply | Kind::Piece | Kind::Throw => false,
         };
         if !allowed || head_len > MAX_HEAD_BYTES {
             return Ok(BROKEN);

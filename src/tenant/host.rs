@@ -18,7 +18,7 @@ use crate::accounts::Caller;
 use crate::catalog::{Catalog, CatalogError};
 use crate::config::{ADVICE, Limits, reached};
 use crate::sandbox::frame::ROOM_QUESTION;
-use crate::sandbox::{Answer, Meter, Question};
+use crate::sandbox::{Answer, Meter, Pieces, Question};
 use crate::store::{RunId, Services, WorkspaceId};
 use crate::surface::Surface;
 
@@ -86,10 +86,10 @@ impl<'a> Host<'a> {
         self.transcript.borrow_mut().warn(warning);
     }
 
-    pub(super) async fn answer(&self, question: Question) -> (u32, Answer) {
+    pub(super) async fn answer(&self, question: Question, pieces: Pieces) -> (u32, Answer) {
         let argument = &question.argument;
         let answer = match str::from_utf8(&question.name).unwrap_or_default() {
-            "call" => self.call(argument).await,
+            "call" => self.call(argument, pieces).await,
             "search_endpoints" => self.discover(Catalog::search_endpoints, argument).await,
             "list_tags" => self.discover(Catalog::list_tags, argument).await,
             "list_endpoints_by_tag" => self.discover(Catalog::list_endpoints_by_tag, argument).await,

@@ -50,7 +50,10 @@ pub(super) async fn run(
             biased;
             reason = &mut stopped => break Err(reason),
             event = running.next() => match event {
-                Event::Question(question) => answering.push(host.answer(question)),
+                Event::Question(question) => {
+                    let pieces = running.pieces(question.id);
+                    answering.push(host.answer(question, pieces));
+                }
                 Event::Log(line) => host.transcript.borrow_mut().log(line),
                 Event::Warning(warning) => host.warn(warning),
                 Event::Ended { ending, cpu } => break Ok((ending, cpu)),

@@ -267,6 +267,50 @@ async function others(): Promise<void> {
   });
 }
 
+/** Long arrays are sorted by a guess at the comparator's key, which must never show. */
+async function sorting(): Promise<void> {
+  let seed = 1;
+  const random = (below: number) => {
+    seed = (seed * 48_271) % 2_147_483_647;
+    return seed % below;
+  };
+  const items = Array.from({ length: 500 }, (_, id) => ({
+    id,
+    rx: [random(50) - 25, -0, 0.5, 1e300][random(4)] as number,
+    tx: random(3) ? random(9) : undefined,
+    name: `${["ap", "AP", "Äp", "b"][random(4)]}-${random(120)}`,
+    pair: [`${random(30)}`, random(30)] as const,
+    big: BigInt(random(40)),
+  }));
+  type Item = (typeof items)[number];
+  // biome-ignore lint/suspicious/noShadowRestrictedNames: the guess sees the global one
+  const Math = { abs: (value: number) => -value };
+  const comparators: ((a: Item, b: Item) => number)[] = [
+    (a, b) => a.rx - b.rx,
+    (a, b) => b.rx - a.rx,
+    (b, a) => b.pair[1] - a.pair[1],
+    (a, b) => (b.tx ?? 0) + b.id - ((a.tx ?? 0) + a.id),
+    (a, b) => (a.tx || 0) - (b.tx || 0) || b.rx - a.rx,
+    (a, b) => Number(a.big - b.big),
+    (a, b) => Math.abs(a.rx) - Math.abs(b.rx),
+    (a, b) => -(a.rx - b.rx),
+    (a, b) => a.name.length - b.name.length || a.name.localeCompare(b.name),
+    (a, b) => a.name.localeCompare(b.name),
+    (a, b) => b.name.localeCompare(a.name, "en", { numeric: true, sensitivity: "base" }),
+    (a, b) => (a.name < b.name ? -1 : Number(a.name > b.name)),
+    (a, b) => {
+      return b.pair[1] - a.pair[1];
+    },
+    (a, b) => (a as unknown as { no: Item }).no.rx - b.rx,
+  ];
+  for (const [index, compare] of comparators.entries()) {
+    const ids = (sorted: (Item | undefined)[]) => Array.from(sorted, (item) => item?.id).join();
+    await check(`sort ${index}`, () => [ids([...items].sort(compare)), ids(items.toSorted(compare)), ids(items)]);
+    await check(`sort ${index} with gaps`, () => ids([undefined as never, ...items].concat(Array(2)).sort(compare)));
+  }
+  await check("sort when frozen", () => (Object.freeze([...items]) as Item[]).sort(comparators[0]));
+}
+
 function logs(): void {
   class Zone {
     name = "it's";
@@ -281,6 +325,6 @@ function logs(): void {
 }
 
 export default async function main(): Promise<Record<string, unknown>> {
-  for (const subject of [dates, numbers, collation, urls, others, logs]) await subject();
+  for (const subject of [dates, numbers, collation, sorting, urls, others, logs]) await subject();
   return results;
 }

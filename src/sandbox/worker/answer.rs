@@ -4,7 +4,7 @@ use std::io;
 
 use rquickjs::{Exception, Object, Value};
 
-use super::host::Host;
+use super::host::{Host, error};
 use super::json::{self, Buffer};
 use super::link::Inlet;
 use super::world::Scope;
@@ -25,19 +25,22 @@ pub enum Stop {
 /// Reads one frame.
 pub fn receive(scope: &Scope, host: &Host, inlet: &mut Inlet) -> Result<(), Stop> {
     let header = inlet.header()?;
-    if !matches!(header.kind, Kind::Value | Kind::Reply | Kind::Throw) {
-        return Err(io::Error::from(io::ErrorKind::InvalidData).into());
+    if header.kind == Kind::Piece && host.is_open(header.id) {
+        let expected = inlet.head(header)?.try_into().map_or(0, u32::from_le_bytes);
+        let earlier = host.take_pieces(header.id).map_or_else(|| room_for(scope, expected), Ok)?;
+        host.keep_pieces(header.id, body(scope, inlet, header, Some(earlier))?);
+        return Ok(());
     }
     let Some(settlers) = host.close_question(header.id) else { return Ok(inlet.skip(header)?) };
-    let head = inlet.head(header)?;
+    let (head, pieces) = (inlet.head(header)?, host.take_pieces(header.id));
     let (settle, outcome) = match header.kind {
         Kind::Value => (settlers.resolve, value(scope, inlet, header)?),
-        Kind::Reply => (settlers.resolve, reply(scope, &head, &body(scope, inlet, header)?)?.into_value()),
-        _ => {
-            let message = body(scope, inlet, header)?;
-            let error = Exception::from_message(scope.ctx.clone(), &String::from_utf8_lossy(&message))?;
-            (settlers.reject, error.into_value())
+        Kind::Reply => (settlers.resolve, reply(scope, &head, &body(scope, inlet, header, pieces)?)?.into_value()),
+        Kind::Throw => {
+            let message = body(scope, inlet, header, None)?;
+            (settlers.reject, error(&scope.ctx, &String::from_utf8_lossy(&message))?.into_value())
         }
+        _ => return Err(io::Error::from(io::ErrorKind::InvalidData).into()),
     };
     Ok(settle.restore(&scope.ctx)?.call((outcome,))?)
 }
@@ -47,13 +50,18 @@ pub fn value<'js>(scope: &Scope<'js>, inlet: &mut Inlet, header: Header) -> Resu
     if header.body_len == 0 {
         return Ok(Value::new_undefined(scope.ctx.clone()));
     }
-    Ok(parse_own(scope, &body(scope, inlet, header)?)?)
+    Ok(parse_own(scope, &body(scope, inlet, header, None)?)?)
 }
 
-fn body(scope: &Scope, inlet: &mut Inlet, header: Header) -> Result<Buffer<u8>, Stop> {
-    scope.make_room(header.body_len as usize);
-    let mut body = scope.json.buffer(header.body_len as usize)?;
-    inlet.fill(&mut body)?;
+fn room_for(scope: &Scope, length: u32) -> rquickjs::Result<Buffer<u8>> {
+    scope.make_room(length as usize);
+    scope.json.buffer(length as usize)
+}
+
+/// Reads a frame's body, after the `earlier` ones of the same reply.
+fn body(scope: &Scope, inlet: &mut Inlet, header: Header, earlier: Option<Buffer<u8>>) -> Result<Buffer<u8>, Stop> {
+    let mut body = earlier.map_or_else(|| room_for(scope, header.body_len), Ok)?;
+    inlet.fill(body.lengthen(header.body_len as usize)?)?;
     Ok(body)
 }
 

@@ -205,20 +205,26 @@ impl Heap {
         let _ = unsafe { mm::madvise(self.base.cast(), self.end(), mm::Advice::LinuxPopulateWrite) };
     }
 
+    /// Gives back most of what a run has used.
+    ///
+    /// # Safety
+    /// The region must be restored before it is used again.
+    pub unsafe fn shrink(&self) {
+        let Some((snapshot, _)) = self.snapshot.get() else { return };
+        let (kept, end) = (snapshot.len().next_multiple_of(WARM), self.end());
+        if end > kept {
+            // SAFETY: the range is above the snapshot's break.
+            unsafe { give_back(self.base as usize + kept..self.base as usize + end.next_multiple_of(HUGE_PAGE)) };
+        }
+    }
+
     /// # Safety
     /// Nothing outside the region may refer to, or have counted a reference to, anything in it since the snapshot.
     pub unsafe fn restore(&self) {
         let Some((snapshot, used)) = self.snapshot.get() else { return };
-        let end = self.end();
         // SAFETY: the snapshot was taken from this range, and the caller holds nothing in it.
-        let region = unsafe { slice::from_raw_parts_mut(self.base, snapshot.len()) };
-        region.copy_from_slice(snapshot);
+        unsafe { slice::from_raw_parts_mut(self.base, snapshot.len()) }.copy_from_slice(snapshot);
         self.used.set(*used);
-        let kept = snapshot.len().next_multiple_of(WARM);
-        if end > kept {
-            // SAFETY: the range is above the restored break.
-            unsafe { give_back(self.base as usize + kept..self.base as usize + end.next_multiple_of(HUGE_PAGE)) };
-        }
     }
 
     /// Records the size of a block that dlmalloc gave, and returns the part that QuickJS may use.

@@ -7,12 +7,14 @@ use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use rquickjs::{Ctx, Exception, Function, Persistent, Promise, Result, String as JsString, Value};
+use rquickjs::object::Property;
+use rquickjs::{Ctx, Exception, Function, Object, Persistent, Promise, Result, String as JsString, Value};
 
 use super::heap::Heap;
+use super::json::Buffer;
 use super::link::Outlet;
 use super::output::Output;
-use crate::sandbox::frame::{Header, Kind, MAX_OPEN_QUESTIONS, Start};
+use crate::sandbox::frame::{Frame, Kind, MAX_OPEN_QUESTIONS, Start};
 
 /// What an entry here is charged against the run's memory, spare capacity included.
 const ENTRY_BYTES: usize = 256;
@@ -38,6 +40,8 @@ struct Rejection {
 struct Agenda {
     queued: VecDeque<Question>,
     open: BTreeMap<u32, Settlers>,
+    /// What has arrived of long replies.
+    pieces: BTreeMap<u32, Buffer<u8>>,
     timers: BTreeMap<(Instant, u64), Persistent<Function<'static>>>,
     due_by_timer: BTreeMap<u64, Instant>,
     rejections: std::collections::HashMap<Identity, Rejection>,
@@ -95,7 +99,7 @@ impl Host {
         let (length, limit) = (argument.clone().to_cstring()?.len(), self.agenda.borrow().question_bytes);
         if length > limit {
             let message = format!("the argument of {name} is {length} bytes as JSON, and the limit is {limit}");
-            reject.call::<_, ()>((Exception::from_message(ctx.clone(), &message)?,))?;
+            reject.call::<_, ()>((error(ctx, &message)?,))?;
             return Ok(promise);
         }
         self.charge_entry()?;
@@ -120,9 +124,8 @@ impl Host {
             agenda.open.insert(id, settlers);
             batch.push((id, name, argument.restore(ctx)?.to_cstring()?));
         }
-        let frames = batch.iter().map(|(id, name, argument)| {
-            (Header::new(Kind::Ask, *id, name.as_bytes(), argument.as_bytes()), name.as_bytes(), argument.as_bytes())
-        });
+        let frames =
+            batch.iter().map(|(id, name, argument)| Frame::new(Kind::Ask, *id, name.as_bytes(), argument.as_bytes()));
         outlet.send_all(&frames.collect::<Vec<_>>());
         Ok(())
     }
@@ -130,6 +133,18 @@ impl Host {
     /// `None` for a question of an earlier run.
     pub fn close_question(&self, id: u32) -> Option<Settlers> {
         self.agenda.borrow_mut().open.remove(&id).inspect(|_| self.heap.refund(ENTRY_BYTES))
+    }
+
+    pub fn is_open(&self, id: u32) -> bool {
+        self.agenda.borrow().open.contains_key(&id)
+    }
+
+    pub fn take_pieces(&self, id: u32) -> Option<Buffer<u8>> {
+        self.agenda.borrow_mut().pieces.remove(&id)
+    }
+
+    pub fn keep_pieces(&self, id: u32, pieces: Buffer<u8>) {
+        self.agenda.borrow_mut().pieces.insert(id, pieces);
     }
 
     pub fn unanswered(&self) -> usize {
@@ -189,4 +204,12 @@ impl Host {
         let first = agenda.rejections.values().min_by_key(|rejection| rejection.order)?;
         Some((agenda.rejections.len(), first.reason.clone()))
     }
+}
+
+/// As `new Error(message)` gives. rquickjs alone makes the message enumerable, so it would be printed twice.
+pub fn error<'js>(ctx: &Ctx<'js>, message: &str) -> Result<Object<'js>> {
+    let error = Exception::from_message(ctx.clone(), message)?.into_object();
+    error.remove("message")?;
+    error.prop("message", Property::from(message).writable().configurable())?;
+    Ok(error)
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use crate::sandbox::frame::{Failure, Header, Kind};
+use crate::sandbox::frame::{Failure, Frame, Header, Kind};
 
 /// Holds a batch of small answers. A larger body bypasses it.
 const READ_BUFFER_BYTES: usize = 64 * 1024;
@@ -84,19 +84,16 @@ impl Outlet {
     }
 
     pub fn send(&self, kind: Kind, body: &str) {
-        self.send_all(&[(Header::new(kind, 0, b"", body.as_bytes()), b"", body.as_bytes())]);
+        self.send_all(&[Frame::new(kind, 0, b"", body.as_bytes())]);
     }
 
     pub fn fail(&self, failure: &Failure) {
         let head = serde_json::to_vec(failure).expect("a failure is plain data");
-        self.send_all(&[(Header::new(Kind::Failed, 0, &head, b""), &head, b"")]);
+        self.send_all(&[Frame::new(Kind::Failed, 0, &head, b"")]);
     }
 
-    /// Writes frames (header, head, body) together.
-    pub fn send_all(&self, frames: &[(Header, &[u8], &[u8])]) {
-        let headers: Vec<_> = frames.iter().map(|(header, ..)| header.encode()).collect();
-        let parts = headers.iter().zip(frames).flat_map(|(header, (_, head, body))| [&header[..], head, body]);
-        let mut slices: Vec<_> = parts.filter(|part| !part.is_empty()).map(IoSlice::new).collect();
+    pub fn send_all(&self, frames: &[Frame]) {
+        let mut slices = Frame::slices(frames);
         let mut left = &mut slices[..];
         while !left.is_empty() && self.is_open() {
             match (&*self.socket).write_vectored(left) {

@@ -17,8 +17,8 @@ use super::{natives, random};
 
 /// Half of a main thread's usual stack; the rest is for natives called at the deepest point.
 const STACK_BYTES: u64 = 4 << 20;
-/// Looking for cycles writes to every object, which a small run should never pay for.
-const FIRST_COLLECTION_BYTES: usize = 16 << 20;
+/// Looking for cycles writes to every object and seldom finds any, so it waits for these sizes or half the limit.
+const COLLECTIONS_AT: [usize; 2] = [16 << 20, 64 << 20];
 
 unsafe extern "C" {
     fn tzset();
@@ -30,6 +30,7 @@ pub struct World {
     context: ManuallyDrop<Context>,
     prelude: ManuallyDrop<Persistent<Object<'static>>>,
     json: Json,
+    is_used: bool,
 }
 
 /// What a run may use.
@@ -66,7 +67,7 @@ impl World {
             furnish().catch(&ctx).map_err(|error| anyhow!("cannot build the JavaScript world: {error}"))
         })?;
         heap.take_snapshot();
-        Ok((World { heap, context, prelude: ManuallyDrop::new(prelude), json }, host))
+        Ok((World { heap, context, prelude: ManuallyDrop::new(prelude), json, is_used: false }, host))
     }
 
     /// Called once after a fork.
@@ -76,6 +77,11 @@ impl World {
 
     /// By its end, `act` must have dropped every `Persistent` that it made.
     pub fn run<T>(&mut self, memory_bytes: usize, alarm: Box<dyn FnOnce()>, act: impl FnOnce(&Scope) -> T) -> T {
+        // Left until now, since many workers serve one run only.
+        if std::mem::replace(&mut self.is_used, true) {
+            // SAFETY: values bound to the last run's `ctx` cannot outlive `with`, and its caller dropped the others.
+            unsafe { self.heap.restore() };
+        }
         self.heap.limit(memory_bytes, alarm);
         random::forget_seed();
         let outcome = self.context.with(|ctx| {
@@ -89,8 +95,8 @@ impl World {
             scope.make_room(0);
             act(&scope)
         });
-        // SAFETY: values bound to `ctx` cannot outlive `with`, and the caller has dropped the others.
-        unsafe { self.heap.restore() };
+        // SAFETY: nothing reads the heap until it has been restored.
+        unsafe { self.heap.shrink() };
         outcome
     }
 }
@@ -155,11 +161,13 @@ pub fn runtime_of(ctx: &Ctx) -> *mut qjs::JSRuntime {
     unsafe { qjs::JS_GetRuntime(ctx.as_raw().as_ptr()) }
 }
 
-/// QuickJS looks for cycles when its heap has grown by half, which could be past the limit.
+/// QuickJS looks for cycles when its heap has grown by half, which is too often, and could be past the limit.
 fn pace_collector(runtime: *mut qjs::JSRuntime, heap: &Heap) {
     // SAFETY: reads and writes one number of a live runtime.
     unsafe {
-        let planned = (qjs::JS_GetGCThreshold(runtime) as usize).max(FIRST_COLLECTION_BYTES.min(heap.room() / 2));
+        let sizes = COLLECTIONS_AT.map(|bytes| bytes.min((heap.used() + heap.room()) / 2));
+        let wanted = qjs::JS_GetGCThreshold(runtime) as usize;
+        let planned = sizes.into_iter().find(|bytes| *bytes >= wanted).unwrap_or(wanted);
         // Never so soon that a program which fills its memory would spend its CPU budget on collections instead.
         let latest = heap.used() + (heap.room() / 2).max(heap.used() / 16);
         qjs::JS_SetGCThreshold(runtime, planned.min(latest) as _);

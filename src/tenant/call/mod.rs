@@ -3,8 +3,10 @@
 
 mod arguments;
 mod hints;
+mod masker;
 mod permit;
 mod port_guard;
+mod relay;
 mod save_as;
 
 use awc::http::header::RETRY_AFTER;
@@ -13,16 +15,16 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use self::arguments::Call;
+use self::masker::Masker;
+use self::relay::Relay;
 use self::save_as::Saving;
 use super::FileInfo;
 use super::host::Host;
 use super::ledger::{Entry, Target};
-use super::mask::{mask, mask_tickets};
-use crate::catalog::secrets::contextual_secret_names;
-use crate::catalog::{Class, classify, needs_catalog};
+use crate::catalog::{classify, needs_catalog};
 use crate::config::reached;
-use crate::controller::{CallError, ErrorKind, Progress, Reply, Request};
-use crate::sandbox::{Answer, Charge};
+use crate::controller::{CallError, Download, ErrorKind, Progress, Reply, Request};
+use crate::sandbox::{Answer, Charge, Pieces};
 
 /// How the ids that a dry run makes up begin.
 const PLANNED_ID: &str = "planned-";
@@ -53,11 +55,11 @@ impl Response {
 }
 
 impl Host<'_> {
-    pub(super) async fn call(&self, argument: &[u8]) -> Answer {
+    pub(super) async fn call(&self, argument: &[u8], pieces: Pieces) -> Answer {
         self.ledger.borrow_mut().begin_call();
         let charge = self.meter.charge(0);
         let (result, target) = match Call::parse(argument) {
-            Ok(call) => (self.perform(&call, &charge).await, Target::of(&call.request)),
+            Ok(call) => (self.perform(&call, &charge, pieces).await, Target::of(&call.request)),
             Err(error) => (Err(error), Target::as_written(&serde_json::from_slice(argument).unwrap_or_default())),
         };
         match result {
@@ -73,7 +75,7 @@ impl Host<'_> {
         }
     }
 
-    async fn perform(&self, call: &Call, charge: &Charge) -> Result<Response, CallError> {
+    async fn perform(&self, call: &Call, charge: &Charge, pieces: Pieces) -> Result<Response, CallError> {
         let Request { surface, method, path, .. } = &call.request;
         let (method, path) = (method.as_str(), path.as_str());
         let document = match needs_catalog(*surface, method, path) {
@@ -88,6 +90,7 @@ impl Host<'_> {
                 }
                 error
             });
+        let masker = Masker::new(self, call, class);
         if class.changes {
             let entry = self.admit(call, permitted).await.inspect_err(|error| self.refuse(call, error))?;
             self.note_change(entry, &call.request, call.body.as_ref());
@@ -95,22 +98,24 @@ impl Host<'_> {
                 return Ok(self.plan(call, entry).await);
             }
             let sent = async {
-                let saving = Saving::begin(self, call, class).await?;
+                let saving = Saving::begin(self, call, masker).await?;
                 CallResult::Ok((self.send_change(call, entry, charge, saving.as_ref()).await?, saving))
             };
             let sent = sent.await;
             let sent = sent.inspect_err(|error| self.ledger.borrow_mut().fail(entry, error.kind));
             self.record_outcome(entry).await;
             let (reply, saving) = sent?;
-            return self.respond(call, class, reply, saving).await;
+            return self.respond(call, masker, reply, saving).await;
         }
         permitted?;
         if self.concerns_a_plan(&call.request) {
             return Ok(Response::planned(json!({}), Some("Not sent: this exists only in the dry run's plan.".into())));
         }
-        let saving = Saving::begin(self, call, class).await?;
-        let reply = self.send_read_into(&call.request, charge, saving.as_ref()).await?;
-        self.respond(call, class, reply, saving).await
+        let saving = Saving::begin(self, call, masker).await?;
+        let relay = Relay::new(masker, pieces);
+        let download = saving.as_ref().map_or(relay.download(), Saving::download);
+        let reply = self.send_read(&call.request, charge, Some(download)).await?;
+        self.respond(call, masker, reply, saving).await
     }
 
     async fn admit(&self, call: &Call, permitted: Result<(), CallError>) -> Result<Entry, CallError> {
@@ -146,18 +151,9 @@ impl Host<'_> {
         self.request.dry_run && request.path.as_str().split('/').chain(values).any(is_planned)
     }
 
-    async fn send_read(&self, request: &Request, charge: &Charge) -> Result<Reply, CallError> {
-        self.send_read_into(request, charge, None).await
-    }
-
-    async fn send_read_into(
-        &self,
-        request: &Request,
-        charge: &Charge,
-        saving: Option<&Saving<'_>>,
-    ) -> CallResult<Reply> {
+    async fn send_read(&self, request: &Request, charge: &Charge, download: Option<Download<'_>>) -> CallResult<Reply> {
         let mut slot = self.connection.session.slot().await?;
-        slot.download = saving.map(Saving::download);
+        slot.download = download;
         self.check_still_running()?;
         let reply = slot.send(request, &|bytes| charge.set(bytes)).await?;
         match slot.follow_upgrade(&reply).await {
@@ -199,22 +195,19 @@ impl Host<'_> {
     async fn respond(
         &self,
         call: &Call,
-        class: Class,
-        reply: Reply,
+        masker: Masker<'_>,
+        mut reply: Reply,
         saving: Option<Saving<'_>>,
     ) -> CallResult<Response> {
         let file = match saving.filter(|_| reply.is_success()) {
-            Some(saving) => Some(saving.finish().await?),
+            Some(saving) => Some(saving.finish(&mut reply).await?),
             None => None,
         };
-        let masked = if self.caller.access.secrets || (class.generates_keys && reply.is_success()) {
-            mask_tickets(&reply.body)
-        } else {
-            permit::check_maskable(&reply, class, &self.services.public_url)?;
-            mask(&reply.body, contextual_secret_names(call.request.surface, call.request.path.as_str()))
-        };
-        let body = masked.map_or_else(|| reply.body.clone(), Bytes::from);
-        if let Some(warning) = hints::failures_in_body(call, &body).filter(|_| class.changes && reply.is_success()) {
+        let body = masker.rest(&reply)?;
+        if masker.class.changes
+            && reply.is_success()
+            && let Some(warning) = hints::failures_in_body(call, &body)
+        {
             self.warn(warning);
         }
         let retry_after = reply.header(RETRY_AFTER).map(|text| text.parse::<u64>().map_or(text.into(), Value::from));

@@ -51,7 +51,7 @@ pub(super) fn check_maskable(reply: &Reply, class: Class, gateway: &PublicUrl) -
     let readable = |kind: &str| ["json", "text/plain", "text/html"].iter().any(|known| kind.contains(known));
     let is_file = reply.header(CONTENT_DISPOSITION).is_some_and(|how| how.to_lowercase().contains("attachment"))
         || reply.header(CONTENT_TYPE).is_some_and(|kind| !readable(&kind.to_lowercase()));
-    if is_file && !class.download && !reply.body.is_empty() {
+    if is_file && !class.download {
         let error = refusal("the reply is a file, which cannot be masked, so it needs secrets access", gateway);
         return Err(CallError { progress: Progress::Answered(reply.status), ..error });
     }

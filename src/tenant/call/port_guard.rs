@@ -23,7 +23,7 @@ impl Host<'_> {
         }
 
         let read = Request::new(Surface::Switchm, "GET", path.as_str(), Vec::new())?;
-        let reply = self.send_read(&read, &self.meter.charge(0)).await;
+        let reply = self.send_read(&read, &self.meter.charge(0), None).await;
         let reply = reply.map_err(|error| CallError::new(error.kind, error.message))?;
         let current = serde_json::from_slice::<Map<String, Value>>(&reply.body).ok().filter(|_| reply.is_success());
         let current = current.ok_or_else(|| {

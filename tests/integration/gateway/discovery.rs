@@ -117,3 +117,20 @@ fn references_that_explode_are_refused() {
     assert_mentions(&details(10)["error"]["message"], "expand to more than 1,048,576 bytes");
     assert_mentions(&details(11)["error"]["message"], "10");
 }
+
+#[test]
+fn a_bare_string_is_enough_and_a_refusal_names_its_line() {
+    let (app, simulator) = (TestApp::start(), simulator());
+    let user = app.user(&simulator, READ);
+    let found = user
+        .result(r#"return Promise.all(["GET /aps", "/aps/{apMac}", "addAps"].map((it) => get_endpoint_details(it)))"#);
+    let paths = found.as_array().unwrap().iter().map(|details| details["path"].clone());
+    assert_eq!(Value::from_iter(paths), json!(["/aps", "/aps/{apMac}", "/aps"]));
+
+    let error = &user.run("const tag = 'zonez';\nawait list_endpoints_by_tag(tag);\nreturn 1")["error"];
+    assert_eq!(
+        (error["message"].as_str().unwrap().matches("zonez").count(), &error["line"]),
+        (1, &json!(2)),
+        "{error}"
+    );
+}

@@ -4,6 +4,7 @@ mod calls;
 mod commands;
 mod discovery;
 mod limits;
+mod long_replies;
 mod protocol;
 mod sandbox;
 mod store;

@@ -62,3 +62,16 @@ fn a_program_may_declare_or_replace_any_global() {
                 return [URL, crypto, setTimeout(), paginate, typeof process, globalThis.URL.name]";
     assert_eq!(TestEngine::default().run(code).value(), json!([1, 2, 3, 4, "undefined", "URL"]));
 }
+
+#[test]
+fn a_long_sort_reads_each_key_three_times_at_most() {
+    let mut engine = TestEngine::default();
+    for compare in ["(a, b) => b.key - a.key", "(a: any, b: any) => { return `${a.key}`.localeCompare(`${b.key}`) }"] {
+        let code = format!(
+            "let reads = 0;
+            Array.from({{ length: 1000 }}, (_, at) => ({{ get key() {{ reads++; return at * 7919 % 1000 }} }})).sort({compare});
+            return reads"
+        );
+        assert!(engine.run(&code).value().as_u64().unwrap() <= 3000, "{compare}");
+    }
+}

@@ -92,7 +92,6 @@ fn call_takes_requests_as_models_write_them() {
             "call({files: {f: {name: 'a', content: new Uint8Array([0, 255])}}})",
             json!({"files": {"f": {"name": "a", "base64": "AP8="}}}),
         ),
-        ("search_endpoints('kick a client')", json!({"query": "kick a client"})),
     ] {
         assert_eq!(sent(code).0, Some(expected), "{code}");
     }

@@ -8,7 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use serde_json::Value;
-use sz_mcp::sandbox::frame::{Failure, Header, Kind, ROOM_QUESTION, Start};
+use sz_mcp::sandbox::frame::{Failure, Frame, Header, Kind, ROOM_QUESTION, Start};
 use sz_mcp::sandbox::worker::Engine;
 
 const STACK_BYTES: usize = 16 << 20;
@@ -134,9 +134,11 @@ impl TestEngine {
         (header, text(header.head_len), text(header.body_len))
     }
 
-    fn send(&self, kind: Kind, id: u32, head: &[u8], body: &[u8]) {
+    pub fn send(&self, kind: Kind, id: u32, head: &[u8], body: &[u8]) {
         // An engine that has run out of memory stops reading; its last frame says so.
-        let _ = self.outbox.send([&Header::new(kind, id, head, body).encode(), head, body].concat());
+        let _ = self
+            .outbox
+            .send(Frame::slices(&[Frame::new(kind, id, head, body)]).iter().flat_map(|part| part.to_vec()).collect());
     }
 }
 

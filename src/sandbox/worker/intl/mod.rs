@@ -54,9 +54,8 @@ thread_local! {
     static NUMBERS: Recent<NumberFormat> = const { Recent::new() };
 }
 
-/// -1, 0 or 1.
-pub fn compare(settings: &str, left: &str, right: &str) -> Result<i32, Refusal> {
-    COLLATIONS.with(|recent| recent.with(settings, Collation::new, |order| Ok(order.compare(left, right) as i32)))
+pub fn collating<T>(settings: &str, work: impl FnOnce(&Collation) -> T) -> Result<T, Refusal> {
+    COLLATIONS.with(|recent| recent.with(settings, Collation::new, |collation| Ok(work(collation))))
 }
 
 /// The parts of a formatted time, each a type and a text.

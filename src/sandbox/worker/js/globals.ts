@@ -4,12 +4,20 @@ import { call } from "./call.ts";
 import { host, lazy } from "./host.ts";
 
 const { stringify } = JSON;
+const sorter = lazy<typeof import("./sort.ts")>("sort.ts");
 const logger = lazy<typeof import("./values/console.ts")>("console.ts");
 
-/** A question for the gateway. A string in place of the options is the option `main`. */
-function primitive(name: string, main?: string): (argument?: unknown) => Promise<unknown> {
-  return async (argument) =>
-    host.ask(name, stringify(main && typeof argument === "string" ? { [main]: argument } : argument) ?? "null");
+/** A question for the gateway. */
+function primitive(name: string): (argument?: unknown) => Promise<unknown> {
+  return async (argument) => {
+    // Only now is the program's line on the stack.
+    const { stack } = new Error();
+    try {
+      return await host.ask(name, stringify(argument) ?? "null");
+    } catch (error) {
+      throw Object.defineProperty(error, "stack", { value: stack, writable: true, configurable: true });
+    }
+  };
 }
 
 function unavailable(advice: string): () => never {
@@ -48,10 +56,10 @@ const rareMethods = new Proxy({}, { get: (_, name) => Reflect.get(logger().metho
 
 Object.assign(globalThis, {
   call,
-  search_endpoints: primitive("search_endpoints", "query"),
-  list_tags: primitive("list_tags", "surface"),
-  list_endpoints_by_tag: primitive("list_endpoints_by_tag", "tag"),
-  get_endpoint_details: primitive("get_endpoint_details", "operationId"),
+  search_endpoints: primitive("search_endpoints"),
+  list_tags: primitive("list_tags"),
+  list_endpoints_by_tag: primitive("list_endpoints_by_tag"),
+  get_endpoint_details: primitive("get_endpoint_details"),
   quota: primitive("quota"),
   sleep: (ms: unknown) => new Promise<void>((resolve) => host.setTimer(resolve, Number(ms))),
   console: { __proto__: rareMethods, log, info: log, warn: log, error: log, debug: log, trace: log },
@@ -78,3 +86,20 @@ const notAwaited = {
   configurable: true,
 };
 for (const member of ["ok", "body", "list", "results"]) Object.defineProperty(Promise.prototype, member, notAwaited);
+
+/** Below this, loading `sort.ts` costs more than it saves. */
+const LONG_ARRAY = 300;
+const { sort, toSorted } = Array.prototype;
+
+function isLongSort(items: unknown, compare: unknown): boolean {
+  return typeof compare === "function" && Array.isArray(items) && items.length >= LONG_ARRAY;
+}
+
+Object.assign(Array.prototype, {
+  sort(this: unknown[], compare: () => number) {
+    return isLongSort(this, compare) && sorter().sortByKey(this, compare) ? this : sort.call(this, compare);
+  },
+  toSorted(this: unknown[], compare: () => number) {
+    return isLongSort(this, compare) ? [...this].sort(compare) : toSorted.call(this, compare);
+  },
+});

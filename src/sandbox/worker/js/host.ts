@@ -20,6 +20,9 @@ export interface Host {
 
   // From natives.rs. `settings` is JSON: the options of a locale method, and `locale`.
   compare(settings: string, left: string, right: string): number;
+  /** The keys' positions in sorted order. Equal keys keep theirs. */
+  orderNumbers(keys: number[], descends: boolean): Uint32Array;
+  orderTexts(settings: string, keys: string[], descends: boolean): Uint32Array;
   formatNumber(settings: string, number: string): string;
   formatDate(settings: string, time: number): string;
   dateParts(settings: string, time: number): [type: string, value: string][];

@@ -1,9 +1,10 @@
-//! Library calls for the built-ins: URLs, UTF-8 and locales. `host.ts` describes each.
+//! Library calls for the built-ins: URLs, UTF-8, locales and sorting. `host.ts` describes each.
 //!
 //! When called, a native must not keep a JavaScript value, nor make one that owns Rust memory (`Function::new`,
 //! `Class`, `TypedArray::new`; use `new_copy`): a world is overwritten after its run, and no finaliser runs.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -21,7 +22,19 @@ pub fn add_natives<'js>(ctx: &Ctx<'js>, host: &Object<'js>) -> Result<()> {
         };
     }
     native!("compare", |ctx: Ctx<'js>, settings: CString<'js>, left: CString<'js>, right: CString<'js>| {
-        in_range(&ctx, intl::compare(&text(&settings), &text(&left), &text(&right)))
+        in_range(
+            &ctx,
+            intl::collating(&text(&settings), |collation| collation.compare(&text(&left), &text(&right)) as i32),
+        )
+    });
+    native!("orderNumbers", |ctx: Ctx<'js>, keys: Vec<f64>, descends: bool| {
+        // Adding zero turns -0 into 0.
+        TypedArray::<u32>::new_copy(ctx, order(&keys, descends, |left, right| (left + 0.0).total_cmp(&(right + 0.0))))
+    });
+    native!("orderTexts", |ctx: Ctx<'js>, settings: String, keys: Vec<CString<'js>>, descends: bool| {
+        let keys = Vec::from_iter(keys.iter().map(text));
+        let order = intl::collating(&settings, |collation| order(&keys, descends, |a, b| collation.compare(a, b)));
+        TypedArray::<u32>::new_copy(ctx.clone(), in_range(&ctx, order)?)
     });
     native!("formatNumber", |ctx: Ctx<'js>, settings: String, number: String| {
         in_range(&ctx, intl::format_number(&settings, &number))
@@ -46,6 +59,15 @@ pub fn add_natives<'js>(ctx: &Ctx<'js>, host: &Object<'js>) -> Result<()> {
 
 fn text<'a>(string: &'a CString) -> Cow<'a, str> {
     String::from_utf8_lossy(string.as_bytes())
+}
+
+fn order<Key>(keys: &[Key], descends: bool, compare: impl Fn(&Key, &Key) -> Ordering) -> Vec<u32> {
+    let mut positions = Vec::from_iter(0..keys.len() as u32);
+    positions.sort_by(|&left, &right| {
+        let ordering = compare(&keys[left as usize], &keys[right as usize]);
+        if descends { ordering.reverse() } else { ordering }
+    });
+    positions
 }
 
 fn in_range<T>(ctx: &Ctx, outcome: std::result::Result<T, String>) -> Result<T> {

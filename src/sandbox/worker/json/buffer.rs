@@ -58,12 +58,12 @@ impl<T: Copy> Buffer<T> {
 }
 
 impl Buffer<u8> {
-    /// Holds whatever the heap last had there: it is all mapped memory, so there is no need to clear it.
-    pub(super) fn scratch(json: Json, length: usize) -> Parsed<Self> {
-        let mut buffer = Buffer::new(json);
-        buffer.reserve(length)?;
-        buffer.length = length;
-        Ok(buffer)
+    /// Adds bytes to be overwritten. They hold whatever the heap last had there, which is all mapped memory.
+    pub fn lengthen(&mut self, more: usize) -> rquickjs::Result<&mut [u8]> {
+        self.reserve(more)?;
+        let start = self.length;
+        self.length += more;
+        Ok(&mut self[start..])
     }
 }
 

@@ -45,6 +45,8 @@ pub struct Layout {
     pub template: Owned,
     /// No key is repeated, and other objects may use the template's shape.
     pub is_shareable: bool,
+    /// No key could be an array index, which objects list first.
+    pub is_in_order: bool,
     leads: Buffer<u8>,
     references: Cell<usize>,
 }
@@ -82,8 +84,11 @@ impl Layout {
 
     fn new(json: Json, text: &[u8], leads: &[Lead]) -> Parsed<Layout> {
         let (keys, template) = (Buffer::new(json), json.object()?);
+        let could_be_index = |pair: &[u8]| matches!(pair, [b'"', b'0'..=b'9' | b'\\']);
+        let is_in_order = !leads.iter().any(|lead| lead.of(text).windows(2).any(could_be_index));
+        let (leads_text, references) = (Buffer::new(json), Cell::new(1));
         let mut layout =
-            Layout { json, keys, template, is_shareable: false, leads: Buffer::new(json), references: Cell::new(1) };
+            Layout { json, keys, template, is_shareable: false, is_in_order, leads: leads_text, references };
         layout.keys.reserve(leads.len())?;
         layout.leads.reserve(leads.iter().map(|lead| lead.of(text).len()).sum::<usize>() + SHORT_LEAD)?;
         for (position, lead) in leads.iter().enumerate() {

@@ -5,6 +5,7 @@
 
 mod buffer;
 mod layout;
+mod members;
 mod object;
 mod parser;
 mod raw;
@@ -53,8 +54,10 @@ impl Json {
         Ok(scalar::text(self, bytes)?.into_value(ctx))
     }
 
-    /// Bytes to be overwritten, counted against the run's memory.
-    pub fn buffer(self, length: usize) -> Result<Buffer<u8>> {
-        Ok(Buffer::scratch(self, length)?)
+    /// An empty buffer, whose room counts against the run's memory.
+    pub fn buffer(self, room: usize) -> Result<Buffer<u8>> {
+        let mut buffer = Buffer::new(self);
+        buffer.reserve(room)?;
+        Ok(buffer)
     }
 }

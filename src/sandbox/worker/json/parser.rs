@@ -2,7 +2,7 @@
 
 use super::layout::{Layout, Lead, SharedLayout};
 use super::raw::{Owned, Stack};
-use super::{Buffer, Json, Parsed, row, scalar, scan};
+use super::{Buffer, Fault, Json, Parsed, row, scalar, scan};
 
 /// Narrower objects are as cheap to make as to put off.
 const NARROWEST_ROW: usize = 8;
@@ -98,7 +98,7 @@ impl Parser<'_> {
     fn row(&mut self, at: usize, depth: usize, previous: &mut Option<SharedLayout>) -> Parsed<Option<(Owned, usize)>> {
         let Some(layout) = previous.as_mut().filter(|layout| suits_rows(layout)) else { return Ok(None) };
         if self.packed.is_empty() {
-            self.packed = Buffer::scratch(self.json, row::LARGEST + SHORT_VALUE)?;
+            self.packed.lengthen(row::LARGEST + SHORT_VALUE).map_err(|_| Fault::Thrown)?;
         }
         let mut packing = pack(self.text, at, depth, layout, &mut self.packed);
         if packing.is_none() {

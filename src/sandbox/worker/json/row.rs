@@ -55,7 +55,7 @@ pub fn new(layout: &SharedLayout, packed: &[u8]) -> Parsed<Owned> {
 }
 
 /// An object of the row class, for the length of one call from QuickJS.
-struct View<'a> {
+pub struct View<'a> {
     object: JSValue,
     row: &'a Row,
     block: *mut Row,
@@ -64,12 +64,21 @@ struct View<'a> {
 impl View<'_> {
     /// # Safety
     /// `object` is a live object of the row class.
-    unsafe fn of(object: JSValue) -> Option<Self> {
+    pub unsafe fn of(object: JSValue) -> Option<Self> {
         // SAFETY: its opaque data is null or was written by `new`.
         unsafe {
             let block = qjs::JS_GetAnyOpaque(object, &mut 0).cast::<Row>();
             Some(View { object, row: block.as_ref()?, block })
         }
+    }
+
+    pub fn layout(&self) -> &SharedLayout {
+        &self.row.layout
+    }
+
+    /// Whether all values may be made in the layout's order without being kept. That takes all the row's credit.
+    pub fn may_list(&self) -> bool {
+        self.row.layout.is_in_order && self.row.credit.replace(0) > 0
     }
 
     fn token(&self, position: usize) -> &[u8] {
@@ -106,7 +115,7 @@ impl View<'_> {
         (0..slots.values().len()).try_for_each(|position| self.keep(slots, position).map(drop))
     }
 
-    fn value(&self, position: usize) -> Parsed<Owned> {
+    pub fn value(&self, position: usize) -> Parsed<Owned> {
         match (self.row.made.get(), self.token(position)) {
             (Some(_), _) | (_, [b'[' | b'{', ..]) => {
                 let kept = self.keep(self.slots()?, position)?;

@@ -40,6 +40,7 @@ pub fn arrange<'a>(
     if let Some(hashbang) = &program.hashbang {
         edits.replace(hashbang.span.start, hashbang.span.end, "");
     }
+    keep_variables(program, edits);
     // An expression statement does get a position, and this one compiles to nothing.
     survey.unplaced.iter().for_each(|&at| edits.insert(at, ";0;"));
     let is_code =
@@ -69,11 +70,24 @@ pub fn arrange<'a>(
     survey.shadowed.iter().for_each(|&at| edits.insert(at, "globalThis."));
     // The program gets a line of its own, since QuickJS counts some columns of the first line one short.
     Ok(if started == 0 {
-        ("(async()=>{\n", format!("\n{ending}}})()"))
+        ("let $kept;(async()=>{\n", format!("\n{ending}}})()"))
     } else {
         let wait = "const all=await Promise.all($started);return result===undefined?all.pop():result";
-        ("(async $started=>{const result=await(async()=>{\n", format!("\n{ending}}})();{wait}}})([])"))
+        ("let $kept;(async $started=>{const result=await(async()=>{\n", format!("\n{ending}}})();{wait}}})([])"))
     })
+}
+
+/// Keeps the program's data alive past its end: freeing a large list row by row is wasted on a heap that is dropped whole.
+fn keep_variables(program: &Program, edits: &mut Edits) {
+    let variables = program.body.iter().filter_map(|statement| match statement {
+        Statement::VariableDeclaration(variables) if !variables.declare => Some(&variables.declarations),
+        _ => None,
+    });
+    let bindings = variables.flatten().flat_map(|variable| variable.id.get_binding_identifiers());
+    let names = Vec::from_iter(bindings.map(|binding| binding.name.as_str()));
+    if let (Some(first), false) = (program.body.first(), names.is_empty()) {
+        edits.insert(first.span().start, format!(";$kept=()=>[{}];", names.join(",")));
+    }
 }
 
 impl<'p, 'a> Arranger<'p, 'a> {
