@@ -1,12 +1,15 @@
 //! Who may call an operation: a personal token, or a page's script with its session and CSRF token.
 
-use actix_web::dev::Payload;
-use actix_web::http::header;
-use actix_web::{FromRequest, HttpRequest};
-use futures_util::future::LocalBoxFuture;
+use std::future::{Ready, ready};
+
+use actix_web::body::MessageBody;
+use actix_web::dev::{Payload, ServiceRequest, ServiceResponse};
+use actix_web::middleware::Next;
+use actix_web::{FromRequest, HttpMessage, HttpRequest};
 
 use super::ApiError;
 use crate::accounts::{Caller, CallerKind};
+use crate::http::bearer_token;
 use crate::store::UserRecord;
 use crate::web::{Site, csrf, session};
 
@@ -22,54 +25,73 @@ pub struct Manager {
 /// For the service: a [`Manager`] who is an operator.
 pub struct Operator(pub Manager);
 
-impl Owner {
-    async fn of(request: &HttpRequest) -> Result<Owner, ApiError> {
-        let site = Site::of(request);
-        let make_one = || format!("make a personal token at {}/connect", site.services.public_url);
-        // Another scheme is a proxy's, such as Basic in front of the pages.
-        let token = request.headers().get(header::AUTHORIZATION).and_then(|value| {
-            let (scheme, token) = value.to_str().ok()?.trim().split_once(' ')?;
-            scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
-        });
-        if let Some(token) = token {
-            return match site.accounts.authenticate(token).await? {
-                None => {
-                    Err(ApiError::unauthorized(format!("the token is unknown, expired or revoked: {}", make_one())))
-                }
-                Some(Caller { kind: CallerKind::OAuth, .. }) => {
-                    Err(ApiError::forbidden(format!("an OAuth token works on /mcp only: {}", make_one())))
-                }
-                Some(caller) => Ok(Owner(caller)),
-            };
-        }
-        let Some((caller, _)) = session(request).await? else {
-            let message = format!("sign in, or {} and send it as `Authorization: Bearer szmk_...`", make_one());
-            return Err(ApiError::unauthorized(message));
+/// Who sent a request, or why they are refused. The account is read only for those who may manage it.
+type Identity = Result<(Caller, Option<UserRecord>), ApiError>;
+
+/// Ahead of all extractors, which actix runs together: a bad body or id must not be answered before a bad token.
+pub(super) async fn identify(
+    request: ServiceRequest,
+    next: Next<impl MessageBody>,
+) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
+    let identity: Identity = async {
+        let caller = authenticate(request.request()).await?;
+        let store = &Site::of(request.request()).services.store;
+        let user = if caller.may_manage() { store.user(caller.user).await? } else { None };
+        Ok((caller, user))
+    }
+    .await;
+    request.extensions_mut().insert(identity);
+    next.call(request).await
+}
+
+fn identity(request: &HttpRequest) -> Identity {
+    request.extensions_mut().remove().expect("`identify` has run, and a handler takes one of these extractors")
+}
+
+async fn authenticate(request: &HttpRequest) -> Result<Caller, ApiError> {
+    let site = Site::of(request);
+    let make_one = || format!("make a personal token at {}/connect", site.services.public_url);
+    if let Some(token) = bearer_token(request) {
+        return match site.accounts.authenticate(token).await? {
+            None => Err(ApiError::unauthorized(format!("the token is unknown, expired or revoked: {}", make_one()))),
+            Some(Caller { kind: CallerKind::OAuth, .. }) => {
+                Err(ApiError::forbidden(format!("an OAuth token works on /mcp only: {}", make_one())))
+            }
+            Some(caller) => Ok(caller),
         };
-        let sent = request.headers().get(csrf::HEADER).and_then(|value| value.to_str().ok());
-        if !request.method().is_safe() && !csrf::is_genuine(request, sent.unwrap_or_default()) {
-            return Err(ApiError::forbidden("the X-CSRF-Token header is missing or out of date: reload the page"));
-        }
-        Ok(Owner(caller))
+    }
+    let Some((caller, _)) = session(request).await? else {
+        let message = format!("sign in, or {} and send it as `Authorization: Bearer szmk_...`", make_one());
+        return Err(ApiError::unauthorized(message));
+    };
+    let sent = request.headers().get(csrf::HEADER).and_then(|value| value.to_str().ok());
+    if !request.method().is_safe() && !csrf::is_genuine(request, sent.unwrap_or_default()) {
+        return Err(ApiError::forbidden("the X-CSRF-Token header is missing or out of date: reload the page"));
+    }
+    Ok(caller)
+}
+
+impl Owner {
+    fn of(request: &HttpRequest) -> Result<Owner, ApiError> {
+        Ok(Owner(identity(request)?.0))
     }
 }
 
 impl Manager {
-    async fn of(request: &HttpRequest) -> Result<Manager, ApiError> {
-        let (Owner(caller), services) = (Owner::of(request).await?, &Site::of(request).services);
+    fn of(request: &HttpRequest) -> Result<Manager, ApiError> {
+        let (caller, user) = identity(request)?;
         if !caller.may_manage() {
-            let gateway = &services.public_url;
+            let gateway = &Site::of(request).services.public_url;
             let message = format!("this needs a token with management rights: make one at {gateway}/connect");
             return Err(ApiError::forbidden(message));
         }
-        let user = services.store.user(caller.user).await?;
         Ok(Manager { caller, user: user.ok_or_else(|| ApiError::unauthorized("the account has been deleted"))? })
     }
 }
 
 impl Operator {
-    async fn of(request: &HttpRequest) -> Result<Operator, ApiError> {
-        let manager = Manager::of(request).await?;
+    fn of(request: &HttpRequest) -> Result<Operator, ApiError> {
+        let manager = Manager::of(request)?;
         match manager.user.operator {
             true => Ok(Operator(manager)),
             false => Err(ApiError::forbidden("this is for the gateway's operators")),
@@ -81,11 +103,10 @@ macro_rules! extractors {
     ($($name:ident),*) => {$(
         impl FromRequest for $name {
             type Error = ApiError;
-            type Future = LocalBoxFuture<'static, Result<Self, ApiError>>;
+            type Future = Ready<Result<Self, ApiError>>;
 
             fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
-                let request = request.clone();
-                Box::pin(async move { Self::of(&request).await })
+                ready(Self::of(request))
             }
         }
     )*};

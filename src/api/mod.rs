@@ -19,7 +19,7 @@ mod tokens;
 
 use actix_web::dev::ServiceResponse;
 use actix_web::http::{StatusCode, header};
-use actix_web::middleware::{DefaultHeaders, ErrorHandlerResponse, ErrorHandlers};
+use actix_web::middleware::{DefaultHeaders, ErrorHandlerResponse, ErrorHandlers, from_fn};
 use actix_web::web;
 
 pub use self::access::{Manager, Operator, Owner};
@@ -51,6 +51,7 @@ pub fn routes(config: &mut web::ServiceConfig) {
             .app_data(bad_query)
             .app_data(bad_path)
             .configure(subjects)
+            .wrap(from_fn(access::identify))
             .wrap(wrong_method)
             .wrap(headers),
     );

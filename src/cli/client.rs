@@ -3,12 +3,13 @@
 use std::io::{ErrorKind, Write};
 
 use anyhow::{Context, anyhow, bail, ensure};
+use awc::error::{ConnectError, SendRequestError};
 use awc::http::{Method, StatusCode, header};
 use futures_util::StreamExt;
 use serde_json::{Value, json};
 
 use crate::config::PublicUrl;
-use crate::controller::client_config;
+use crate::controller::{Untrusted, client_config};
 
 pub(super) const MAX_REPLY_BYTES: usize = 64 << 20;
 
@@ -31,8 +32,23 @@ impl Remote {
         &self.url
     }
 
-    pub(super) fn unreachable(&self, error: &awc::error::SendRequestError) -> anyhow::Error {
-        anyhow!("cannot reach the gateway at {} ({error}): check that it is running, and SZMCP_URL", self.url)
+    pub(super) fn unreachable(&self, error: &SendRequestError) -> anyhow::Error {
+        let url = &self.url;
+        match error {
+            SendRequestError::Connect(ConnectError::Io(cause)) if let Some(why) = Untrusted::cause_of(cause) => {
+                anyhow!("the certificate of {url} {why}. For a private authority, name its PEM file in SSL_CERT_FILE")
+            }
+            _ => anyhow!("cannot reach the gateway at {url} ({error}): check that it is running, and SZMCP_URL"),
+        }
+    }
+
+    /// For a reply that is not the gateway's JSON.
+    pub(super) fn unexpected(&self, status: StatusCode) -> String {
+        let mend = match status.as_u16() {
+            429 | 500.. => "try again, and tell its operator if it lasts",
+            _ => "check that SZMCP_URL is the gateway's URL",
+        };
+        format!("{} answered {status}: {mend}", self.url)
     }
 
     /// A request with the token. That comes from the environment alone, since other users can read arguments.
@@ -103,8 +119,7 @@ impl Remote {
             bail!(UNKNOWN_TOKEN);
         }
         let body = response.body().limit(MAX_REPLY_BYTES).await.context("the gateway's reply was cut off")?;
-        let reply: Value = serde_json::from_slice(&body)
-            .map_err(|_| anyhow!("{} answered {status} without JSON: check that SZMCP_URL is a gateway", self.url))?;
+        let reply: Value = serde_json::from_slice(&body).map_err(|_| anyhow!(self.unexpected(status)))?;
         match reply["error"]["message"].as_str().or(reply["message"].as_str()) {
             _ if status.is_success() => Ok(reply),
             Some(message) => bail!("{message}"),

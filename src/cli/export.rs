@@ -137,14 +137,19 @@ pub(super) async fn main(Arguments { action, json, gateway }: Arguments) -> anyh
 }
 
 pub(super) fn columns(object: &Value, names: &[&str]) -> Value {
-    names.iter().filter_map(|&name| Some((name, object.get(name)?.clone()))).collect()
+    names.iter().filter_map(|&name| Some((name, to_the_second(object.get(name)?)))).collect()
+}
+
+fn to_the_second(value: &Value) -> Value {
+    let time = value.as_str().and_then(|text| text.parse::<jiff::Timestamp>().ok());
+    time.map_or_else(|| value.clone(), |time| format!("{time:.0}").into())
 }
 
 fn export_row(export: &Value) -> Value {
     let mut row = columns(export, &["name", "format", "schedule", "time_zone", "next_run", "creator"]);
     row["status"] =
         if export["disabled"].is_null() { export["history"][0]["status"].clone() } else { "disabled".into() };
-    row["last_good"] = export["last_good"]["started_at"].clone();
+    row["last_good"] = to_the_second(&export["last_good"]["started_at"]);
     row
 }
 

@@ -53,7 +53,11 @@ fn rows(text: &str) -> anyhow::Result<Value> {
     let records: Vec<_> = records(text, delimiter).collect();
     let (titles, table) = records.split_at(title_rows(&records));
     let (header, records) = table.split_first().context("it is empty")?;
-    let line = |record: &StringRecord| record.position().map_or(0, csv::Position::line);
+    // A record's position is where the one before it ended, ahead of any line ends and blank lines.
+    let line = |record: &StringRecord| {
+        let rest = &text[record.position().map_or(0, |position| position.byte() as usize)..];
+        text[..text.len() - rest.trim_start_matches(['\r', '\n']).len()].lines().count() + 1
+    };
     if !titles.is_empty() {
         eprintln!("note: line {} names the columns, and the title above it is left out", line(header));
     }

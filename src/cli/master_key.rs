@@ -44,8 +44,8 @@ pub(super) fn load(settings: &Settings) -> anyhow::Result<MasterKeys> {
             read().with_context(|| format!("cannot read the master key in {}", path.display()))?
         }
         (None, None) => bail!(
-            "set master_key or master_key_file: to the key that the data was sealed with, or for a new store to one \
-             from `openssl rand -base64 32`. Every replica needs the same"
+            "set master_key or master_key_file. A backup, or a store that exists, needs the key that it was sealed \
+             with. For a first start, make one with `openssl rand -base64 32` and give it to every replica"
         ),
     };
     // Templates often leave an unused variable blank.

@@ -1,6 +1,7 @@
 //! Settings and limits.
 
 pub mod limits;
+mod lists;
 mod settings;
 mod sign_in;
 

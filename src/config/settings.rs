@@ -6,14 +6,20 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
+use bytesize::ByteSize;
 use figment::Figment;
-use figment::providers::{Env, Format, Toml};
+use figment::providers::{Env, Format, Serialized, Toml};
 use ipnet::IpNet;
 use serde::Deserialize;
 use url::Url;
 
+use super::lists::{origins, ranges};
 use super::{Limits, OidcSettings, SignUp};
 use crate::crypto::Secret;
+
+/// Their variables are taken as they are, even if they look like a number or a list.
+const TEXT: [&str; 6] =
+    ["database_url", "master_key", "previous_master_key", "oidc.client_id", "oidc.client_secret", "oidc.name"];
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -29,8 +35,10 @@ pub struct Settings {
     pub master_key_file: Option<PathBuf>,
     pub previous_master_key: Option<Secret>,
     /// Web pages that may call `/mcp` and the OAuth endpoints, besides the gateway's own and those on loopback.
+    #[serde(deserialize_with = "origins")]
     pub allowed_origins: Vec<PublicUrl>,
     /// Proxies whose `X-Forwarded-For` is believed.
+    #[serde(deserialize_with = "ranges")]
     pub trusted_proxies: Vec<IpNet>,
     pub sign_up: SignUp,
     pub oidc: Option<OidcSettings>,
@@ -83,6 +91,7 @@ pub struct TlsSettings {
 #[serde(default, deny_unknown_fields)]
 pub struct ControllerSettings {
     /// Private ranges that users may connect to.
+    #[serde(deserialize_with = "ranges")]
     pub allow: Vec<IpNet>,
 }
 
@@ -90,6 +99,7 @@ pub struct ControllerSettings {
 #[serde(default, deny_unknown_fields)]
 pub struct OAuthSettings {
     /// Private ranges from which clients' metadata documents may be fetched.
+    #[serde(deserialize_with = "ranges")]
     pub documents_allow: Vec<IpNet>,
     pub registration_limits: Vec<RegistrationLimit>,
 }
@@ -160,7 +170,7 @@ impl TryFrom<String> for PublicUrl {
         let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.filter(|url| matches!(url.path().trim_end_matches('/'), "" | "/mcp"));
         url.map(|url| PublicUrl(url.origin().ascii_serialization()))
-            .ok_or("expected a URL without a path, such as https://sz.example.com")
+            .ok_or("expected http:// or https:// and a host, with no path, such as https://sz.example.com")
     }
 }
 
@@ -179,11 +189,15 @@ impl Settings {
             sources = sources.merge(Toml::file_exact(file));
         }
         // These belong to the commands that talk to a gateway, and are often set in the same shell.
-        sources = sources.merge(Env::prefixed("SZMCP_").ignore(&["url", "token", "config"]).split("__"));
-        let settings: Settings = sources.extract().map_err(|error| match error.path.first().map(String::as_str) {
+        let variables = Env::prefixed("SZMCP_").ignore(&["url", "token", "config"]).split("__");
+        sources = sources.merge(&variables);
+        for (key, text) in variables.iter().filter(|(key, _)| TEXT.contains(&key.as_str())) {
+            sources = sources.merge(Serialized::default(key.as_str(), text));
+        }
+        let settings: Settings = sources.extract().map_err(|error| match error.path.join(".").as_str() {
             // The library's message would quote the value.
-            Some("database_url") => anyhow!("invalid settings: database_url must be text"),
-            Some("master_key" | "previous_master_key") => anyhow!("invalid settings: {}", crate::crypto::InvalidKey),
+            key @ ("database_url" | "oidc.client_secret") => anyhow!("invalid settings: {key} must be text, in quotes"),
+            "master_key" | "previous_master_key" => anyhow!("invalid settings: {}", crate::crypto::InvalidKey),
             _ => anyhow!("invalid settings: {error}"),
         })?;
         let Limits { runs_per_user, requests_per_user, tool_reply_characters, .. } = settings.limits;
@@ -196,6 +210,10 @@ impl Settings {
         ] {
             ensure!(value >= least, "invalid settings: limits.{name} must be at least {least}");
         }
+        ensure!(
+            settings.limits.run_memory >= ByteSize::mib(1),
+            "invalid settings: limits.run_memory must be at least 1 MiB. Give it with a unit, as in \"256 MiB\""
+        );
         Ok(settings)
     }
 

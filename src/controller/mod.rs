@@ -20,7 +20,7 @@ pub use logon::detect_version;
 pub use path::ApiPath;
 pub use request::{Body, Request};
 pub use session::{PASSWORD, Session, Slot};
-pub use tls::{client_config, parse_pin};
+pub use tls::{Untrusted, client_config, parse_pin};
 
 use serde::Serialize;
 

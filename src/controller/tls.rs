@@ -39,13 +39,13 @@ pub fn parse_pin(text: &str) -> Result<Digest, &'static str> {
 
 #[derive(Debug, thiserror::Error)]
 #[error("{reason}")]
-pub(super) struct Untrusted {
+pub struct Untrusted {
     pub(super) fingerprint: Digest,
     reason: &'static str,
 }
 
 impl Untrusted {
-    pub(super) fn cause_of(error: &io::Error) -> Option<&Untrusted> {
+    pub fn cause_of(error: &io::Error) -> Option<&Untrusted> {
         match error.get_ref()?.downcast_ref()? {
             rustls::Error::InvalidCertificate(CertificateError::Other(other)) => other.0.downcast_ref(),
             _ => None,
@@ -78,7 +78,7 @@ impl ServerCertVerifier for Verifier {
                 Some(Ok(verified)) => return Ok(verified),
                 Some(Err(rustls::Error::InvalidCertificate(ExpiredContext { .. }))) => "has expired",
                 Some(Err(rustls::Error::InvalidCertificate(NotValidForNameContext { .. }))) => "is for another name",
-                _ => "is self-signed, or signed by an authority that the gateway does not know",
+                _ => "is self-signed, or signed by an unknown authority",
             }
         };
         Err(CertificateError::Other(OtherError(Arc::new(Untrusted { fingerprint, reason }))).into())

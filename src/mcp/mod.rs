@@ -16,12 +16,12 @@ use futures_util::future::join_all;
 use serde_json::value::RawValue;
 use tokio::sync::watch;
 
-use self::message::{Fault, INVALID_REQUEST, Message, PARSE_ERROR};
+use self::message::{Fault, INTERNAL_ERROR, INVALID_REQUEST, Message, PARSE_ERROR};
 use self::revision::Revision;
 use crate::accounts::{Accounts, Caller};
 use crate::config::reached;
-use crate::http::cors;
-use crate::store::Services;
+use crate::http::{bearer_token, cors};
+use crate::store::{Services, StoreError};
 use crate::tenant::{Report, RunRequest, Tenants};
 
 const MAX_BATCH: usize = 20;
@@ -74,10 +74,7 @@ impl Mcp {
     }
 
     async fn authenticate(&self, request: &HttpRequest) -> Result<Caller, HttpResponse> {
-        let token = request.headers().get(header::AUTHORIZATION).and_then(|value| {
-            let (scheme, token) = value.to_str().ok()?.trim().split_once(' ')?;
-            scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
-        });
+        let token = bearer_token(request);
         if let Some(token) = token {
             match self.accounts.authenticate(token).await {
                 Ok(Some(caller)) => return Ok(caller),
@@ -85,8 +82,10 @@ impl Mcp {
                 // A 401 would make the client throw its token away.
                 Err(error) => {
                     tracing::error!(%error, "cannot check a token");
-                    let mut refusal = HttpResponse::ServiceUnavailable();
-                    return Err(refusal.insert_header((header::RETRY_AFTER, 5)).body(crate::store::StoreError::ADVICE));
+                    let fault = Fault::new(StatusCode::SERVICE_UNAVAILABLE, INTERNAL_ERROR, StoreError::ADVICE);
+                    let mut refusal = fault.into_response(None);
+                    refusal.headers_mut().insert(header::RETRY_AFTER, 5.into());
+                    return Err(refusal);
                 }
             }
         }

@@ -147,13 +147,9 @@ impl Bridge {
     }
 
     fn explain(&self, status: StatusCode) -> String {
-        let url = self.gateway.url();
-        match status.as_u16() {
-            401 => format!("{UNKNOWN_TOKEN}. Make a new one at {url}/connect"),
-            429 | 500.. => {
-                format!("the gateway at {url} answered {status}: try again, and tell its operator if it lasts")
-            }
-            _ => format!("{url} answered {status} without an MCP message: check that SZMCP_URL is the gateway's URL"),
+        match status {
+            StatusCode::UNAUTHORIZED => format!("{UNKNOWN_TOKEN}. Make a new one at {}/connect", self.gateway.url()),
+            _ => self.gateway.unexpected(status),
         }
     }
 }

@@ -50,6 +50,7 @@ fn a_file_that_could_be_misread_is_refused_with_the_cause() {
     let lab = Lab::start(options());
     for (name, content, cause) in [
         ("a.csv", &b"MAC,\n01,Lobby\n"[..], "line 2 has a value in column 2, which line 1 does not name"),
+        ("a.csv", b"MAC,\r\n00\r\n\r\n01,Lobby\r\n", "line 4 has a value in column 2, which line 1"),
         ("a.csv", b"Site,Cork\n\nMAC,Name,Zone\n", "Start the file with one row"),
         ("a.csv", b"MAC,MAC\n1,2\n", "two columns are named"),
         ("a.csv", b"Name\nCaf\xe9\n", "CSV UTF-8"),

@@ -90,6 +90,16 @@ fn bad_settings_name_the_key_and_the_example_file_is_valid() {
     assert_mentions(refusal("\u{feff}public_url = 'sz.example.com'", ("SZMCP_URL", "ignored")), "public_url");
     assert_mentions(refusal("", ("SZMCP_LISTN", "x")), "listn");
     assert_mentions(refusal("limits.runs_per_user = 0", ("SZMCP_URL", "ignored")), "runs_per_user");
+    assert_mentions(refusal("", ("SZMCP_LIMITS__RUN_MEMORY", "256")), "with a unit");
+    assert_mentions(
+        refusal("", ("SZMCP_TRUSTED_PROXIES", "192.0.2.1, 192.0.2.0/24, proxy")),
+        r#""proxy": expected an IP"#,
+    );
+    let oidc = "[oidc]\nissuer = 'https://id.example.com'\nclient_secret = 90210";
+    let unquoted = refusal(oidc, ("SZMCP_OIDC__CLIENT_ID", "007"));
+    assert!(unquoted.contains("client_secret must be text") && !unquoted.contains("90210"), "{unquoted}");
+    let digits = format!("limits.runs_per_user = 0\n{oidc}\nclient_id = 'a'");
+    assert_mentions(refusal(&digits, ("SZMCP_OIDC__CLIENT_SECRET", "007")), "runs_per_user");
     assert_mentions(finish(&mut command(&["demo", "--listen", "0.0.0.0:0"]), "").2, "loopback only");
 
     let example = include_str!("../../../config/sz-mcp.toml");

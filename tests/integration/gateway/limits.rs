@@ -21,6 +21,10 @@ fn the_limits_page_matches_the_table() {
     for limit in TABLE {
         let default = match &defaults[limit.setting] {
             serde_json::Value::Null => "unset".to_owned(),
+            // humantime would write 90 days as "2months 29days 2h 52m 48s".
+            value if value.as_str().is_some_and(|text| text.contains("month") || text.contains("year")) => {
+                format!("{}days", humantime_serde::deserialize::<Duration, _>(value).unwrap().as_secs() / 86_400)
+            }
             value => value.to_string().replace('"', "").replace(".0 ", " "),
         };
         let (setting, bounds, error, advice) = (limit.setting, limit.bounds, limit.error, limit.advice);

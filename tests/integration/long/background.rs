@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use serde_json::{Value, json};
 use sz_mcp::store::UserChange;
 
-use super::{FOR_EVER, Long, RENAME, change_user, start};
+use super::{FOR_EVER, Long, RENAME, change_user, start, start_on_sled};
 use crate::support::app::{EVERYTHING, READ, TestApp, WRITE, form, simulator};
 use crate::support::client::tool_call;
 use crate::support::{assert_mentions, eventually};
@@ -128,7 +128,7 @@ fn losing_the_token_the_controller_or_the_account_stops_a_run() {
 
 #[test]
 fn a_deleted_account_leaves_no_run_file_or_export() {
-    let (app, _simulator, user) = start(READ);
+    let (app, _simulator, user) = start_on_sled(READ);
     user.create(json!({ "name": "aps", "template": "aps", "schedule": "@daily" }));
     user.execute("aps");
     let (id, owner) = (user.launch(&format!("await save('a.json', 1); {FOR_EVER}")), user.id);

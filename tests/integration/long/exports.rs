@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::json;
+use sz_mcp::config::Settings;
 use sz_mcp::exports::TEMPLATES;
 use sz_mcp::simulator::{Fault, Options, SECRET_PREFIX, Simulator};
 use sz_mcp::store::UserChange;
@@ -57,7 +58,7 @@ fn an_export_only_reads_and_sees_no_secret_whoever_made_it() {
 
 #[test]
 fn a_failed_or_partial_execution_never_replaces_the_last_good_file() {
-    let app = TestApp::with_limits(|limits| (limits.daily_exports, limits.export_files) = (99, 2));
+    let app = TestApp::on_sled(|Settings { limits, .. }| (limits.daily_exports, limits.export_files) = (99, 2));
     let simulator = simulator();
     let user = app.user(&simulator, READ);
     let code = "paginate({method: 'POST', path: '/query/ap', body: {limit: 20}}, {fields: ['apMac']})";

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use serde_json::{Value, json};
+use sz_mcp::config::Settings;
 use sz_mcp::crypto::Digest;
 use sz_mcp::simulator::{Fault, Options, SECRET_PREFIX, Simulator};
 use sz_mcp::store::CHUNK_BYTES;
 
-use super::{Long, start, table};
+use super::{Long, start, start_on_sled, table};
 use crate::support::app::{EVERYTHING, READ, TestApp, WRITE, simulator, small};
 use crate::support::client::{http, try_http};
 use crate::support::{assert_mentions, eventually};
@@ -22,7 +23,7 @@ fn on_disk(app: &TestApp) -> Vec<std::path::PathBuf> {
 
 #[test]
 fn csv_opens_correctly_in_a_spreadsheet() {
-    let (app, _simulator, user) = start(READ);
+    let (app, _simulator, user) = start_on_sled(READ);
     let rows = r#"[{ssid: '=1+1', rssi: -67, name: 'Café, "B"'}, {name: 'two\nlines', tags: {a: [1]}, ssid: null}]"#;
     let file = user.run(&format!("save('../Zone: é.CSV', {rows})"))["files"][0].clone();
     let response = user.download(&file);
@@ -39,7 +40,7 @@ fn csv_opens_correctly_in_a_spreadsheet() {
 
 #[test]
 fn a_column_that_turns_up_late_is_in_the_header_and_every_row() {
-    let (app, _simulator, user) = start(READ);
+    let (app, _simulator, user) = start_on_sled(READ);
     let code =
         "emit(Array.from({length: 6000}, (_, n) => ({n, text: '=é,\\n'.repeat(12)}))); await emit({late: true}); 1";
     let reply = user.run(code);
@@ -67,7 +68,7 @@ fn json_is_kept_whole_far_past_the_reply_s_limit() {
 
 #[test]
 fn a_file_goes_only_to_its_owner_with_enough_access_and_for_a_week() {
-    let (app, simulator, user) = start(WRITE);
+    let (app, simulator, user) = start_on_sled(WRITE);
     let file = user.result("save('a.json', 1)");
     let weaker = app.token(user.id, READ);
     assert_eq!([app.user(&simulator, EVERYTHING).download(&file).status, weaker.download(&file).status], [404, 403]);
@@ -84,7 +85,7 @@ fn a_file_goes_only_to_its_owner_with_enough_access_and_for_a_week() {
 
 #[test]
 fn chunks_that_are_swapped_or_cut_off_do_not_open() {
-    let (app, _simulator, user) = start(READ);
+    let (app, _simulator, user) = start_on_sled(READ);
     let file = user.result(&format!("save('a.txt', 'x'.repeat({}))", 2 * CHUNK_BYTES + 5));
     let (path, stride) = (&on_disk(&app)[0], CHUNK_BYTES + 28);
     let (whole, bearer) = (std::fs::read(path).unwrap(), format!("Bearer {}", user.token));
@@ -98,7 +99,7 @@ fn chunks_that_are_swapped_or_cut_off_do_not_open() {
 
 #[test]
 fn a_file_past_a_limit_is_too_large_and_leaves_nothing() {
-    let app = TestApp::with_limits(|limits| {
+    let app = TestApp::on_sled(|Settings { limits, .. }| {
         (limits.file_size, limits.files_per_user, limits.files_per_run) = (ByteSize::kib(600), ByteSize::mib(1), 1);
     });
     let simulator = simulator();
@@ -115,7 +116,7 @@ fn a_file_past_a_limit_is_too_large_and_leaves_nothing() {
 
 #[test]
 fn a_download_is_bound_by_neither_a_call_s_time_and_size_nor_the_run_s_memory() {
-    let app = TestApp::with_limits(|limits| {
+    let app = TestApp::on_sled(|Settings { limits, .. }| {
         (limits.controller_reply_size, limits.run_memory) = (ByteSize::mib(1), ByteSize::mib(16));
         limits.controller_request = Duration::from_secs(3);
     });

@@ -21,7 +21,16 @@ const RENAME: &str = "await call({method: 'PATCH', path: '/aps/00:00:5E:00:53:01
 const FOR_EVER: &str = "await sleep(600_000);";
 
 fn start(access: Access) -> (TestApp, Simulator, User) {
-    let (app, simulator) = (TestApp::start(), simulator());
+    with_user(TestApp::start(), access)
+}
+
+/// For tests that look into the data folder.
+fn start_on_sled(access: Access) -> (TestApp, Simulator, User) {
+    with_user(TestApp::on_sled(|_| ()), access)
+}
+
+fn with_user(app: TestApp, access: Access) -> (TestApp, Simulator, User) {
+    let simulator = simulator();
     let user = app.user(&simulator, access);
     (app, simulator, user)
 }

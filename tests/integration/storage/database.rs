@@ -42,7 +42,7 @@ fn the_server_is_verified_unless_the_url_disables_tls_and_no_error_shows_the_pas
     assert_mentions(refusal(&mut with_url(guarded.replace("127.0.0.1", "localhost"))), "must name the host");
     assert_mentions(refusal(&mut with_url(guarded.replace("%402", "3"))), "password authentication failed");
     assert_mentions(refusal(&mut with_url(format!("{guarded}?hunter=2"))), "database_url must look like");
-    assert_mentions(refusal(&mut with_url("[hunter2]".into())), "database_url must be text");
+    assert_mentions(refusal(&mut with_url("[hunter2]".into())), "database_url must look like");
 
     let encrypted = "SELECT DISTINCT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid)
                      WHERE datname = current_database() AND application_name = 'sz-mcp'";

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Output, Stdio};
 
 use serde_json::Value;
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
 use super::client::Client;
 
@@ -30,13 +30,16 @@ pub struct Server {
     /// The line that it printed once ready.
     pub facts: Value,
     log: NamedTempFile,
+    /// A killed server cannot remove its own temporary files.
+    _scratch: TempDir,
 }
 
 impl Server {
     pub fn start(command: &mut Command) -> Server {
-        let log = NamedTempFile::new().unwrap();
+        let (log, scratch) = (NamedTempFile::new().unwrap(), TempDir::new().unwrap());
+        command.env("TMPDIR", scratch.path());
         command.args(["--json", "--listen", "127.0.0.1:0"]).stdout(Stdio::piped()).stderr(log.reopen().unwrap());
-        let mut server = Server { child: command.spawn().unwrap(), facts: Value::Null, log };
+        let mut server = Server { child: command.spawn().unwrap(), facts: Value::Null, log, _scratch: scratch };
         let mut line = String::new();
         BufReader::new(server.child.stdout.take().unwrap()).read_line(&mut line).unwrap();
         server.facts = serde_json::from_str(&line).unwrap_or_else(|_| panic!("it did not start: {}", server.log()));
