@@ -17,6 +17,8 @@ const PROGRAMS: { name: string; connections: number; target?: number }[] = [
   { name: "join", connections: 1 },
   { name: "group-by-all", connections: 1 },
   { name: "strings", connections: 1 },
+  { name: "report", connections: 1 },
+  { name: "whole-rows", connections: 1 },
   { name: "arithmetic", connections: 1 },
 ];
 
