@@ -90,6 +90,7 @@ async fn replace(
     }
     if let Some(emptied) = around.emptied_workspace(old, new) {
         tx.queue("DELETE FROM workspaces WHERE id = $1", params![emptied]);
+        tx.queue("DELETE FROM export_allowances WHERE workspace = $1", params![emptied]);
     }
     match new {
         Some(new) => put(tx, new),

@@ -2,7 +2,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 
 use super::table::{Table, Transaction, owned};
-use super::{SledStore, erasure, links, sessions};
+use super::{SledStore, erasure, exports, links, sessions};
 use crate::crypto::Digest;
 use crate::store::{
     AccountStore, Conflict, Holder, Others, StoreResult, Surroundings, UserChange, UserId, UserRecord, WorkspaceId,
@@ -79,6 +79,7 @@ fn replace(
     }
     if let Some(emptied) = around.emptied_workspace(old, new) {
         tx.remove(&WORKSPACES, emptied);
+        tx.remove(&exports::ALLOWANCES, emptied);
     }
     new.map_or(Ok(()), |new| put(tx, new)).map(Ok)
 }

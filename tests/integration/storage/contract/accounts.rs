@@ -158,6 +158,6 @@ async fn nothing_is_left_of_an_erased_user(store: &Replicas) -> StoreResult<()> 
     store.finish_erasures(at(1)).await?;
     let left = entries(&backup_of(&**store).await);
     let kinds: Vec<_> = left.iter().map(|entry| entry.split('"').nth(1).unwrap()).collect();
-    assert_eq!(kinds, ["client", "export_allowance", "guesses", "registrations", "user"]);
+    assert_eq!(kinds, ["client", "guesses", "registrations", "user"]);
     Ok(())
 }
