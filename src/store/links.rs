@@ -57,9 +57,14 @@ impl Holder {
 impl LinkRecord {
     /// Those of its holder's links that go when this is added. `None` if `most` others stay.
     pub fn displaces(&self, held: Vec<(Digest, LinkRecord)>, most: usize, now: Timestamp) -> Option<Vec<Digest>> {
-        let is_outdated = |(_, old): &(_, LinkRecord)| old.expires_at <= now || self.purpose.replaces(&old.purpose);
+        let is_outdated = |(_, old): &(_, LinkRecord)| old.expires_at <= now || self.replaces(old);
         let (outdated, others): (Vec<_>, Vec<_>) = held.into_iter().partition(is_outdated);
         (others.len() < most).then(|| outdated.into_iter().map(|(hash, _)| hash).collect())
+    }
+
+    /// Of two links on one list. Each replica prints a link of its own, and any of them may be the one opened.
+    fn replaces(&self, older: &LinkRecord) -> bool {
+        self.issued_by.or(older.issued_by).is_some() && self.purpose.email() == older.purpose.email()
     }
 
     /// Whether it stays when its issuer becomes `issuer`, or with `None` is deleted.
@@ -91,16 +96,11 @@ impl Purpose {
             _ => user.is_active_operator(),
         }
     }
-
-    /// Of two links on one list. Each replica prints a setup link of its own, and any of them may be the one opened.
-    pub fn replaces(&self, older: &Purpose) -> bool {
-        *older != Purpose::Setup && *self != Purpose::Setup && self.email() == older.email()
-    }
 }
 
 #[async_trait]
 pub trait LinkStore {
-    /// Removes what it [replaces](Purpose::replaces). False, and nothing is written, if its holder has `most` others.
+    /// Removes what it [displaces](LinkRecord::displaces). False, and nothing is written, if its holder has `most` others.
     async fn add_link(&self, hash: Digest, link: &LinkRecord, most: usize, now: Timestamp) -> StoreResult<bool>;
 
     async fn link(&self, hash: Digest) -> StoreResult<Option<LinkRecord>>;

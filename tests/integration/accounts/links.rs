@@ -25,11 +25,15 @@ fn the_first_operator_comes_from_a_printed_link_that_is_never_logged() {
     assert!(!server.log().contains(&link["/join/".len()..]) && !server.log().contains(PASSWORD));
     drop(server);
 
-    let server = serve(&["--reset-link", "OP@example.com"]);
+    let recover = || serve(&["--reset-link", "OP@example.com"]);
+    let earlier = secret(&recover(), "reset_url");
+    let server = recover();
     assert_eq!(server.facts.get("setup_url"), None);
     let browser = Browser::new(server.fact("url"));
-    assert_eq!(browser.post(server.fact("reset_url"), &[("password", "a newer password")]).status, 303);
+    assert_eq!(browser.get(server.fact("reset_url")).status, 200);
+    assert_eq!(browser.post(&earlier, &[("password", "a newer password")]).status, 303);
     assert_eq!(browser.get("/operator/users").status, 200);
+    assert_eq!(browser.get(server.fact("reset_url")).status, 410);
 }
 
 #[test]
