@@ -118,7 +118,7 @@ fn sigterm_drains_then_refuses_and_finishes_running_and_waiting_runs() {
 }
 
 #[test]
-fn sigterm_waits_for_a_run_whose_caller_has_gone() {
+fn a_request_whose_caller_has_gone_is_logged_and_sigterm_waits_for_its_run() {
     let mut server = demo(&[("SZMCP_LOG__LEVEL", "debug")]);
     let body = tool_call(json!({ "code": "await sleep(2000); await call({path: '/rkszones'})" })).to_string();
     let mut connection = TcpStream::connect(server.fact("listen")).unwrap();
@@ -128,6 +128,9 @@ fn sigterm_waits_for_a_run_whose_caller_has_gone() {
     drop(connection);
     eventually("the caller has gone", || metric(&server, "http_requests_open") == 0.0);
     assert_eq!(metric(&server, "runs_open"), 1.0);
+    assert_eq!(metric(&server, r#"http_requests_total{route="/mcp",status="499"}"#), 1.0);
+    let line: Value = server.log().lines().find(|line| line.contains(r#""status":499"#)).unwrap().parse().unwrap();
+    assert!(line["route"] == "/mcp" && line["method"] == "POST" && line["span"]["id"].is_string(), "{line}");
 
     terminate(&server);
     assert!(server.child.wait().unwrap().success());
