@@ -39,8 +39,8 @@ pub(super) struct Restore {
 
 #[derive(clap::Args)]
 struct Place {
-    /// A TOML file of settings. SZMCP_* variables override it
-    #[arg(long, value_name = "FILE", env = "SZMCP_CONFIG")]
+    /// A TOML file of settings, whose store is opened directly. SZMCP_* variables override it [default: $SZMCP_CONFIG]
+    #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// The store's data folder, which is opened directly
     #[arg(long, value_name = "FOLDER")]
@@ -49,7 +49,9 @@ struct Place {
 
 impl Place {
     fn settings(&self) -> anyhow::Result<Settings> {
-        let mut settings = Settings::load(self.config.as_deref())?;
+        // Not left to clap: unlike the option, the variable does not ask for a direct backup.
+        let file = self.config.clone().or_else(|| std::env::var_os("SZMCP_CONFIG").map(PathBuf::from));
+        let mut settings = Settings::load(file.as_deref())?;
         if let Some(folder) = &self.data_dir {
             ensure!(settings.database_url.is_none(), "--data-dir and database_url name two stores: leave one out");
             settings.data_dir = folder.clone();
@@ -77,7 +79,7 @@ pub(super) async fn backup(arguments: Backup) -> anyhow::Result<()> {
 
 impl Backup {
     async fn copy(&self, out: &mut (dyn Write + Send)) -> anyhow::Result<u64> {
-        if !self.direct && self.place.data_dir.is_none() {
+        if !self.direct && self.place.config.is_none() && self.place.data_dir.is_none() {
             return download(&self.remote, out).await;
         }
         let settings = self.place.settings()?;
@@ -86,8 +88,8 @@ impl Backup {
             None if !SledStore::exists(&settings.data_dir) => bail!("{} holds no store", settings.data_dir.display()),
             None => match SledStore::open_sealed(&settings.data_dir) {
                 Err(OpenError::InUse) => bail!(
-                    "a gateway is using this data folder. To ask it for the backup, leave out --direct and \
-                     --data-dir, and set SZMCP_URL and SZMCP_TOKEN"
+                    "a gateway is using this data folder. To ask it for the backup, leave out --direct, --config \
+                     and --data-dir, and set SZMCP_URL and SZMCP_TOKEN"
                 ),
                 opened => Box::new(opened?),
             },

@@ -67,3 +67,14 @@ fn an_operator_moves_a_running_gateway_from_sled_to_postgresql_and_back_and_nobo
     assert_mentions(finish(command(&["backup"]).arg(&file).arg("--data-dir").arg(&data_dir), "").2, "Wrote");
     assert_eq!(simulator.counts().logons, 1, "the ticket came along");
 }
+
+#[test]
+fn a_settings_file_asks_for_a_direct_backup_only_on_the_command_line() {
+    let folder = tempfile::tempdir().unwrap();
+    let (data_dir, file) = (folder.path().join("data"), folder.path().join("settings.toml"));
+    fs::write(&file, format!("data_dir = {data_dir:?}")).unwrap();
+    drop(Server::start(command(&["serve", "--config"]).arg(&file)));
+    assert_mentions(finish(command(&["backup", "-", "--config"]).arg(&file), "").1, "data_key");
+    assert_mentions(finish(command(&["backup", "-", "--direct"]).env("SZMCP_CONFIG", &file), "").1, "data_key");
+    assert_mentions(finish(command(&["backup", "-"]).env("SZMCP_CONFIG", &file), "").2, "SZMCP_");
+}
