@@ -97,8 +97,10 @@ impl Gateway {
         }
         doors.stop(graceful).await;
         metrics.stop(false).await;
-        self.parts.tenants.flush_audit().await?;
-        Ok(self.parts.services.store.flush().await?)
+        let lost = "the audit records of the runs that ended in the store's last second, or since, are lost. Each \
+                    change that was sent is on record, though its outcome may not be";
+        self.parts.tenants.flush_audit().await.context(lost)?;
+        self.parts.services.store.flush().await.context(lost)
     }
 }
 

@@ -1,4 +1,5 @@
-//! Runs that only read wait here for a moment, and are then sealed and stored many at a time.
+//! Runs that only read wait here for a moment, and are then sealed and stored many at a time. So does the
+//! end of any other run, if the store did not take it.
 
 use std::collections::HashMap;
 
@@ -26,6 +27,8 @@ pub(in crate::tenant) struct Batch {
 struct Waiting {
     blocks: HashMap<(UserId, WorkspaceId), Vec<Filling>>,
     bytes: usize,
+    /// On their way to `unwritten`, whose lock a failing write holds for longer than a run's reply should wait.
+    ends: Vec<Block>,
 }
 
 struct Filling {
@@ -75,10 +78,17 @@ impl Shared {
         }
     }
 
+    /// For a run that tried a change. After an error, it is tried again with each batch.
+    pub(super) async fn write_end(&self, block: Block) -> StoreResult<()> {
+        let written = self.services.store.put_blocks(vec![block.clone()]).await;
+        written.inspect_err(|_| self.batch.waiting.lock().ends.push(block))
+    }
+
     /// Whether there was anything to write.
     pub(super) async fn write_batch(&self) -> StoreResult<bool> {
         let mut unwritten = self.batch.unwritten.lock().await;
         let waiting = std::mem::take(&mut *self.batch.waiting.lock());
+        unwritten.extend(waiting.ends);
         for (owner, blocks) in waiting.blocks {
             for block in blocks {
                 unwritten.push(block.runs.seal(&self.services.vault, owner, Shelf::Reads)?);
@@ -88,13 +98,22 @@ impl Shared {
             return Ok(false);
         }
         let written = self.services.store.put_blocks(unwritten.clone()).await;
-        let is_too_much = || unwritten.iter().map(|block| block.sealed.0.len()).sum::<usize>() > WAITING_BYTES;
         if written.is_ok() {
             unwritten.clear();
-        } else if is_too_much() {
-            tracing::error!(blocks = unwritten.len(), "records of runs that only read are lost");
+        }
+        if is_too_much(&unwritten) {
+            let blocks = unwritten.extract_if(.., |block| block.head.shelf == Shelf::Reads).count();
+            tracing::error!(blocks, "records of runs that only read are lost");
+        }
+        if is_too_much(&unwritten) {
+            tracing::error!(runs = unwritten.len(), "the ends of runs that tried changes are lost");
             unwritten.clear();
         }
         written.map(|()| true)
     }
+}
+
+fn is_too_much(blocks: &[Block]) -> bool {
+    let changes = blocks.iter().flat_map(|block| &block.changes).map(|change| &change.sealed);
+    blocks.iter().map(|block| &block.sealed).chain(changes).map(|sealed| sealed.0.len()).sum::<usize>() > WAITING_BYTES
 }

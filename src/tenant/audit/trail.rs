@@ -121,8 +121,8 @@ impl Host<'_> {
             });
             self.block(run, summary, if self.trail.shelved.get() { Shelf::Changes } else { Shelf::Attempts }, unsaved)
         };
-        if let Err(error) = async { self.services.store.put_blocks(vec![block?]).await }.await {
-            tracing::error!(%error, run = %self.id, "cannot record the end of a run");
+        if let Err(error) = async { self.shared.write_end(block?).await }.await {
+            tracing::error!(%error, run = %self.id, "cannot record the end of a run yet");
         }
     }
 
