@@ -24,6 +24,7 @@ pub(super) fn load_or_create(settings: &Settings) -> anyhow::Result<MasterKeys> 
              created with. Nothing was changed",
             folder.display()
         );
+        SledStore::check(folder).with_context(|| format!("cannot open the store in {}", folder.display()))?;
         create_private_folder(folder)
             .and_then(|()| write_durably(&path, format!("{}\n", Key::generate().encode().expose()).as_bytes()))
             .with_context(|| {

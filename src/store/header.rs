@@ -22,6 +22,13 @@ pub enum OpenError {
     NewerTables,
     #[error("the store's header is missing or damaged. Restore a backup into an empty store. Nothing was changed")]
     Damaged,
+    #[error(
+        "the data folder has store.json, but its records in sled/ are missing. Put them back, or restore a backup \
+         into a new data_dir. Nothing was changed"
+    )]
+    NoRecords,
+    #[error("{} is no part of a store. Move it away, or choose another data_dir. Nothing was changed", .0.display())]
+    Foreign(std::path::PathBuf),
     #[error("another sz-mcp is using this data folder. Stop it, or choose another data_dir")]
     InUse,
     #[error(transparent)]

@@ -2,13 +2,16 @@
 
 use std::error::Error;
 use std::path::Path;
+use std::pin::pin;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
+use futures_util::future::select;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
-use tokio_postgres::config::SslMode;
+use tokio::sync::oneshot;
+use tokio_postgres::config::{SslMode, TargetSessionAttrs};
 use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
@@ -49,13 +52,24 @@ impl Database {
         Ok(Some(Database { config, tls: MakeRustlsConnect::new(tls), connections, wait }))
     }
 
-    /// The connection lives on the runtime that calls this.
-    pub(super) async fn dial(self) -> Result<Client, tokio_postgres::Error> {
+    /// Refuses a session that begins read-only, since it can stay so after the database takes writes again.
+    pub(super) fn for_writing(mut self) -> Database {
+        self.config.target_session_attrs(TargetSessionAttrs::ReadWrite);
+        self
+    }
+
+    /// The connection lives on the runtime that calls this, until the sender is dropped.
+    pub(super) async fn dial(self) -> Result<(Client, oneshot::Sender<()>), tokio_postgres::Error> {
         let (client, connection) = self.config.connect(self.tls).await?;
-        tokio::spawn(connection);
-        // Frees the locks of a replica that has vanished in the middle of a transaction.
-        client.batch_execute("SET idle_in_transaction_session_timeout = '10s'").await?;
-        Ok(client)
+        let (keeps_open, dropped) = oneshot::channel();
+        // By itself it would wait for every answer that is owed. It goes first, to say goodbye if none is.
+        tokio::spawn(async { drop(select(pin!(connection), dropped).await) });
+        // The first frees the locks of a replica that has vanished in the middle of a transaction. The second ends a
+        // statement that nobody waits for any more: the server notices a closed socket only between statements.
+        let wait = self.wait.as_millis().min(i32::MAX as u128);
+        let timeouts = format!("SET idle_in_transaction_session_timeout = '10s'; SET statement_timeout = {wait}");
+        client.batch_execute(&timeouts).await?;
+        Ok((client, keeps_open))
     }
 }
 

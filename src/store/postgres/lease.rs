@@ -55,6 +55,7 @@ impl Lease {
     pub(super) fn unhurried(mut self) -> Lease {
         self.patience = LONG_PATIENCE;
         self.queue("SET LOCAL idle_in_transaction_session_timeout = 0", params![]);
+        self.queue("SET LOCAL statement_timeout = 0", params![]);
         self
     }
 
@@ -168,7 +169,7 @@ fn silent() -> StoreError {
 
 /// Once a statement of a transaction has failed, the server ignores the rest, and takes `COMMIT` as `ROLLBACK`.
 async fn pipeline(
-    Connection { client, prepared }: &mut Connection,
+    Connection { client, prepared, .. }: &mut Connection,
     statements: &[(&'static str, Params)],
     patience: Duration,
 ) -> Answer<Vec<Vec<Row>>> {

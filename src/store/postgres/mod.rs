@@ -36,7 +36,7 @@ use self::pool::Pool;
 use self::recent::Recent;
 use self::values::{Params, params};
 use super::backup::Writer;
-use super::{MasterKeys, OpenError, Store, StoreResult};
+use super::{MasterKeys, OpenError, Store, StoreError, StoreResult};
 use crate::crypto::Vault;
 
 /// Rows that one statement of a sweep removes, so that none runs for long.
@@ -50,7 +50,7 @@ pub struct PostgresStore {
 impl PostgresStore {
     /// Creates or migrates the tables. Blocks until that is done.
     pub fn open(database: Database, keys: &MasterKeys) -> Result<(PostgresStore, Vault), OpenError> {
-        let (store, keys) = (PostgresStore::connect(database)?, keys.clone());
+        let (store, keys) = (PostgresStore::connect(database.for_writing())?, keys.clone());
         let vault = store.pool.wait_for(schema::open(store.pool.clone(), keys))?;
         Ok((store, vault))
     }
@@ -118,8 +118,10 @@ impl Store for PostgresStore {
     }
 
     async fn size(&self) -> StoreResult<u64> {
-        let size = self.lease().await?.value::<i64>("SELECT pg_database_size(current_database())", params![]).await?;
-        Ok(size as u64)
+        let sql = "SELECT CASE current_setting('transaction_read_only')
+                   WHEN 'off' THEN pg_database_size(current_database()) END";
+        let size = self.lease().await?.value::<Option<i64>>(sql, params![]).await?;
+        size.map(|size| size as u64).ok_or_else(|| StoreError::new("the database does not allow writes"))
     }
 
     async fn copy(&self, to: &mut Writer<'_>) -> StoreResult<()> {

@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout, timeout_at};
+use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Statement};
 
 use super::connect::{Database, describe};
@@ -19,11 +20,16 @@ use crate::store::{StoreError, StoreResult};
 /// While the database is away, one caller in this time tries it, and the others are refused at once.
 const RETRY_EVERY: Duration = Duration::from_millis(250);
 
+/// How long the pool stays smaller by one, after the server had no room for another connection.
+const SHRINK_FOR: Duration = Duration::from_secs(2);
+
 pub(super) struct Pool {
     database: Database,
     runtime: Handle,
     turns: Arc<Semaphore>,
     idle: Mutex<Vec<Connection>>,
+    /// Each connection holds a clone, from the moment that it is dialled.
+    census: Arc<()>,
     /// When it was last tried, and why that failed.
     outage: Mutex<Option<(Instant, String)>>,
     _keeps_thread: oneshot::Sender<()>,
@@ -32,6 +38,8 @@ pub(super) struct Pool {
 pub(super) struct Connection {
     pub(super) client: Client,
     pub(super) prepared: HashMap<&'static str, Statement>,
+    _keeps_open: oneshot::Sender<()>,
+    _counted: Arc<()>,
 }
 
 impl Pool {
@@ -39,8 +47,8 @@ impl Pool {
         let runtime = Builder::new_current_thread().enable_all().build()?;
         let (handle, (_keeps_thread, dropped)) = (runtime.handle().clone(), oneshot::channel());
         std::thread::Builder::new().name("store-database".into()).spawn(move || runtime.block_on(dropped))?;
-        let (turns, (idle, outage)) = (Arc::new(Semaphore::new(database.connections)), Default::default());
-        Ok(Arc::new(Pool { database, runtime: handle, turns, idle, outage, _keeps_thread }))
+        let (turns, (idle, census, outage)) = (Arc::new(Semaphore::new(database.connections)), Default::default());
+        Ok(Arc::new(Pool { database, runtime: handle, turns, idle, census, outage, _keeps_thread }))
     }
 
     pub(super) fn wait_for<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> T {
@@ -55,14 +63,23 @@ impl Pool {
 
     pub(super) async fn lease(self: &Arc<Self>) -> StoreResult<Lease> {
         self.refuse_in_outage()?;
-        let turn = timeout(self.patience(), self.turns.clone().acquire_owned()).await;
-        let turn = turn.map_err(|_| StoreError::new(reached!(database_connections)))?.map_err(StoreError::new)?;
-        let open = std::iter::from_fn(|| self.idle.lock().pop()).find(|idle| !idle.client.is_closed());
-        let connection = match open {
-            Some(connection) => connection,
-            None => self.connect().await?,
-        };
-        Ok(Lease::new(self.clone(), connection, turn))
+        let deadline = tokio::time::Instant::now() + self.patience();
+        loop {
+            let turn = timeout_at(deadline, self.turns.clone().acquire_owned()).await;
+            let turn = turn.map_err(|_| StoreError::new(reached!(database_connections)))?.map_err(StoreError::new)?;
+            let mut open = std::iter::from_fn(|| self.idle.lock().pop()).find(|idle| !idle.client.is_closed());
+            if open.is_none() {
+                open = self.connect().await?;
+            }
+            if let Some(connection) = open {
+                return Ok(Lease::new(self.clone(), connection, turn));
+            }
+            // With this turn out of use, callers queue for the connections that are open.
+            self.runtime.spawn(async move {
+                sleep(SHRINK_FOR).await;
+                drop(turn);
+            });
+        }
     }
 
     fn refuse_in_outage(&self) -> StoreResult<()> {
@@ -74,19 +91,28 @@ impl Pool {
         Ok(())
     }
 
-    async fn connect(&self) -> StoreResult<Connection> {
-        let (database, patience) = (self.database.clone(), self.patience());
+    /// `None` if the server has no room for another, but this pool has some to wait for.
+    async fn connect(&self) -> StoreResult<Option<Connection>> {
+        let (database, patience, _counted) = (self.database.clone(), self.patience(), self.census.clone());
         let dialled = self.runtime.spawn(async move { timeout(patience, database.dial()).await });
-        let cause = match dialled.await.map_err(StoreError::new)? {
-            Ok(Ok(client)) => {
+        let (cause, is_full) = match dialled.await.map_err(StoreError::new)? {
+            Ok(Ok((client, _keeps_open))) => {
                 *self.outage.lock() = None;
-                return Ok(Connection { client, prepared: HashMap::new() });
+                return Ok(Some(Connection { client, prepared: HashMap::new(), _keeps_open, _counted }));
             }
-            Ok(Err(error)) => describe(&error),
-            Err(_) => reached!(database_wait).to_owned(),
+            Ok(Err(error)) => (describe(&error), error.code() == Some(&SqlState::TOO_MANY_CONNECTIONS)),
+            Err(_) => (reached!(database_wait).to_owned(), false),
         };
-        // With a connection still in use, the database is there but has no room for another.
-        let is_alone = self.turns.available_permits() + 1 == self.database.connections;
+        drop(_counted);
+        // While another connection is open, in use or idle, the database is not away.
+        let is_alone = Arc::strong_count(&self.census) == 1;
+        if is_full && !is_alone {
+            tracing::warn!(
+                cause,
+                "no room for another connection: raise max_connections, or lower limits.database_connections"
+            );
+            return Ok(None);
+        }
         if is_alone || cause == crate::config::ADVICE.database_wait {
             self.idle.lock().clear();
             *self.outage.lock() = Some((Instant::now(), cause.clone()));

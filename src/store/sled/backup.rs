@@ -5,11 +5,12 @@ use std::fs::{self, File};
 use std::path::Path;
 
 use super::files::if_present;
+use super::folder::{check_parts, check_replaceable};
 use super::snapshot::Snapshot;
 use super::table::Transaction;
 use super::{
-    HEADER, SledStore, UNFINISHED, accounts, audit, clients, controllers, erasure, exports, files, grants, links,
-    lock_folder, quotas, runs, sessions, tokens, write_durably,
+    HEADER, NEW_HEADER, PARTS, SledStore, UNFINISHED, accounts, audit, clients, controllers, erasure, exports, files,
+    grants, links, lock_folder, quotas, runs, sessions, tokens, write_durably,
 };
 use crate::crypto::{Digest, Sealed};
 use crate::store::backup::{Content, Entry, Reader, RestoreError, Writer};
@@ -149,14 +150,16 @@ fn import(store: &SledStore, tx: &mut Transaction, entry: Entry) -> StoreResult<
     }
 }
 
-const PARTS: [&str; 3] = ["sled", "documents", "files"];
-
 impl SledStore {
     /// The store is built in a folder of its own, and moved into place with its header last. So a restore that fails
     /// changes nothing, and one that is killed is done again from the start.
     pub async fn restore(folder: &Path, from: &mut Reader<'_>) -> Result<(), RestoreError> {
         let (lock, unfinished) = (lock_folder(folder)?, folder.join(UNFINISHED));
         let is_half_moved = unfinished.join(HEADER).exists() && !SledStore::exists(folder);
+        if !is_half_moved {
+            check_parts(folder)?;
+        }
+        check_replaceable(folder)?;
         if !is_half_moved && folder.join("sled").exists() {
             let there = SledStore::start(folder, from.header().clone(), lock.try_clone()?)?;
             if accounts::USERS.scan(there.db(), []).next().is_some() {
@@ -181,7 +184,9 @@ impl SledStore {
 }
 
 fn remove_store(folder: &Path) -> std::io::Result<()> {
-    if_present(fs::remove_file(folder.join(HEADER)))?;
+    for header in [NEW_HEADER, HEADER] {
+        if_present(fs::remove_file(folder.join(header)))?;
+    }
     PARTS.iter().try_for_each(|name| if_present(fs::remove_dir_all(folder.join(name))).map(drop))
 }
 

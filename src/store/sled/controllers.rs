@@ -5,6 +5,7 @@ use std::{fs, io};
 use async_trait::async_trait;
 use bytes::Bytes;
 
+use super::folder::drop_strays;
 use super::table::{Table, Transaction};
 use super::{SledStore, write_durably};
 use crate::crypto::Digest;
@@ -38,13 +39,7 @@ impl SledStore {
         for record in CONTROLLERS.scan(self.db(), []) {
             used.extend(record?.documents.values().map(|document| document.hash.to_string().into()));
         }
-        for file in fs::read_dir(&self.0.documents)? {
-            let file = file?;
-            if !used.contains(&file.file_name()) {
-                fs::remove_file(file.path())?;
-            }
-        }
-        Ok(())
+        Ok(drop_strays(&self.0.documents, |file| used.contains(&file.file_name()))?)
     }
 }
 

@@ -1,7 +1,7 @@
 //! A file's sealed chunks lie end to end in one file in `files/`.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::PathBuf;
@@ -10,6 +10,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 
 use super::SledStore;
+use super::folder::drop_strays;
 use super::runs::RUNS;
 use super::table::{Table, Transaction, owned};
 use crate::crypto::{Digest, Sealed};
@@ -97,13 +98,7 @@ impl SledStore {
         let files = FILES.scan(self.db(), []).map(|file| Ok(self.content_path(file?.id)));
         let reports = RUNS.scan(self.db(), []).map(|run| Ok(self.report_path(run?.id)));
         let known = files.chain(reports).collect::<StoreResult<HashSet<_>>>()?;
-        for entry in fs::read_dir(&self.0.files)? {
-            let path = entry?.path();
-            if !known.contains(&path) {
-                fs::remove_file(path)?;
-            }
-        }
-        Ok(())
+        Ok(drop_strays(&self.0.files, |file| known.contains(&file.path()))?)
     }
 }
 

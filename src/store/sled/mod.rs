@@ -11,6 +11,7 @@ mod controllers;
 mod erasure;
 mod exports;
 mod files;
+mod folder;
 mod grants;
 mod links;
 mod quotas;
@@ -40,6 +41,11 @@ use super::{Header, MasterKeys, OpenError, Store, StoreError, StoreResult};
 use crate::crypto::Vault;
 
 const HEADER: &str = "store.json";
+
+/// The header's name during a first start, so that [`HEADER`] is only ever found beside records.
+const NEW_HEADER: &str = "store.json.new";
+
+const PARTS: [&str; 3] = ["sled", "documents", "files"];
 
 /// Where a restore builds the store.
 const UNFINISHED: &str = "restoring";
@@ -73,11 +79,11 @@ impl SledStore {
     }
 
     pub fn open(folder: &Path, keys: &MasterKeys) -> Result<(SledStore, Vault), OpenError> {
-        let (folder_lock, header_path) = (lock_folder(folder)?, folder.join(HEADER));
-        if !Self::exists(folder) {
-            if folder.join("sled").exists() || folder.join(UNFINISHED).exists() {
-                return Err(OpenError::Damaged);
-            }
+        let folder_lock = lock_folder(folder)?;
+        SledStore::check(folder)?;
+        let is_new = !SledStore::exists(folder);
+        let header_path = folder.join(if is_new { NEW_HEADER } else { HEADER });
+        if is_new {
             write_durably(&header_path, &Header::create(&keys.current).to_json())?;
         }
         let header = Header::parse(&fs::read(&header_path)?)?;
@@ -86,6 +92,12 @@ impl SledStore {
             write_durably(&header_path, &rewrapped.to_json())?;
         }
         let store = SledStore::start(folder, rewrapped.unwrap_or(header), folder_lock)?;
+        if is_new {
+            store.db().flush().map_err(StoreError::from)?;
+            File::open(folder.join("sled/db"))?.sync_all()?;
+            fs::rename(header_path, folder.join(HEADER))?;
+            File::open(folder)?.sync_all()?;
+        }
         store.write_soon(|tx| runs::end_leases(tx).and_then(|()| exports::end_leases(tx)))?;
         store.drop_stray_files()?;
         Ok((store, vault))
@@ -94,6 +106,7 @@ impl SledStore {
     /// A store that exists, without its key, which is all that a backup needs.
     pub fn open_sealed(folder: &Path) -> Result<SledStore, OpenError> {
         let folder_lock = lock_folder(folder)?;
+        SledStore::check(folder)?;
         SledStore::start(folder, Header::parse(&fs::read(folder.join(HEADER))?)?, folder_lock)
     }
 

@@ -4,6 +4,8 @@ mod backups;
 mod commands;
 mod contract;
 mod database;
+mod folders;
+mod pool;
 mod population;
 mod records;
 mod replicas;
