@@ -55,8 +55,10 @@ replicas: null
 
 # With PostgreSQL only.
 autoscaling:
-  minReplicas: 2
-  maxReplicas: 10
+  # Unset: 2.
+  minReplicas: null
+  # Unset: 6, which fits a stock server's max_connections. For more, see docs/kubernetes.md.
+  maxReplicas: null
   targetCPUUtilizationPercentage: 70
 
 # The CPU limit sets the number of HTTP threads, and workers get three quarters of the memory limit.

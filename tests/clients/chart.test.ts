@@ -8,6 +8,10 @@ import { eventually, needs } from "./support/tools.ts";
 test("the chart refuses values that cannot work, and says why", needs("helm"), () => {
   const cases: [object, RegExp][] = [
     [{ replicas: 2 }, /one replica only.*database\.urlSecret/],
+    [{ autoscaling: { minReplicas: 3 } }, /one replica only/],
+    [{ autoscaling: { maxReplicas: 2 } }, /one replica only/],
+    [{ settings: { oidc: { client_secret: "x" } } }, /SZMCP_OIDC__CLIENT_SECRET in extraEnv/],
+    [{ settings: { "oidc.client_secret": "x" } }, /SZMCP_OIDC__CLIENT_SECRET in extraEnv/],
     [{ replicaCount: 2 }, /replicaCount/],
     [{ ingress: { host: "https://sz.example.com" } }, /ingress\/host/],
     [{ settings: { master_key: "x" } }, /settings\.master_key is the chart's to set/],
@@ -16,6 +20,17 @@ test("the chart refuses values that cannot work, and says why", needs("helm"), (
     [{ resources: { limits: { memory: null } } }, /memory/],
   ];
   for (const [values, reason] of cases) assert.throws(() => render(values), reason);
+});
+
+test("values that are reused from an earlier chart still render on sled", needs("helm"), () => {
+  assert.match(render({ autoscaling: { minReplicas: 2, maxReplicas: 10 } }), /replicas: 1\n/);
+});
+
+test("the default replicas fit a stock PostgreSQL server during an upgrade", needs("helm"), () => {
+  const manifests = render({ database: { urlSecret: "postgres-app" } });
+  const value = (name: string) => Number(manifests.match(new RegExp(`${name}: (\\d+)`))?.[1]);
+  const [stopping, connectionsEach] = [2, 10];
+  assert.ok((value("maxReplicas") + value("maxSurge") + stopping) * connectionsEach < 97);
 });
 
 test("the termination grace follows the longest request", needs("helm"), () => {

@@ -4,6 +4,9 @@
 {{- fail (printf "settings.%s is the chart's to set: see publicUrl, ingress, masterKey, persistence and database in values.yaml" $key) }}
 {{- end }}
 {{- end }}
+{{- if or (hasKey ($.Values.settings.oidc | default dict) "client_secret") (hasKey $.Values.settings "oidc.client_secret") }}
+{{- fail "settings.oidc.client_secret would go into a ConfigMap. Give it from a Secret, as SZMCP_OIDC__CLIENT_SECRET in extraEnv" }}
+{{- end }}
 {{- $own := dict "listen" "0.0.0.0:8080" "metrics" (dict "listen" "0.0.0.0:9464") }}
 {{- $_ := set $own "public_url" (include "sz-mcp.publicUrl" .) }}
 {{- $_ = set $own "master_key_file" "/etc/sz-mcp/secrets/master-key" }}

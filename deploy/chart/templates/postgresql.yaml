@@ -9,7 +9,7 @@ spec:
   replicas: {{ .Values.replicas }}
   {{- end }}
   strategy:
-    rollingUpdate: {maxUnavailable: 0}
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
   selector:
     matchLabels:
       {{- include "sz-mcp.selector" . | nindent 6 }}
@@ -33,8 +33,9 @@ metadata:
   {{- include "sz-mcp.metadata" . | nindent 2 }}
 spec:
   scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: {{ include "sz-mcp.name" . }}}
-  minReplicas: {{ .Values.autoscaling.minReplicas }}
-  maxReplicas: {{ .Values.autoscaling.maxReplicas }}
+  {{- $least := .Values.autoscaling.minReplicas | default 2 }}
+  minReplicas: {{ $least }}
+  maxReplicas: {{ .Values.autoscaling.maxReplicas | default (max 6 $least) }}
   metrics:
     - type: Resource
       resource:
