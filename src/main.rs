@@ -1,7 +1,5 @@
-/// Quicker than glibc's allocator on short runs. glibc's also places TLS buffers a few bytes apart in their pages,
-/// where AMD processors copy twenty times slower.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: sz_mcp::sandbox::Allocator = sz_mcp::sandbox::Allocator;
 
 fn main() -> std::process::ExitCode {
     sz_mcp::cli::main()

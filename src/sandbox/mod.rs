@@ -6,6 +6,7 @@
 mod confine;
 pub mod frame;
 mod memory;
+mod nursery;
 mod pool;
 mod process;
 mod run;
@@ -17,6 +18,7 @@ pub mod zygote;
 
 pub use confine::Confinement;
 pub use memory::{Charge, Meter};
+pub use nursery::Allocator;
 pub use pool::{Busy, Pool};
 pub use run::{Answer, Budget, Ending, Event, Pieces, Question, Run};
 pub use share::Seat;

@@ -48,6 +48,8 @@ pub fn main(run_memory: u64) -> io::Result<()> {
         match UnixStream::pair().and_then(|pair| Ok((fork()?, pair))) {
             Ok((Some(pid), (gateway_end, _))) => hand_over(&control, pid, &gateway_end)?,
             Ok((None, (gateway_end, worker_end))) => {
+                // SAFETY: a worker starts no thread, and once confined it cannot.
+                unsafe { super::nursery::open() };
                 drop((control, gateway_end));
                 // A zygote that died before this point sends no parent-death signal.
                 if getppid() == Some(zygote) && confiner.confine().is_ok() {

@@ -8,6 +8,7 @@ use std::{ptr, slice};
 use anyhow::anyhow;
 use rquickjs::{CatchResultExt, Context, Ctx, Exception, Object, Result, Runtime, qjs};
 
+use super::heap::{Allocator, Heap};
 use super::world::{compile, evaluate, own, runtime_of};
 use super::{js, program};
 
@@ -15,9 +16,9 @@ use super::{js, program};
 pub struct Library(HashMap<&'static str, Vec<u8>>);
 
 impl Library {
-    /// Uses a runtime of its own, so that the compiler's litter stays out of the snapshot.
+    /// Uses a runtime and a heap of its own, so that no worker inherits the compiler's litter.
     pub fn compile() -> anyhow::Result<Library> {
-        Context::full(&Runtime::new()?)?.with(|ctx| {
+        Context::full(&Runtime::new_with_alloc(Allocator(Heap::reserve()?.into()))?)?.with(|ctx| {
             // SAFETY: neither callback uses the last argument.
             unsafe { qjs::JS_SetModuleLoaderFunc(runtime_of(&ctx), Some(resolve), Some(stand_in), ptr::null_mut()) };
             let compiled = js::MODULES.iter().map(|(name, source)| {
