@@ -60,6 +60,9 @@ pub(super) async fn read(
             download.sink.take(&head, &mut text, usable).await?;
             // Text that the sink cannot use is offered again when it has doubled, which keeps the work linear.
             offer_at = PIECE_BYTES.max(2 * text.len());
+            if text.len() == usable && !is_file {
+                text.reserve(declared.saturating_sub(received));
+            }
         }
         (bounds.buffering)(text.len());
     }

@@ -100,7 +100,7 @@ impl User {
             biased;
             () = reply.closed() => return Err(RunError::cancelled()),
             () = async {}, if job.seat.is_some() => None,
-            turn = self.turn() => Some(turn),
+            turn = self.turn(caller) => Some(turn?),
             () = tokio::time::sleep(wait) => {
                 let message = format!("your other runs left no turn for this one within {}ms", wait.as_millis());
                 return Err(RunError::new(ErrorCode::Busy, message).advising(reached!(queue_wait)));
@@ -120,13 +120,17 @@ impl User {
         run::run(&self.shared, &connection, caller, request, job, stopped).await
     }
 
-    async fn turn(&self) -> SemaphorePermit<'_> {
+    async fn turn(&self, caller: &Caller) -> Result<SemaphorePermit<'_>, RunError> {
         if let Ok(turn) = self.turns.try_acquire() {
-            return turn;
+            return Ok(turn);
         }
         reached!(runs_per_user);
         let _waiting = self.shared.services.metrics.runs_waiting.hold();
-        self.turns.acquire().await.expect("the semaphore is never closed")
+        let turn = self.turns.acquire().await.expect("the semaphore is never closed");
+        match self.shared.is_still_valid(caller).await.map_err(RunError::internal)? {
+            true => Ok(turn),
+            false => Err(RunError::new(ErrorCode::Cancelled, "the run's token or account is no longer valid")),
+        }
     }
 
     /// Reads the store for each run, so that saved or deleted credentials count from the next one on.

@@ -40,6 +40,8 @@ pub(super) struct Host<'a> {
     pub(super) transcript: RefCell<Transcript>,
     pub(super) trail: Trail,
     pub(super) outputs: Outputs,
+    /// Held by the reply that is going to the worker in pieces.
+    pub(super) relaying: tokio::sync::Mutex<()>,
     /// The program has ended, so nothing more may be sent.
     pub(super) ended: Cell<bool>,
 }
@@ -57,7 +59,7 @@ impl<'a> Host<'a> {
         let services = &*shared.services;
         let characters = services.limits().tool_reply_characters;
         let (ledger, transcript) = (Ledger::new(services.limits()).into(), Transcript::new(characters).into());
-        let (trail, outputs, ended) = Default::default();
+        let (trail, outputs, relaying, ended) = Default::default();
         Host {
             shared,
             services,
@@ -74,6 +76,7 @@ impl<'a> Host<'a> {
             ledger,
             transcript,
             trail,
+            relaying,
             ended,
         }
     }

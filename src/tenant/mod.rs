@@ -40,9 +40,9 @@ use self::catalogs::Catalogs;
 use self::directory::Directory;
 use self::job::Job;
 use self::request::Order;
-use crate::accounts::Caller;
+use crate::accounts::{Accounts, Caller};
 use crate::sandbox::Pool;
-use crate::store::{RunId, Services};
+use crate::store::{RunId, Services, StoreResult};
 
 #[derive(Clone)]
 pub struct Tenants(Arc<Shared>);
@@ -54,6 +54,12 @@ struct Shared {
     directory: Directory,
     batch: audit::Batch,
     background: background::Background,
+}
+
+impl Shared {
+    async fn is_still_valid(&self, caller: &Caller) -> StoreResult<bool> {
+        Accounts::new(self.services.clone()).is_still_valid(caller).await
+    }
 }
 
 impl Tenants {

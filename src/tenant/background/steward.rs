@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use tokio::sync::{oneshot, watch};
 use tokio::time::Instant;
 
-use crate::accounts::{Accounts, Caller};
+use crate::accounts::Caller;
 use crate::config::reached;
 use crate::sandbox::Seat;
 use crate::store::{Revision, RunId, StoreResult};
@@ -111,7 +111,7 @@ impl LongRun {
         } else if self.seat.must_give_way() {
             reached!(background_memory_percent);
             RunError::gave_way()
-        } else if !Accounts::new(services.clone()).is_still_valid(&self.caller).await? {
+        } else if !shared.is_still_valid(&self.caller).await? {
             stopped("its token or account is no longer valid")
         } else if services.store.controller(self.caller.user).await?.is_none_or(|now| now.revision != self.controller) {
             stopped("its controller was replaced, tested or removed")

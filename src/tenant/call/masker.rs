@@ -32,7 +32,7 @@ impl<'a> Masker<'a> {
 
     /// `None` if `text` has nothing to hide.
     fn masked(&self, head: &Reply, text: &[u8]) -> Result<Option<Vec<u8>>, CallError> {
-        if self.shows_secrets(head) || text.is_empty() {
+        if self.shows_secrets(head) {
             return Ok(mask_tickets(text));
         }
         permit::check_maskable(head, self.class, self.gateway)?;
@@ -41,7 +41,8 @@ impl<'a> Masker<'a> {
 
     /// The reply's body, or what [`Masker::front`] has left of it.
     pub(super) fn rest(&self, reply: &Reply) -> Result<Bytes, CallError> {
-        Ok(self.masked(reply, &reply.body)?.map_or_else(|| reply.body.clone(), Bytes::from))
+        let masked = if reply.body.is_empty() { None } else { self.masked(reply, &reply.body)? };
+        Ok(masked.map_or_else(|| reply.body.clone(), Bytes::from))
     }
 
     /// Removes as much of the first `usable` bytes as can be masked without what follows.
@@ -54,18 +55,26 @@ impl<'a> Masker<'a> {
 fn split_front(text: &mut BytesMut, cut: usize, masked: Option<Vec<u8>>) -> Bytes {
     match masked {
         None => text.split_to(cut).freeze(),
-        Some(masked) if masked.ends_with(b",") => {
+        Some(masked) if masked.last() == text[..cut].last() => {
             text.advance(cut);
             masked.into()
         }
-        // The cut is inside a secret's value, which then takes the rest of the text, the comma too.
+        // The cut is inside a secret's value, which then takes the rest of the text, its last byte too.
         Some(_) => Bytes::new(),
     }
 }
 
-/// The position after the last comma that is in no string, or 0.
+/// Where the text can be cut without parting a key from its value, or 0.
 fn last_cut(text: &[u8]) -> usize {
-    let (mut cut, mut from, mut in_string) = (0, 0, false);
+    // No JSON string holds a line end. A log may have no commas, or a stray quote before them.
+    let last_line =
+        || memchr::memrchr(b'\n', text).filter(|&at| !matches!(text[..at].trim_ascii_end(), [.., b'"' | b':']));
+    last_comma(text).or_else(last_line).map_or(0, |at| at + 1)
+}
+
+/// The last that is in no string.
+fn last_comma(text: &[u8]) -> Option<usize> {
+    let (mut cut, mut from, mut in_string) = (None, 0, false);
     while let Some(rest) = text.get(from..) {
         let unescaped = &rest[..memchr::memchr(b'\\', rest).unwrap_or(rest.len())];
         in_string ^= memchr::memchr_iter(b'"', unescaped).count() % 2 == 1;
@@ -74,7 +83,7 @@ fn last_cut(text: &[u8]) -> usize {
             is_quoted ^= unescaped[at] == b'"';
             unescaped[at] == b',' && !is_quoted
         });
-        cut = comma.map_or(cut, |at| from + at + 1);
+        cut = comma.map(|at| from + at).or(cut);
         from += unescaped.len() + 2;
     }
     cut
@@ -86,8 +95,10 @@ mod tests {
 
     #[test]
     fn masking_in_pieces_equals_masking_the_whole() {
-        let whole = br#"[{"a":"x,\",y\\","password":"p,q"},{"secret":{"k":[1,2],"l":"m"},"b,secret":2}, {"passphrase" : [3,4]}]"#;
-        for size in 1..=whole.len() {
+        let json = r#"[{"a":"x,\",y\\","password":"p,q"},{"secret":{"k":[1,2],"l":"m"},"b,secret":2}, {"passphrase" : [3,4]}]"#;
+        let log = "a 19\" rack\nup\n{\"password\"\n:\n[\n\"p\", 1\n]\n}\ndown, {\"secret\":\"s,t\"}\nup\n";
+        for (whole, size) in [json, log].iter().flat_map(|whole| (1..=whole.len()).map(|size| (whole.as_bytes(), size)))
+        {
             let (mut text, mut seen) = (BytesMut::new(), Vec::new());
             for piece in whole.chunks(size) {
                 text.extend_from_slice(piece);
@@ -95,7 +106,7 @@ mod tests {
                 let masked = mask(&text[..cut], &[]);
                 seen.extend(split_front(&mut text, cut, masked));
             }
-            assert!(size > 8 || !seen.is_empty(), "small pieces are passed on as they come");
+            assert!(size > 1 || text.len() < 30, "small pieces are passed on as they come");
             seen.extend(mask(&text, &[]).unwrap_or(text.to_vec()));
             assert_eq!(String::from_utf8(seen), String::from_utf8(mask(whole, &[]).unwrap()), "pieces of {size}");
         }

@@ -112,7 +112,7 @@ impl Host<'_> {
             return Ok(Response::planned(json!({}), Some("Not sent: this exists only in the dry run's plan.".into())));
         }
         let saving = Saving::begin(self, call, masker).await?;
-        let relay = Relay::new(masker, pieces);
+        let relay = Relay::new(masker, pieces, &self.relaying);
         let download = saving.as_ref().map_or(relay.download(), Saving::download);
         let reply = self.send_read(&call.request, charge, Some(download)).await?;
         self.respond(call, masker, reply, saving).await
@@ -172,6 +172,9 @@ impl Host<'_> {
         // The turn and the ticket come first, so that a change which cannot be sent costs nothing.
         let mut slot = self.connection.session.slot().await?;
         slot.download = saving.map(Saving::download);
+        if !self.shared.is_still_valid(self.caller).await? {
+            return Err(CallError::not_permitted("this run's token or account is no longer valid"));
+        }
         self.check_still_running()?;
         self.record_change(entry).await?;
         self.check_still_running()?;

@@ -1,27 +1,32 @@
 //! A long reply to a read goes to the worker as it arrives, so that the gateway does not hold it too.
 
-use std::cell::Cell;
-use std::time::Duration;
+use std::cell::{Cell, OnceCell};
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use bytes::BytesMut;
+use tokio::sync::{Mutex, MutexGuard};
 
 use super::masker::Masker;
 use crate::controller::{CallError, Download, Reply, Sink};
 use crate::sandbox::Pieces;
 
-/// A program that computes for longer must not make its other requests time out, so their rest waits in the gateway.
-const PATIENCE: Duration = Duration::from_millis(100);
+/// How long one reply waits for the worker in all. A program that computes must not make its requests time out, so
+/// after this the rest stays in the gateway.
+const PATIENCE: Duration = Duration::from_millis(500);
 
 pub(super) struct Relay<'a> {
     masker: Masker<'a>,
     pieces: Pieces,
-    is_stalled: Cell<bool>,
+    /// One of a run's replies at a time: the worker sets aside room for all of it at its first piece.
+    turns: &'a Mutex<()>,
+    turn: OnceCell<MutexGuard<'a, ()>>,
+    patience: Cell<Duration>,
 }
 
 impl<'a> Relay<'a> {
-    pub(super) fn new(masker: Masker<'a>, pieces: Pieces) -> Relay<'a> {
-        Relay { masker, pieces, is_stalled: Cell::new(false) }
+    pub(super) fn new(masker: Masker<'a>, pieces: Pieces, turns: &'a Mutex<()>) -> Relay<'a> {
+        Relay { masker, pieces, turns, turn: OnceCell::new(), patience: Cell::new(PATIENCE) }
     }
 
     pub(super) fn download(&self) -> Download<'_> {
@@ -32,9 +37,12 @@ impl<'a> Relay<'a> {
 #[async_trait(?Send)]
 impl Sink for Relay<'_> {
     async fn take(&self, head: &Reply, text: &mut BytesMut, usable: usize) -> Result<(), CallError> {
-        if !self.is_stalled.get() {
+        let has_turn = self.turn.get().is_some() || self.turns.try_lock().is_ok_and(|turn| self.turn.set(turn).is_ok());
+        if has_turn && !self.patience.get().is_zero() {
             let written = self.pieces.send(self.masker.front(head, text, usable)?, head.declared_length());
-            self.is_stalled.set(tokio::time::timeout(PATIENCE, written).await.is_err());
+            let since = Instant::now();
+            let _ = tokio::time::timeout(self.patience.get(), written).await;
+            self.patience.update(|left| left.saturating_sub(since.elapsed()));
         }
         Ok(())
     }

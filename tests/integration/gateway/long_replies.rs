@@ -75,3 +75,12 @@ fn a_busy_program_does_not_make_one_time_out() {
         return (await reply).message ?? (await reply).body.length"#;
     assert_eq!(user.result(code), 2000);
 }
+
+#[test]
+fn ten_at_once_do_not_all_take_room_in_the_worker() {
+    let (app, simulator) = (TestApp::with_limits(|limits| limits.run_memory = ByteSize::mib(12)), simulator());
+    let user = app.user(&simulator, READ);
+    simulator.inject(Fault::reply(200, json!(vec!["x".repeat(1000); 2000]).to_string()).on("/rows"));
+    let code = r#"return Promise.all(Array.from({ length: 10 }, () => call("/rows").then(({ body }) => body.length)))"#;
+    assert_eq!(user.result(code), json!(vec![2000; 10]));
+}

@@ -4,10 +4,11 @@ use std::net::TcpStream;
 use std::time::Duration;
 
 use serde_json::json;
-use sz_mcp::simulator::Simulator;
+use sz_mcp::simulator::{Fault, Simulator};
+use sz_mcp::store::UserChange;
 
 use super::protocol::start_run;
-use crate::support::app::{READ, TestApp, User, simulator};
+use crate::support::app::{READ, TestApp, User, WRITE, simulator};
 use crate::support::{assert_mentions, eventually};
 
 const HOLD: &str = r#"await call({path: "/rkszones"}); await sleep(15000)"#;
@@ -64,4 +65,23 @@ fn an_idle_user_and_their_worker_are_dropped_and_come_back_with_the_same_ticket(
     eventually("both are gone", || metrics.active_users.get() == 0 && metrics.pool_memory_bytes.get() == 0);
     assert_eq!(user.call(json!({ "path": "/rkszones" }))["status"], 200);
     assert_eq!(simulator.counts().logons, 1);
+}
+
+#[test]
+fn after_a_suspension_no_waiting_run_starts_and_no_running_one_changes_anything() {
+    let (app, simulator) = (TestApp::with_limits(|limits| limits.runs_per_user = 1), simulator());
+    let user = app.user(&simulator, WRITE);
+    simulator.inject(Fault::Stall(Duration::from_secs(3)).on("/rkszones"));
+    let code = r#"await call("/rkszones"); return (await call("PUT", "/aps/00:00:5E:00:53:01/reboot")).message"#;
+    std::thread::scope(|scope| {
+        let running = scope.spawn(|| user.result(code));
+        eventually("one is running", || started(&simulator) == 1);
+        let waiting = scope.spawn(|| user.run(code));
+        eventually("one is waiting", || app.parts().services.metrics.render().contains("szmcp_runs_waiting 1\n"));
+        let (id, suspend) = (user.id, UserChange::Suspended(true));
+        app.inside(async move |parts| parts.services.store.change_user(id, &suspend, None).await.unwrap().unwrap());
+        assert_mentions(running.join().unwrap(), "no longer valid");
+        assert_eq!(waiting.join().unwrap()["error"]["code"], "cancelled");
+    });
+    assert_eq!(started(&simulator), 1);
 }

@@ -153,3 +153,20 @@ fn a_saved_reply_is_masked_like_any_other() {
     let refused = user.run("call({path: '/rkszones/none', saveAs: 'zone.json'})");
     assert!(refused["result"]["body"].is_object() && refused["files"].is_null(), "{refused}");
 }
+
+#[test]
+fn a_log_longer_than_a_reply_is_saved_whatever_its_punctuation() {
+    let (app, simulator) =
+        (TestApp::with_limits(|limits| limits.controller_reply_size = ByteSize::kib(512)), simulator());
+    let user = app.user(&simulator, READ);
+    let request = json!({ "path": "/aps", "saveAs": "a.log" });
+    let answer = |kind: &str, log: &str| {
+        let headers = vec![("content-type".into(), kind.into())];
+        simulator.inject(Fault::Reply { status: 200, headers, body: log.into() }.on("/aps").times(1));
+        user.call(request.clone())
+    };
+    for log in ["[2027-01-02] up\n".repeat(50_000), format!("a 19\" rack\n{}", "up, down\n".repeat(100_000))] {
+        assert!(user.download(&answer("text/plain", &log)["file"]).text == log);
+        assert_eq!(answer("application/octet-stream", &log.replace(['\n', ','], " "))["error"], "not_permitted");
+    }
+}
