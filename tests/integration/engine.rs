@@ -173,6 +173,9 @@ fn memory_can_be_used_nearly_to_the_limit_even_beside_cyclic_garbage() {
         );
         assert_eq!(outcome.value(), 13 << 20);
     }
+    let few_and_large = "const kept = new ArrayBuffer(12 << 20);
+        for (let i = 0; i < 200; i++) { const cycle = { bytes: new ArrayBuffer(1 << 17) }; cycle.self = cycle; }";
+    engine.run(few_and_large).value();
 }
 
 #[test]

@@ -61,6 +61,9 @@ fn room_for(scope: &Scope, length: u32) -> rquickjs::Result<Buffer<u8>> {
 /// Reads a frame's body, after the `earlier` ones of the same reply.
 fn body(scope: &Scope, inlet: &mut Inlet, header: Header, earlier: Option<Buffer<u8>>) -> Result<Buffer<u8>, Stop> {
     let mut body = earlier.map_or_else(|| room_for(scope, header.body_len), Ok)?;
+    if body.spare() < header.body_len as usize {
+        scope.make_room(body.len() + header.body_len as usize);
+    }
     inlet.fill(body.lengthen(header.body_len as usize)?)?;
     Ok(body)
 }

@@ -9,6 +9,7 @@ use std::rc::Rc;
 use std::{io, ptr, slice};
 
 use dlmalloc::Dlmalloc;
+use rquickjs::qjs;
 use rustix::mm::{self, MapFlags, MprotectFlags, ProtFlags};
 
 const MIB: usize = 1 << 20;
@@ -24,6 +25,8 @@ const PAGE: usize = 4096;
 const PREFIX: usize = size_of::<usize>();
 /// What dlmalloc and the prefix add to a block, at most.
 const OVERHEAD: usize = 32;
+/// Looking for cycles writes to every object and seldom finds any, so it waits for these sizes or half the limit.
+const COLLECTIONS_AT: [usize; 2] = [16 * MIB, 64 * MIB];
 
 /// Hands dlmalloc the region from its start upwards, as `sbrk` would.
 struct Break {
@@ -108,6 +111,8 @@ pub struct Heap {
     used: Cell<usize>,
     limit: Cell<usize>,
     alarm: Cell<Option<Box<dyn FnOnce()>>>,
+    /// Whose search for cycles follows this heap.
+    paced: OnceCell<*mut qjs::JSRuntime>,
     /// The region's bytes, and how many were in use.
     snapshot: OnceCell<(Box<[u8]>, usize)>,
 }
@@ -137,6 +142,7 @@ impl Heap {
             used: 0.into(),
             limit: RESERVED.into(),
             alarm: None.into(),
+            paced: OnceCell::new(),
             snapshot: OnceCell::new(),
         })
     }
@@ -173,7 +179,28 @@ impl Heap {
             return false;
         }
         self.used.set(self.used.get() + bytes);
+        self.plan_collection();
         true
+    }
+
+    /// # Safety
+    /// `runtime` is never freed.
+    pub unsafe fn pace(&self, runtime: *mut qjs::JSRuntime) {
+        self.paced.get_or_init(|| runtime);
+    }
+
+    /// QuickJS looks for cycles when its heap has grown by half, which is too often, and could be past the limit.
+    fn plan_collection(&self) {
+        let Some(&runtime) = self.paced.get() else { return };
+        // Never so soon that a program which fills its memory would spend its CPU budget on collections instead.
+        let latest = self.used() + (self.room() / 2).max(self.used() / 16);
+        let sizes = COLLECTIONS_AT.map(|bytes| bytes.min(self.limit.get() / 2));
+        // SAFETY: reads and writes one number of a live runtime.
+        unsafe {
+            let wanted = qjs::JS_GetGCThreshold(runtime) as usize;
+            let planned = sizes.into_iter().find(|bytes| *bytes >= wanted).unwrap_or(wanted);
+            qjs::JS_SetGCThreshold(runtime, planned.min(latest) as _);
+        }
     }
 
     pub fn refund(&self, bytes: usize) {

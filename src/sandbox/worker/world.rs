@@ -17,8 +17,6 @@ use super::{natives, random};
 
 /// Half of a main thread's usual stack; the rest is for natives called at the deepest point.
 const STACK_BYTES: u64 = 4 << 20;
-/// Looking for cycles writes to every object and seldom finds any, so it waits for these sizes or half the limit.
-const COLLECTIONS_AT: [usize; 2] = [16 << 20, 64 << 20];
 
 unsafe extern "C" {
     fn tzset();
@@ -62,8 +60,11 @@ impl World {
                 natives::install(&ctx, &host)?;
                 Ok((Json::install(&ctx)?, Persistent::save(&ctx, modules::load(&ctx, "prelude.ts")?)))
             };
-            // SAFETY: the runtime's allocator keeps the heap alive.
-            unsafe { qjs::JS_SetInterruptHandler(runtime_of(&ctx), Some(on_poll), Rc::as_ptr(&heap) as *mut c_void) };
+            // SAFETY: the runtime is never freed, and its allocator keeps the heap alive.
+            unsafe {
+                qjs::JS_SetInterruptHandler(runtime_of(&ctx), Some(on_poll), Rc::as_ptr(&heap) as *mut c_void);
+                heap.pace(runtime_of(&ctx));
+            }
             furnish().catch(&ctx).map_err(|error| anyhow!("cannot build the JavaScript world: {error}"))
         })?;
         heap.take_snapshot();
@@ -92,7 +93,6 @@ impl World {
             }
             let prelude = Persistent::clone(&self.prelude).restore(&ctx).expect("saved from this runtime");
             let scope = Scope { ctx, json: self.json, prelude, heap: self.heap.clone() };
-            scope.make_room(0);
             act(&scope)
         });
         // SAFETY: nothing reads the heap until it has been restored.
@@ -112,7 +112,6 @@ impl<'js> Scope<'js> {
         if self.heap.room() / 2 < reply_bytes {
             self.ctx.run_gc();
         }
-        pace_collector(runtime_of(&self.ctx), &self.heap);
     }
 
     /// Runs one job, and says whether there was one.
@@ -161,25 +160,10 @@ pub fn runtime_of(ctx: &Ctx) -> *mut qjs::JSRuntime {
     unsafe { qjs::JS_GetRuntime(ctx.as_raw().as_ptr()) }
 }
 
-/// QuickJS looks for cycles when its heap has grown by half, which is too often, and could be past the limit.
-fn pace_collector(runtime: *mut qjs::JSRuntime, heap: &Heap) {
-    // SAFETY: reads and writes one number of a live runtime.
-    unsafe {
-        let sizes = COLLECTIONS_AT.map(|bytes| bytes.min((heap.used() + heap.room()) / 2));
-        let wanted = qjs::JS_GetGCThreshold(runtime) as usize;
-        let planned = sizes.into_iter().find(|bytes| *bytes >= wanted).unwrap_or(wanted);
-        // Never so soon that a program which fills its memory would spend its CPU budget on collections instead.
-        let latest = heap.used() + (heap.room() / 2).max(heap.used() / 16);
-        qjs::JS_SetGCThreshold(runtime, planned.min(latest) as _);
-    }
-}
-
 /// Called every 10,000 branches or calls. Stops a program that has run out of memory and caught the error.
-unsafe extern "C" fn on_poll(ctx: *mut qjs::JSContext, heap: *mut c_void) -> c_int {
-    // SAFETY: QuickJS passes its live context and the pointer given in `build`.
-    let (runtime, heap) = unsafe { (qjs::JS_GetRuntime(ctx), &*heap.cast::<Heap>()) };
-    pace_collector(runtime, heap);
-    heap.is_exhausted().into()
+unsafe extern "C" fn on_poll(_: *mut qjs::JSContext, heap: *mut c_void) -> c_int {
+    // SAFETY: QuickJS passes the pointer given in `build`.
+    unsafe { &*heap.cast::<Heap>() }.is_exhausted().into()
 }
 
 /// The C library reads its time zone once, perhaps from a file, which a confined worker cannot open.

@@ -66,7 +66,11 @@ fn a_program_may_declare_or_replace_any_global() {
 #[test]
 fn a_long_sort_reads_each_key_three_times_at_most() {
     let mut engine = TestEngine::default();
-    for compare in ["(a, b) => b.key - a.key", "(a: any, b: any) => { return `${a.key}`.localeCompare(`${b.key}`) }"] {
+    for compare in [
+        "(a, b) => b.key - a.key",
+        "(a, b) => (a.no || 0) - (b.no || 0) || a.key - b.key",
+        "(a: any, b: any) => { return `${a.key}`.localeCompare(`${b.key}`) }",
+    ] {
         let code = format!(
             "let reads = 0;
             Array.from({{ length: 1000 }}, (_, at) => ({{ get key() {{ reads++; return at * 7919 % 1000 }} }})).sort({compare});
@@ -74,4 +78,14 @@ fn a_long_sort_reads_each_key_three_times_at_most() {
         );
         assert!(engine.run(&code).value().as_u64().unwrap() <= 3000, "{compare}");
     }
+}
+
+#[test]
+fn a_comparator_s_helper_is_never_taken_for_the_primitive_of_its_name() {
+    let code = "const call = (step) => step.path.length, quota = call;
+        const plan = Array.from({ length: 400 }, (_, at) => ({ method: 'PUT', path: '/'.repeat(400 - at) }));
+        plan.sort((a, b) => call(b) - call(a)).sort((a, b) => `${quota(a)}`.localeCompare(`${quota(b)}`));
+        return plan[0].path";
+    // `run` fails at any question.
+    assert_eq!(TestEngine::default().run(code).value(), "/");
 }

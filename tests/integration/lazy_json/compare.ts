@@ -38,6 +38,15 @@ function keysIn(object: object): string[] {
   return keys;
 }
 
+function stringifyWithToJson(prototype: object, row: Row): string {
+  Object.defineProperty(prototype, "toJSON", { value: (key: string) => key, configurable: true });
+  try {
+    return JSON.stringify(row);
+  } finally {
+    Reflect.deleteProperty(prototype, "toJSON");
+  }
+}
+
 class Passing {
   constructor(target: object) {
     // biome-ignore lint/correctness/noConstructorReturn: lets a subclass put a private field on any object
@@ -53,6 +62,14 @@ class Stamped extends Passing {
 }
 
 const actions: ((row: Row, key: string) => unknown)[] = [
+  // The first eight are those that a row's shortcuts serve, or must notice.
+  (row) => Object.entries(row),
+  (row) => Object.values(row).map((value) => (Array.isArray(value) ? value.push(1) : value)),
+  (row) => JSON.stringify(row),
+  (row) => stringifyWithToJson(Array.prototype, row),
+  (row) => stringifyWithToJson(Object.prototype, row),
+  (row) => JSON.stringify(Object.setPrototypeOf(row, { toJSON: () => 14 })),
+  (row, key) => [Array.isArray(row[key]) && row[key].push(2), JSON.stringify(row)],
   (row, key) => row[key],
   (row, key) => [row[key], row.a, row[key], row.missing, row.toString === Object.prototype.toString],
   (row, key) => Array.from({ length: 80 }, () => row[key]).pop(),
@@ -78,8 +95,6 @@ const actions: ((row: Row, key: string) => unknown)[] = [
   (row) => void Object.preventExtensions(row),
   (row) => [Object.isFrozen(row), Object.isSealed(row), Object.isExtensible(row)],
   (row) => Object.keys(row),
-  (row) => Object.entries(row),
-  (row) => Object.values(row),
   (row) => Object.getOwnPropertyDescriptors(row),
   (row) => [Reflect.ownKeys(row), Object.getOwnPropertySymbols(row)],
   (row) => keysIn(row),
@@ -95,7 +110,6 @@ const actions: ((row: Row, key: string) => unknown)[] = [
   },
   (row) => Object.assign({}, row),
   (row, key) => void Object.assign(row, { [key]: 4, added: 5 }),
-  (row) => JSON.stringify(row),
   (row, key) => JSON.stringify(row, [key, "a"], 1),
   (row) => [Array.isArray(row), row instanceof Object, Object.prototype.toString.call(row), `${row}`],
   (row) => Array.prototype.slice.call({ __proto__: row, length: 3 }),

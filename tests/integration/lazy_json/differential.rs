@@ -61,9 +61,9 @@ fn value() -> impl Strategy<Value = Text> {
 }
 
 /// Rows that mostly repeat their keys, as a controller's do.
-fn page() -> impl Strategy<Value = Text> {
-    let keys = (Just(KEYS.to_vec()).prop_shuffle(), 7..12usize).prop_map(|(keys, count)| keys[..count].to_vec());
-    let row = (vec(value(), 12), prop::option::weighted(0.2, (any::<Index>(), prop::option::of(select(KEYS)))));
+fn page(names: &'static [&'static str]) -> impl Strategy<Value = Text> {
+    let keys = (Just(names.to_vec()).prop_shuffle(), 7..12usize).prop_map(|(keys, count)| keys[..count].to_vec());
+    let row = (vec(value(), 12), prop::option::weighted(0.2, (any::<Index>(), prop::option::of(select(names)))));
     (keys, vec(row, 3..6), space()).prop_map(|(keys, rows, space)| {
         let rows = rows.into_iter().map(|(values, change)| {
             let mut keys = keys.clone();
@@ -77,9 +77,9 @@ fn page() -> impl Strategy<Value = Text> {
     })
 }
 
-fn steps() -> impl Strategy<Value = Vec<Step>> {
-    let key = select(KEYS).prop_map(|key| serde_json::from_str(&format!("\"{key}\"")).unwrap());
-    vec((any::<u8>(), any::<u8>(), key), 0..16)
+fn steps(names: &'static [&'static str], last_action: u8) -> impl Strategy<Value = Vec<Step>> {
+    let key = select(names).prop_map(|key| serde_json::from_str(&format!("\"{key}\"")).unwrap());
+    vec((0..=last_action, any::<u8>(), key), 0..16)
 }
 
 fn check(cases: u32, strategy: impl Strategy<Value = (Text, Vec<Step>)>) {
@@ -97,7 +97,13 @@ fn check(cases: u32, strategy: impl Strategy<Value = (Text, Vec<Step>)>) {
 
 #[test]
 fn rows_behave_as_parsed_objects_whatever_is_done_to_them() {
-    check(600, (page(), steps()));
+    check(600, (page(KEYS), steps(KEYS, u8::MAX)));
+}
+
+#[test]
+fn rows_with_plain_keys_are_listed_and_written_as_parsed_objects() {
+    const PLAIN: &[&str] = &["a", "b", "c", "d", "e", "f", "g", "h", "", "-1", "a b", "__proto__", "toJSON"];
+    check(300, (page(PLAIN), steps(PLAIN, 7)));
 }
 
 #[test]
@@ -108,7 +114,7 @@ fn any_value_is_what_json_parse_gives() {
 #[test]
 fn a_damaged_page_is_accepted_only_if_json_parse_accepts_it() {
     let damage = prop::option::of(select(&b"\"\\,:{}[]0-+.eun \n\x00\x1f"[..]));
-    let damaged = (page(), any::<Index>(), 0..2usize, damage).prop_map(|(mut text, at, removed, inserted)| {
+    let damaged = (page(KEYS), any::<Index>(), 0..2usize, damage).prop_map(|(mut text, at, removed, inserted)| {
         let at = at.index(text.len());
         text.splice(at..at + removed, inserted);
         text

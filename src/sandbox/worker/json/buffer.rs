@@ -24,7 +24,7 @@ impl<T: Copy> Buffer<T> {
 
     #[inline]
     pub(super) fn reserve(&mut self, more: usize) -> Parsed<()> {
-        if more > self.capacity - self.length { self.grow(more) } else { Ok(()) }
+        if more > self.spare() { self.grow(more) } else { Ok(()) }
     }
 
     #[cold]
@@ -50,6 +50,10 @@ impl<T: Copy> Buffer<T> {
         unsafe { ptr::copy_nonoverlapping(items.as_ptr(), self.items.as_ptr().add(self.length), items.len()) };
         self.length += items.len();
         Ok(())
+    }
+
+    pub fn spare(&self) -> usize {
+        self.capacity - self.length
     }
 
     pub(super) fn truncate(&mut self, length: usize) {

@@ -45,8 +45,8 @@ pub struct Layout {
     pub template: Owned,
     /// No key is repeated, and other objects may use the template's shape.
     pub is_shareable: bool,
-    /// No key could be an array index, which objects list first.
-    pub is_in_order: bool,
+    /// No key has an escape, or could be an array index, which objects list first.
+    pub has_plain_keys: bool,
     leads: Buffer<u8>,
     references: Cell<usize>,
 }
@@ -73,6 +73,10 @@ impl Layout {
         }
     }
 
+    pub fn name(&self, key: Key) -> &[u8] {
+        name_in(key.lead.of(&self.leads))
+    }
+
     fn has_leads(&self, text: &[u8], leads: &[Lead]) -> bool {
         self.keys.len() == leads.len()
             && self
@@ -84,17 +88,17 @@ impl Layout {
 
     fn new(json: Json, text: &[u8], leads: &[Lead]) -> Parsed<Layout> {
         let (keys, template) = (Buffer::new(json), json.object()?);
-        let could_be_index = |pair: &[u8]| matches!(pair, [b'"', b'0'..=b'9' | b'\\']);
-        let is_in_order = !leads.iter().any(|lead| lead.of(text).windows(2).any(could_be_index));
+        let is_plain = |name: &[u8]| scalar::is_plain(name) && !name.first().is_some_and(u8::is_ascii_digit);
+        let has_plain_keys = leads.iter().all(|lead| is_plain(name_in(lead.of(text))));
         let (leads_text, references) = (Buffer::new(json), Cell::new(1));
         let mut layout =
-            Layout { json, keys, template, is_shareable: false, is_in_order, leads: leads_text, references };
+            Layout { json, keys, template, is_shareable: false, has_plain_keys, leads: leads_text, references };
         layout.keys.reserve(leads.len())?;
         layout.leads.reserve(leads.iter().map(|lead| lead.of(text).len()).sum::<usize>() + SHORT_LEAD)?;
         for (position, lead) in leads.iter().enumerate() {
             let start = layout.leads.len() as u32;
             layout.leads.extend(lead.of(text))?;
-            let atom = atom_in(json, lead.of(text))?;
+            let atom = atom_of(json, name_in(lead.of(text)))?;
             layout.keys.push(Key { atom, lead: Lead { start, end: layout.leads.len() as u32 } })?;
             // SAFETY: the template and the atom are alive.
             unsafe { object::define(json, layout.template.as_raw(), atom, json.integer(position as i32)) }?;
@@ -112,10 +116,14 @@ impl Drop for Layout {
     }
 }
 
-fn atom_in(json: Json, lead: &[u8]) -> Parsed<qjs::JSAtom> {
+/// What stands between the quotes.
+fn name_in(lead: &[u8]) -> &[u8] {
     let is_quote = |byte: &u8| *byte == b'"';
-    let (open, close) = lead.iter().position(is_quote).zip(lead.iter().rposition(is_quote)).ok_or(Fault::Malformed)?;
-    let name = &lead[open + 1..close];
+    let quotes = lead.iter().position(is_quote).zip(lead.iter().rposition(is_quote));
+    quotes.map_or(lead, |(open, close)| &lead[open + 1..close])
+}
+
+fn atom_of(json: Json, name: &[u8]) -> Parsed<qjs::JSAtom> {
     // SAFETY: QuickJS copies the name, and the atom is ours.
     let atom = unsafe {
         if scalar::is_plain(name) {

@@ -5,13 +5,13 @@
 
 mod buffer;
 mod layout;
-mod members;
 mod object;
 mod parser;
 mod raw;
 mod row;
 mod scalar;
 mod scan;
+mod shortcuts;
 
 pub use buffer::Buffer;
 pub use raw::Json;

@@ -7,7 +7,7 @@ use std::ptr::NonNull;
 use rquickjs::{Ctx, Exception, Value, qjs};
 
 use super::layout::Cache;
-use super::{Buffer, Fault, Parsed, members, object, row};
+use super::{Buffer, Fault, Parsed, object, row, shortcuts};
 
 /// In the heap, and so put back with it after each run.
 pub(super) struct State {
@@ -48,7 +48,7 @@ impl Json {
                 "this QuickJS is not the version that json/object.rs describes",
             ));
         }
-        members::install(ctx, json)?;
+        shortcuts::install(ctx, json)?;
         Ok(json)
     }
 

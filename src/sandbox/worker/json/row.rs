@@ -76,12 +76,18 @@ impl View<'_> {
         &self.row.layout
     }
 
-    /// Whether all values may be made in the layout's order without being kept. That takes all the row's credit.
-    pub fn may_list(&self) -> bool {
-        self.row.layout.is_in_order && self.row.credit.replace(0) > 0
+    /// Pays for making every value without keeping it, if there is credit left.
+    pub fn spend_all(&self) -> bool {
+        self.row.credit.replace(0) > 0
     }
 
-    fn token(&self, position: usize) -> &[u8] {
+    /// Whether its text is still the whole truth: no array or object of it is out, and its prototype is the usual one.
+    pub fn is_as_it_came(&self) -> bool {
+        // SAFETY: the object is alive.
+        self.row.made.get().is_none() && unsafe { object::is_blank(self.row.layout.json, self.object) }
+    }
+
+    pub fn token(&self, position: usize) -> &[u8] {
         // SAFETY: `new` put this many bytes after the row.
         let packed = unsafe { slice::from_raw_parts(self.block.add(1).cast::<u8>(), self.row.length as usize) };
         let (ends, text) = packed.split_at(self.row.layout.keys.len() * size_of::<u16>());

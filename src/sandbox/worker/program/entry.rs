@@ -85,7 +85,7 @@ fn keep_variables(program: &Program, edits: &mut Edits) {
     });
     let bindings = variables.flatten().flat_map(|variable| variable.id.get_binding_identifiers());
     let names = Vec::from_iter(bindings.map(|binding| binding.name.as_str()));
-    if let (Some(first), false) = (program.body.first(), names.is_empty()) {
+    if let (Some(first), false) = (program.body.first(), names.is_empty() || program.source_text.contains("$kept")) {
         edits.insert(first.span().start, format!(";$kept=()=>[{}];", names.join(",")));
     }
 }

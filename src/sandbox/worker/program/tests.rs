@@ -41,6 +41,7 @@ const FORMS: &[&str] = &[
     "return await hit()",
     "const n = await hit()\nn",
     "hit();;",
+    "const $kept = await hit(); return $kept",
     "async () => hit()",
     "async () => { return await hit() };",
     "(async function () { return hit() })",
