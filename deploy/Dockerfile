@@ -11,8 +11,7 @@ COPY --from=build --chown=65532:65532 /image/data /data
 USER 65532:65532
 # So that the default data folder is on the volume, and a settings file can still name another.
 WORKDIR /data
-# It only sets `listen`. As a variable, that would override your own settings file.
-ENV SZMCP_CONFIG=/etc/sz-mcp/sz-mcp.toml
+ENV SZMCP_LISTEN=0.0.0.0:8080
 VOLUME /data
 EXPOSE 8080
 ENTRYPOINT ["/usr/bin/sz-mcp"]

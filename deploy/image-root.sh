@@ -1,6 +1,6 @@
 #!/bin/sh
-# image-root.sh BINARY FOLDER: gathers all that the image holds. That is the binary, the libraries that it links,
-# Debian's root certificates and a settings file; there is no shell.
+# image-root.sh BINARY FOLDER: gathers all that the image holds. That is the binary, the libraries that it links
+# and Debian's root certificates; there is no shell.
 set -eu
 binary=$1
 root=$2/root
@@ -13,6 +13,3 @@ for library in $libraries; do
 done
 install -D -m 644 /etc/ssl/certs/ca-certificates.crt "$root/etc/ssl/certs/ca-certificates.crt"
 install -D -m 644 "$(dirname "$0")/../src/sandbox/worker/intl/locales.LICENSE" "$root/usr/share/doc/sz-mcp/locales.LICENSE"
-install -d "$root/etc/sz-mcp"
-echo 'listen = "0.0.0.0:8080"' >"$root/etc/sz-mcp/sz-mcp.toml"
-chmod 644 "$root/etc/sz-mcp/sz-mcp.toml"

@@ -55,10 +55,9 @@ replicas: null
 
 # With PostgreSQL only.
 autoscaling:
-  # Unset: 2.
-  minReplicas: null
-  # Unset: 6, which fits a stock server's max_connections. For more, see docs/kubernetes.md.
-  maxReplicas: null
+  minReplicas: 2
+  # This fits a stock server's max_connections. For more, see docs/kubernetes.md.
+  maxReplicas: 6
   targetCPUUtilizationPercentage: 70
 
 # The CPU limit sets the number of HTTP threads, and workers get three quarters of the memory limit.

@@ -8,8 +8,6 @@ import { eventually, needs } from "./support/tools.ts";
 test("the chart refuses values that cannot work, and says why", needs("helm"), () => {
   const cases: [object, RegExp][] = [
     [{ replicas: 2 }, /one replica only.*database\.urlSecret/],
-    [{ autoscaling: { minReplicas: 3 } }, /one replica only/],
-    [{ autoscaling: { maxReplicas: 2 } }, /one replica only/],
     [{ settings: { oidc: { client_secret: "x" } } }, /SZMCP_OIDC__CLIENT_SECRET in extraEnv/],
     [{ settings: { "oidc.client_secret": "x" } }, /SZMCP_OIDC__CLIENT_SECRET in extraEnv/],
     [{ replicaCount: 2 }, /replicaCount/],
@@ -20,10 +18,6 @@ test("the chart refuses values that cannot work, and says why", needs("helm"), (
     [{ resources: { limits: { memory: null } } }, /memory/],
   ];
   for (const [values, reason] of cases) assert.throws(() => render(values), reason);
-});
-
-test("values that are reused from an earlier chart still render on sled", needs("helm"), () => {
-  assert.match(render({ autoscaling: { minReplicas: 2, maxReplicas: 10 } }), /replicas: 1\n/);
 });
 
 test("the default replicas fit a stock PostgreSQL server during an upgrade", needs("helm"), () => {

@@ -179,12 +179,6 @@ describe("from the image's files, under the chart's settings", needs("helm", "bw
     for (const point of ["data", "proc", "dev", "sys/fs/cgroup"]) mkdirSync(join(root, point), { recursive: true });
   });
 
-  test("the image's address comes from a file, so that the user's own file can replace it", () => {
-    const variables = readFileSync(join(ROOT, "deploy/Dockerfile"), "utf8").match(/(?<=^ENV ).*/gm);
-    assert.deepEqual(variables, ["SZMCP_CONFIG=/etc/sz-mcp/sz-mcp.toml"]);
-    assert.equal(readFileSync(join(root, "etc/sz-mcp/sz-mcp.toml"), "utf8"), 'listen = "0.0.0.0:8080"\n');
-  });
-
   test("the gateway serves on sled, and can write only to its volume", async (t) => {
     const [manifests, volume] = [render(VALUES), folderOf({})];
     const store = { SZMCP_DATA_DIR: join(volume, "sz-mcp-data"), SZMCP_MASTER_KEY: masterKeyOf(manifests) };

@@ -33,9 +33,8 @@ metadata:
   {{- include "sz-mcp.metadata" . | nindent 2 }}
 spec:
   scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: {{ include "sz-mcp.name" . }}}
-  {{- $least := .Values.autoscaling.minReplicas | default 2 }}
-  minReplicas: {{ $least }}
-  maxReplicas: {{ .Values.autoscaling.maxReplicas | default (max 6 $least) }}
+  minReplicas: {{ .Values.autoscaling.minReplicas }}
+  maxReplicas: {{ .Values.autoscaling.maxReplicas }}
   metrics:
     - type: Resource
       resource:

@@ -1,9 +1,5 @@
 {{- if not .Values.database.urlSecret }}
-{{- $least := int .Values.autoscaling.minReplicas }}
-{{- $most := int .Values.autoscaling.maxReplicas }}
-{{- /* `helm upgrade --reuse-values` carries these over from a chart whose defaults they were. */}}
-{{- $inherited := and (eq $least 2) (eq $most 10) }}
-{{- if gt (max (int .Values.replicas) (ternary 1 (max $least $most) $inherited)) 1 }}
+{{- if gt (int .Values.replicas) 1 }}
 {{- fail "sled can be opened by one replica only. For more, use PostgreSQL: set database.urlSecret" }}
 {{- end }}
 apiVersion: apps/v1
