@@ -59,21 +59,28 @@ function sizing(store: "sled" | "PostgreSQL"): Case {
   };
 }
 
-const STORES: Case[] = [
-  {
-    name: "one-call on PostgreSQL",
+/** A busy user's token and controller are cached, and those of users who take turns are not. */
+function againstSled(name: string, users: number): Case {
+  return {
+    name: `one-call on PostgreSQL, ${name}`,
     target: "70% of sled's rate",
     measure: ({ seconds }) =>
       Rig.use(async (rig) => {
         const [controller, { env }] = [await rig.controller(), await database(rig)];
-        const gateways = [await rig.gateway(controller, { env }), await rig.gateway(controller)];
+        const gateways = [await rig.gateway(controller, { env, users }), await rig.gateway(controller, { users })];
+        for (const gateway of gateways) await runProgram(gateway, ONE_CALL, { connections: 4, count: users });
         const { ours, fastest, ratio } = await contest(gateways, controller, ONE_CALL, 4, seconds);
         return [
           `${figure(ours.rate)} runs/s against ${figure(fastest.rate)}, ${Math.round(100 * ratio)}%`,
           ratio >= 0.7,
         ];
       }),
-  },
+  };
+}
+
+const STORES: Case[] = [
+  againstSled("for one busy user", 1),
+  againstSled("for 1,000 users taking turns", 1000),
   {
     name: "Round trips to PostgreSQL, for one busy user",
     target: "",
