@@ -9,7 +9,7 @@ use actix_web::{FromRequest, HttpMessage, HttpRequest};
 
 use super::ApiError;
 use crate::accounts::{Caller, CallerKind};
-use crate::http::bearer_token;
+use crate::http::credentials;
 use crate::store::UserRecord;
 use crate::web::{Site, csrf, session};
 
@@ -33,13 +33,7 @@ pub(super) async fn identify(
     request: ServiceRequest,
     next: Next<impl MessageBody>,
 ) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
-    let identity: Identity = async {
-        let caller = authenticate(request.request()).await?;
-        let store = &Site::of(request.request()).services.store;
-        let user = if caller.may_manage() { store.user(caller.user).await? } else { None };
-        Ok((caller, user))
-    }
-    .await;
+    let identity = authenticate(request.request()).await;
     request.extensions_mut().insert(identity);
     next.call(request).await
 }
@@ -48,19 +42,23 @@ fn identity(request: &HttpRequest) -> Identity {
     request.extensions_mut().remove().expect("`identify` has run, and a handler takes one of these extractors")
 }
 
-async fn authenticate(request: &HttpRequest) -> Result<Caller, ApiError> {
+async fn authenticate(request: &HttpRequest) -> Identity {
     let site = Site::of(request);
     let make_one = || format!("make a personal token at {}/connect", site.services.public_url);
-    if let Some(token) = bearer_token(request) {
+    if let Some(token) = credentials(request, "Bearer") {
         return match site.accounts.authenticate(token).await? {
             None => Err(ApiError::unauthorized(format!("the token is unknown, expired or revoked: {}", make_one()))),
             Some(Caller { kind: CallerKind::OAuth, .. }) => {
                 Err(ApiError::forbidden(format!("an OAuth token works on /mcp only: {}", make_one())))
             }
-            Some(caller) => Ok(caller),
+            Some(caller) if caller.may_manage() => {
+                let user = site.services.store.user(caller.user).await?;
+                Ok((caller, user))
+            }
+            Some(caller) => Ok((caller, None)),
         };
     }
-    let Some((caller, _)) = session(request).await? else {
+    let Some((caller, user)) = session(request).await? else {
         let message = format!("sign in, or {} and send it as `Authorization: Bearer szmk_...`", make_one());
         return Err(ApiError::unauthorized(message));
     };
@@ -68,7 +66,7 @@ async fn authenticate(request: &HttpRequest) -> Result<Caller, ApiError> {
     if !request.method().is_safe() && !csrf::is_genuine(request, sent.unwrap_or_default()) {
         return Err(ApiError::forbidden("the X-CSRF-Token header is missing or out of date: reload the page"));
     }
-    Ok(caller)
+    Ok((caller, Some(user)))
 }
 
 impl Owner {

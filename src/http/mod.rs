@@ -4,12 +4,13 @@ mod client_ip;
 pub mod cors;
 mod rate_limit;
 
+use actix_web::HttpRequest;
+use actix_web::http::header::AUTHORIZATION;
 pub use client_ip::{client_ip, client_network};
 pub use rate_limit::RateLimit;
 
-/// Another scheme is a proxy's, such as Basic in front of the pages.
-pub fn bearer_token(request: &actix_web::HttpRequest) -> Option<&str> {
-    let value = request.headers().get(actix_web::http::header::AUTHORIZATION)?;
-    let (scheme, token) = value.to_str().ok()?.trim().split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
+/// What follows `scheme` in the `Authorization` header. Another scheme may be a proxy's, in front of the pages.
+pub fn credentials<'a>(request: &'a HttpRequest, scheme: &str) -> Option<&'a str> {
+    let (sent, credentials) = request.headers().get(AUTHORIZATION)?.to_str().ok()?.trim().split_once(' ')?;
+    sent.eq_ignore_ascii_case(scheme).then_some(credentials.trim())
 }

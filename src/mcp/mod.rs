@@ -20,7 +20,7 @@ use self::message::{Fault, INTERNAL_ERROR, INVALID_REQUEST, Message, PARSE_ERROR
 use self::revision::Revision;
 use crate::accounts::{Accounts, Caller};
 use crate::config::reached;
-use crate::http::{bearer_token, cors};
+use crate::http::{cors, credentials};
 use crate::store::{Services, StoreError};
 use crate::tenant::{Report, RunRequest, Tenants};
 
@@ -74,7 +74,7 @@ impl Mcp {
     }
 
     async fn authenticate(&self, request: &HttpRequest) -> Result<Caller, HttpResponse> {
-        let token = bearer_token(request);
+        let token = credentials(request, "Bearer");
         if let Some(token) = token {
             match self.accounts.authenticate(token).await {
                 Ok(Some(caller)) => return Ok(caller),

@@ -1,7 +1,6 @@
 //! What a client says of itself, in a registration or a metadata document, and how it proves who it is.
 
 use actix_web::HttpRequest;
-use actix_web::http::header::AUTHORIZATION;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use percent_encoding::percent_decode_str;
@@ -11,6 +10,7 @@ use super::authorize::Parameters;
 use super::{OAuth, OAuthError, redirect};
 use crate::config::Limits;
 use crate::crypto::Digest;
+use crate::http::credentials;
 use crate::store::{ClientRecord, StoreResult};
 
 pub(super) const AUTH_METHODS: [&str; 3] = ["none", "client_secret_post", "client_secret_basic"];
@@ -109,8 +109,7 @@ impl OAuth {
 }
 
 fn basic_credentials(request: &HttpRequest) -> Option<(String, String)> {
-    let (scheme, encoded) = request.headers().get(AUTHORIZATION)?.to_str().ok()?.trim().split_once(' ')?;
-    let pair = STANDARD.decode(encoded.trim()).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
+    let pair = STANDARD.decode(credentials(request, "Basic")?).ok()?;
     // From the end, since some clients do not encode an identifier that is a URL.
     let (id, secret) = str::from_utf8(&pair).ok()?.rsplit_once(':')?;
     let decode = |part| percent_decode_str(part).decode_utf8_lossy().into_owned();
