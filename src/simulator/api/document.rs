@@ -4,7 +4,8 @@
 //! left out, and a body of `upload` is multipart. A `.shapes` file has entries `Name = field field!:type ..Other`,
 //! which go on over indented lines; `!` marks what is required, and `..Other` takes in an earlier entry's fields.
 //! A type is `string` (the default), `int`, `num`, `bool`, `object`, `file`, `A|B`, `[type]`, `Page<type>` or an
-//! entry's name, optionally with bounds: `int(1..)`. `RawPage<type>` is a page with `rawDataTotalCount`.
+//! entry's name, optionally with bounds: `int(1..)`. `RawPage<type>` is a page with `rawDataTotalCount`, and
+//! `type?` may be null.
 
 use serde_json::{Map, Value, json};
 
@@ -124,6 +125,11 @@ fn definitions(shapes: &str) -> Map<String, Value> {
 }
 
 fn schema(kind: &str) -> Value {
+    if let Some(kind) = kind.strip_suffix('?') {
+        let mut nullable = schema(kind);
+        nullable["x-isnullable"] = json!(true);
+        return nullable;
+    }
     if let Some((kind, bounds)) = kind.strip_suffix(')').and_then(|kind| kind.rsplit_once('(')) {
         let mut bounded = schema(kind);
         let keywords = match bounded["type"].as_str() {

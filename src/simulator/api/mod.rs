@@ -112,6 +112,7 @@ impl Api {
             |root: &'a Value, template: &str| Schema { root, node: &root["paths"][template][&entry.method] };
         let given = self.given.as_ref().zip(entry.given_template.as_deref());
         let operation = Operation {
+            service: self.service,
             method,
             path,
             built_in: entry.built_in.map(|(template, action)| (described(&self.built_in, template), action)),

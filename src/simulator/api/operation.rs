@@ -8,9 +8,9 @@ use super::sample::sample;
 use super::schema::Schema;
 use super::validate::validate;
 use super::{Action, Shape, members};
-use crate::simulator::SECRET_PREFIX;
 use crate::simulator::dispatch::Request;
 use crate::simulator::reply::{Answer, Refusal};
+use crate::simulator::{SECRET_PREFIX, Service};
 
 const GETS_THAT_ACT: [&str; 7] = [
     "/apRules/priorityUp/",
@@ -24,6 +24,7 @@ const GETS_THAT_ACT: [&str; 7] = [
 const POSTS_THAT_READ: [&str; 2] = ["/switchconfig/backup/diff", "/cloneConfiguration"];
 
 pub struct Operation<'a> {
+    pub(super) service: Service,
     pub(super) method: &'a str,
     pub(super) path: &'a str,
     pub(super) built_in: Option<(Schema<'a>, Action)>,
@@ -72,7 +73,7 @@ impl<'a> Operation<'a> {
         let Some(schema) = schema else { return Ok(Value::Null) };
         let body = serde_json::from_slice(request.body)
             .map_err(|error| Refusal::BadBody(format!("The request body is not JSON: {error}")))?;
-        validate(schema, &body, "").map_err(Refusal::BadBody)?;
+        validate(self.service, schema, &body, "").map_err(Refusal::BadBody)?;
         Ok(body)
     }
 

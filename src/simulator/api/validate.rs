@@ -3,9 +3,10 @@
 use serde_json::Value;
 
 use super::schema::Schema;
+use crate::simulator::Service;
 
 /// The first fault, after the path of the field that has it: `["filters/type"] ...`.
-pub fn validate(schema: Schema, value: &Value, at: &str) -> Result<(), String> {
+pub fn validate(service: Service, schema: Schema, value: &Value, at: &str) -> Result<(), String> {
     let fault = |what: String| Err(format!("[{at:?}] {what}"));
     let inside = |name: &str| if at.is_empty() { name.to_owned() } else { format!("{at}/{name}") };
     if let Some(kind) = schema.kind().filter(|kind| !has_kind(value, kind)) {
@@ -29,7 +30,7 @@ pub fn validate(schema: Schema, value: &Value, at: &str) -> Result<(), String> {
         return fault(format!("{what} is greater than the required maximum (maximum: {bound}, found: {size})"));
     }
     if let (Value::Array(items), Some(schema)) = (value, schema.items()) {
-        return items.iter().try_for_each(|item| validate(schema, item, at));
+        return items.iter().try_for_each(|item| validate(service, schema, item, at));
     }
     let Value::Object(object) = value else { return Ok(()) };
     if let Some(name) = schema.required().find(|name| value[name].is_null()) {
@@ -38,9 +39,8 @@ pub fn validate(schema: Schema, value: &Value, at: &str) -> Result<(), String> {
     let properties = schema.properties();
     for (name, member) in object {
         match properties.get(name.as_str()) {
-            // Swagger 2.0 cannot say which fields may be null; arrays are known not to be.
-            Some(schema) if member.is_null() && schema.kind() != Some("array") => {}
-            Some(schema) => validate(*schema, member, &inside(name))?,
+            Some(schema) if member.is_null() && takes_null(service, *schema) => {}
+            Some(schema) => validate(service, *schema, member, &inside(name))?,
             None if schema.keyword("additionalProperties") == Some(&Value::Bool(false)) => {
                 return fault(format!(
                     "object instance has properties which are not allowed by the schema: [{name:?}]"
@@ -50,6 +50,14 @@ pub fn validate(schema: Schema, value: &Value, at: &str) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+fn takes_null(service: Service, schema: Schema) -> bool {
+    match service {
+        // Its document does not say which fields may be null; arrays are known not to be.
+        Service::Wireless => schema.kind() != Some("array"),
+        Service::Switches => schema.keyword("x-isnullable") == Some(&Value::Bool(true)),
+    }
 }
 
 fn has_kind(value: &Value, kind: &str) -> bool {

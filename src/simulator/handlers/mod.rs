@@ -3,8 +3,10 @@
 pub mod alerts;
 pub mod aps;
 pub mod clients;
+pub mod deployments;
 pub mod dpsks;
 mod pages;
+pub mod ports;
 mod query;
 mod records;
 mod rules;

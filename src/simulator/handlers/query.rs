@@ -9,7 +9,7 @@ use crate::simulator::cache::Cache;
 use crate::simulator::world::{Cell, Rows, Table, World};
 
 /// Where a text search looks when it names no fields.
-const SEARCHED: [&str; 24] = [
+const SEARCHED: [&str; 23] = [
     "name",
     "description",
     "deviceName",
@@ -33,7 +33,6 @@ const SEARCHED: [&str; 24] = [
     "serialNumber",
     "macAddress",
     "neighborName",
-    "neighborMacAddress",
 ];
 
 pub fn answer(world: &World, call: &Call, rows: Rows, cache: &mut Cache) -> Outcome {
@@ -179,7 +178,7 @@ fn field_of(filter_type: &str, rows: Rows) -> &'static str {
         ("Type", _) => "type",
         ("RogueMac", _) => "rogueMac",
         ("SWITCH_GROUP", _) => "groupId",
-        ("switchId", _) | ("SWITCH", Rows::Of(Table::Switches)) => "switchId",
+        ("switchId", _) | ("SWITCH", Rows::Of(Table::Switches | Table::Ports | Table::SwitchBackups)) => "switchId",
         ("transactionId", _) => "transactionId",
         _ => "",
     }

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{switches, text, wlans};
+use super::{deployments, switches, text, wlans};
 use crate::simulator::reply::Refusal;
-use crate::simulator::world::{DEFAULT_GROUP, FIRMWARE, STAGING_ZONE, TOP_DOMAIN, Table, World};
+use crate::simulator::world::{DEFAULT_GROUP, FIRMWARE, STAGING_ZONE, TOP_DOMAIN, Table, World, unconfigured_vlan};
 
 pub fn defaults(table: Table) -> Value {
     match table {
@@ -14,6 +14,7 @@ pub fn defaults(table: Table) -> Value {
         }
         Table::Wlans => json!({"type": "Standard_Open", "encryption": {"method": "None"}, "vlan": {"accessVlan": 1}}),
         Table::WlanGroups => json!({"members": []}),
+        Table::Vlans => unconfigured_vlan(),
         _ => json!({}),
     }
 }
@@ -41,7 +42,7 @@ pub fn created(world: &mut World, table: Table, id: &str) {
         Table::Wlans => {
             world.join_group(&world.default_group(Table::WlanGroups, text(&record["zoneId"])), json!({"id": id}))
         }
-        Table::Vlans => switches::deploy(world, &record, "VLAN", format!("vlan {} by port", record["vlanId"]), |_| {}),
+        Table::Vlans => deployments::start_for_vlan(world, &record, switches::vlan_command(&record)),
         _ => {}
     }
 }
@@ -79,7 +80,7 @@ pub fn deleted(world: &mut World, table: Table, record: &Value) {
             world.table_mut(Table::WlanGroups).values_mut().for_each(|group| wlans::leave(group, id));
             world.drop_clients(|client, _| *client.wlan == *id);
         }
-        Table::Vlans => switches::deploy(world, record, "VLAN", format!("no vlan {}", record["vlanId"]), |_| {}),
+        Table::Vlans => deployments::start_for_vlan(world, record, format!("no vlan {}", record["vlanId"])),
         _ => {}
     }
 }

@@ -110,6 +110,7 @@ fn derived(table: Table, name: &str) -> Option<Getter<Value>> {
         (Table::Dpsks, "key") | (Table::Switches | Table::SwitchTraffic, "switchId") => {
             |_, record| (&record["id"]).into()
         }
+        (Table::SwitchTraffic, "id") => |_, _| Cell::Null,
         (Table::Dpsks, "ueMac") => |_, dpsk| (&dpsk["macAddress"]).into(),
         (Table::Dpsks, "group") => |_, dpsk| (&dpsk["groupDpsk"]).into(),
         (Table::Dpsks, "createDateTime") => |_, dpsk| (&dpsk["creationDateTime"]).into(),
@@ -117,20 +118,24 @@ fn derived(table: Table, name: &str) -> Option<Getter<Value>> {
         (Table::Switches, "portStatus") => |world, switch| {
             let ports = || world.having(Table::Ports, "switchId", text(&switch["id"]));
             let (total, up) = (ports().count(), ports().filter(|port| port["status"] == "Up").count());
-            Cell::Json(Cow::Owned(json!({"up": up, "warning": 0, "down": total - up, "total": total})))
+            let disabled = ports().filter(|port| port["adminStatus"] == "Down").count();
+            let down = total - up - disabled;
+            Cell::Json(Cow::Owned(json!({"up": up, "warning": 0, "down": down, "adminDown": disabled, "total": total})))
         },
         (Table::Switches, "poe") => |world, switch| {
-            const BUDGET_MILLIWATTS: i64 = 370_000;
             let ports = world.having(Table::Ports, "switchId", text(&switch["id"]));
-            let used: i64 = ports.filter_map(|port| port["poeUsed"].as_i64()).sum();
-            let percent = (used * 1000 / BUDGET_MILLIWATTS) as f64 / 10.0;
-            Cell::Json(Cow::Owned(
-                json!({"total": BUDGET_MILLIWATTS, "free": BUDGET_MILLIWATTS - used, "percent": percent}),
-            ))
+            power(370_000, ports.filter_map(|port| port["milliwatts"].as_i64()).sum())
         },
+        (Table::Ports, "poe") => |_, port| power(30_000, port["milliwatts"].as_i64().unwrap_or_default()),
         _ => return None,
     };
     Some(getter)
+}
+
+/// Of a budget in milliwatts.
+fn power<'a>(budget: i64, used: i64) -> Cell<'a> {
+    let percent = (used * 1000 / budget) as f64 / 10.0;
+    Cell::Json(Cow::Owned(json!({"total": budget, "free": budget - used, "percent": percent})))
 }
 
 fn wlan_usage(name: &str) -> Option<Getter<Value>> {

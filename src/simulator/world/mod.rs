@@ -6,6 +6,7 @@ mod fleet;
 mod seed;
 mod seed_activity;
 mod seed_switches;
+mod switching;
 mod table;
 
 use std::collections::BTreeMap;
@@ -18,6 +19,7 @@ use serde_json::{Value, json};
 pub use self::cell::{Cell, format_mac, parse_mac};
 pub use self::columns::{Column, Rows};
 pub use self::fleet::{Ap, Client, FIRMWARE, Health};
+pub use self::switching::{PPPOE_FIRMWARE, unconfigured_port, unconfigured_vlan};
 pub use self::table::Table;
 use super::handlers::text;
 use super::{Delays, Options};

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{TOP_DOMAIN, Table, World, format_mac, merge};
+use super::{PPPOE_FIRMWARE, TOP_DOMAIN, Table, World, format_mac, merge, unconfigured_port, unconfigured_vlan};
+use crate::simulator::SECRET_PREFIX;
 
 const FIRST_SWITCH_MAC: u64 = 0x00_00_5E_10_00_01;
 const PORTS: usize = 24;
@@ -17,10 +18,11 @@ pub fn populate(world: &mut World, switches: usize) {
         let (id, name) = (format_mac(FIRST_SWITCH_MAC + number as u64), format!("SW-{:03}", number + 1));
         let (group, group_name) = &groups[number % groups.len()];
         let is_online = number % 6 != 5;
+        let firmware = if *group_name == "Access" { PPPOE_FIRMWARE } else { "RDR10010d_cd3" };
         let place = json!({"switchId": id, "switchName": name, "groupId": group, "domainId": TOP_DOMAIN});
         let add = |world: &mut World, table, mut record: Value| {
             merge(&mut record, &place);
-            world.insert(table, record);
+            world.insert(table, record)
         };
         add(
             world,
@@ -28,12 +30,12 @@ pub fn populate(world: &mut World, switches: usize) {
             json!({
                 "id": id, "macAddress": id, "ipAddress": format!("10.255.{}.{}", number / 250, number % 250 + 1),
                 "serialNumber": format!("FNC{:04}X0SM", number + 1), "model": "ICX8200-24P", "ports": PORTS,
-                "firmwareVersion": "RDR10010d_cd3", "status": if is_online { "ONLINE" } else { "OFFLINE" },
+                "firmwareVersion": firmware, "status": if is_online { "ONLINE" } else { "OFFLINE" },
                 "registrationStatus": "APPROVED", "upTime": format!("{} days, 4:12:09.00", number + 2), "groupName": group_name,
             }),
         );
         let bytes = 900_000_000_000 / (number as i64 + 1) + world.noise(number as u32, 50, 1_000_000);
-        add(world, Table::SwitchTraffic, json!({"id": id, "key": name, "value": bytes}));
+        add(world, Table::SwitchTraffic, json!({"id": id, "key": id, "value": bytes}));
         add(
             world,
             Table::SwitchBackups,
@@ -43,51 +45,64 @@ pub fn populate(world: &mut World, switches: usize) {
             }),
         );
         for (vlan, name) in VLANS {
-            add(world, Table::Vlans, json!({"vlanId": vlan, "name": name}));
+            let mut settings = unconfigured_vlan();
+            let particulars = json!({
+                "vlanId": vlan, "name": name, "igmpSnooping": "PASSIVE", "multicastVersion": 2,
+                "enableIpv4DhcpSnooping": true, "ipv4DhcpSnoopingTrustPort": "1/1/24", "spanningTree": "RSTP",
+                "spanningTreePriority": 4096,
+            });
+            merge(&mut settings, &particulars);
+            add(world, Table::Vlans, settings);
         }
         for port in 1..=PORTS {
             let ap = world.aps.get_index(number * APS_PER_SWITCH + port - 1).filter(|_| port <= APS_PER_SWITCH);
             let neighbor =
                 ap.map(|(mac, ap)| (ap.name().into_text().unwrap_or_default().into_owned(), format_mac(*mac)));
-            let (neighbor_name, neighbor_mac) = neighbor.unzip();
-            let has_ap = neighbor_mac.is_some();
+            let neighbor = neighbor
+                .map(|(name, mac)| json!({"remoteDeviceName": name, "remoteDeviceMac": mac, "isRuckusAP": "True"}));
+            let has_ap = neighbor.is_some();
+            let neighbor = neighbor.unwrap_or_default();
             let (port_id, identifier) = (format!("{id}_1-1-{port}"), format!("1/1/{port}"));
-            let settings = json!({
+            let mut settings = unconfigured_port();
+            let particulars = json!({
                 "portId": port_id, "port": identifier, "portName": format!("Port {port}"), "portEnabled": true,
                 "poeEnabled": true, "poePriority": 3, "lldpEnabled": true, "portSpeed": "AUTO",
                 "untaggedVlans": if has_ap { "99" } else { "10" }, "taggedVlans": if has_ap { "10,20,30" } else { "" },
+                "stpBpduGuardEnabled": true, "portDhcpSnooping": {"ipv4": true}, "poeCapability": true,
+                "vsixIngressAclConfigName": has_ap.then_some("ra-guard"), "createdTime": world.started_at - 86_400_000,
             });
+            merge(&mut settings, &particulars);
+            let settings_id = add(world, Table::PortSettings, settings.clone());
             add(
                 world,
                 Table::Ports,
                 json!({
-                    "id": port_id, "portIdentifier": identifier, "portSpeed": "1 Gb/sec", "neighborName": neighbor_name,
-                    "neighborMacAddress": neighbor_mac, "isPluggedIn": is_online && (has_ap || port % 3 == 0),
+                    "id": port_id, "portIdentifier": identifier, "portSpeed": "1 Gb/sec", "portSettingId": settings_id,
+                    "neighborName": neighbor["remoteDeviceName"], "connectedDevice": neighbor,
+                    "isPluggedIn": is_online && (has_ap || port % 3 == 0),
                 }),
             );
             world.configure_port(&settings);
-            add(world, Table::PortSettings, settings);
         }
     }
+    add_template_use(world);
 }
 
-impl World {
-    /// Makes a port behave as its settings say.
-    pub fn configure_port(&mut self, settings: &Value) {
-        let id = settings["portId"].as_str().unwrap_or_default();
-        let port = self.record(Table::Ports, id);
-        let (is_enabled, has_poe) = (settings["portEnabled"] == true, settings["poeEnabled"] == true);
-        let needs_power = port["neighborName"].is_string();
-        let is_up = is_enabled && port["isPluggedIn"] == true && (has_poe || !needs_power);
-        let up_or_down = |is_up| if is_up { "Up" } else { "Down" };
-        self.update(
-            Table::Ports,
-            id,
-            &json!({
-                "name": settings["portName"], "adminStatus": up_or_down(is_enabled), "status": up_or_down(is_up),
-                "poeEnabled": has_poe, "poeUsed": if is_up && needs_power { 12_400 } else { 0 },
-                "unTaggedVlan": settings["untaggedVlans"], "vlans": settings["taggedVlans"],
-            }),
-        );
+/// A CLI template's variables, and its failed deployment to the last switch, whose log spells them out.
+fn add_template_use(world: &mut World) {
+    let key = format!("{SECRET_PREFIX}radiusKey");
+    for (name, value) in [("radiusHost", "192.0.2.10"), ("radiusKey", &key)] {
+        let variable = json!({"domainId": TOP_DOMAIN, "name": name, "type": "STRING", "value": value});
+        world.insert(Table::CliVariables, variable);
     }
+    let Some(switch) = world.table(Table::Switches).keys().last().cloned() else { return };
+    let command = format!("radius-server host 192.0.2.10 key {key} dotx");
+    let failure = format!("Invalid input -&gt; {command}");
+    let deployment = json!({
+        "configType": "CLI_UPDATE", "deployStatus": "FAILURE", "dispatchStatus": "FAILED", "dispatchError": failure,
+        "dispatchFailedReason": [{"lineNumber": "1", "message": failure}],
+        "clis": command, "yang": command, "removeYang": format!("no {command}"),
+        "startTime": world.started_at - 7_200_000, "endTime": world.started_at - 7_168_000,
+    });
+    world.log_deployment(&switch, &deployment);
 }

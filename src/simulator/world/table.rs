@@ -27,6 +27,7 @@ pub enum Table {
     PortSettings,
     Vlans,
     Deployments,
+    CliVariables,
     SwitchBackups,
 }
 

@@ -10,6 +10,8 @@ use crate::support::shared;
 
 const SERVICES: [(&str, &str); 2] = [("", "/wsg/apiDoc/openapi"), ("sw ", "/switchm/api/openapi")];
 
+const POSTS_THAT_READ: [&str; 2] = ["/aps/{apMac}/apPacketCapture/download", "/cloneConfiguration"];
+
 async fn fetch(admin: &Admin, url: &str) -> Value {
     admin.raw("GET", url, &Value::Null).await.unwrap().json()
 }
@@ -145,7 +147,7 @@ fn the_built_in_documents_describe_what_is_served_and_no_more() {
             let changing = call_everything(admin, service, &document, &mut String::new()).await;
             let mut ids = HashSet::new();
             for (method, path, operation) in operations(&document) {
-                let reads = method == "get" || is_query(operation) || path.ends_with("/apPacketCapture/download");
+                let reads = method == "get" || is_query(operation) || POSTS_THAT_READ.contains(&path.as_str());
                 assert_ne!(changing.contains(&format!("{method} {path}")), reads, "{method} {path}");
                 assert!(ids.insert(text(&operation["operationId"])), "{method} {path}");
             }
@@ -184,7 +186,14 @@ fn the_built_in_documents_are_part_of_the_vendors() {
 
         let own = fetch(admin, SERVICES[1].1).await;
         let newer = operations(&own).filter(|(method, path, _)| real_switches["paths"][path][method].is_null());
-        assert_eq!(newer.map(|(_, path, _)| path).collect::<Vec<_>>(), ["/configurationHistory/query/{groupId}"]);
+        assert_eq!(
+            newer.map(|(_, path, _)| path).collect::<Vec<_>>(),
+            [
+                "/configurationHistory/query/{groupId}",
+                "/clitemplate/variable/common/query",
+                "/clitemplate/variable/common/{commonVariableId}"
+            ]
+        );
     });
 }
 
