@@ -13,6 +13,7 @@ pub mod crypto;
 pub mod examples;
 pub mod exports;
 pub mod http;
+pub mod keyed_semaphore;
 pub mod mcp;
 pub mod oauth;
 pub mod sandbox;

@@ -9,7 +9,7 @@ use actix_web::{FromRequest, HttpMessage, HttpRequest};
 
 use super::ApiError;
 use crate::accounts::{Caller, CallerKind};
-use crate::http::credentials;
+use crate::http::{Sender, credentials};
 use crate::store::UserRecord;
 use crate::web::{Site, csrf, session};
 
@@ -34,6 +34,9 @@ pub(super) async fn identify(
     next: Next<impl MessageBody>,
 ) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
     let identity = authenticate(request.request()).await;
+    if let Ok((caller, _)) = &identity {
+        Sender(caller.user).mark(request.request());
+    }
     request.extensions_mut().insert(identity);
     next.call(request).await
 }

@@ -3,9 +3,11 @@
 use actix_web::http::header::ContentDisposition;
 use actix_web::web::{Data, Path, Query};
 use actix_web::{HttpResponse, web};
+use futures_util::StreamExt;
 use serde::Serialize;
 
 use super::{ApiError, ApiResult, List, Owner};
+use crate::http::Shares;
 use crate::spreadsheet;
 use crate::store::RecordId;
 use crate::tenant::audit::{AuditedChange, RunDetail, Search, Viewer};
@@ -30,7 +32,8 @@ async fn search(site: &Site, owner: Owner, query: &AuditQuery) -> Result<Search,
     Ok(site.tenants.search_audit(viewer(site, owner).await?, filter).await?)
 }
 
-async fn list(owner: Owner, site: Data<Site>, query: Query<AuditQuery>) -> ApiResult {
+async fn list(owner: Owner, site: Data<Site>, shares: Data<Shares>, query: Query<AuditQuery>) -> ApiResult {
+    let _permit = shares.audit_search(owner.0.user).await?;
     let (paging, size) = (query.paging(), query.size(&site));
     let found = search(&site, owner, &query).await?.page(paging.offset, size + 1).await?;
     let stopped = found.stopped_at.map(|id| {
@@ -39,8 +42,12 @@ async fn list(owner: Owner, site: Data<Site>, query: Query<AuditQuery>) -> ApiRe
     Ok(List::page(&paging, size, found.records).warning(stopped).respond())
 }
 
-async fn download(owner: Owner, site: Data<Site>, query: Query<AuditQuery>) -> ApiResult {
+async fn download(owner: Owner, site: Data<Site>, shares: Data<Shares>, query: Query<AuditQuery>) -> ApiResult {
+    let reader = owner.0.user;
+    let permit = shares.audit_search(reader).await?;
     let rows = search(&site, owner, &query).await?.into_csv();
+    // The search goes on for as long as the download does.
+    let rows = shares.download(reader, rows.inspect(move |_| _ = &permit))?;
     let name = site.services.clock.now().strftime("activity-%Y-%m-%d.csv").to_string();
     let mut response = HttpResponse::Ok();
     response.content_type(spreadsheet::CONTENT_TYPE).insert_header(ContentDisposition::attachment(name));

@@ -7,7 +7,17 @@ use serde::de::DeserializeOwned;
 
 use super::ApiError;
 use crate::config::limits::bytes;
-use crate::web::{Site, read_body};
+use crate::http::{BodyError, read_body};
+use crate::web::Site;
+
+impl From<BodyError> for ApiError {
+    fn from(error: BodyError) -> ApiError {
+        match error {
+            BodyError::NoRoom(too_many) => too_many.into(),
+            _ => ApiError::new(error.status(), "invalid_request", error),
+        }
+    }
+}
 
 /// Read whatever the `Content-Type`, since `curl -d` sends another. No body is `{}`.
 pub struct Json<T>(pub T);
@@ -19,8 +29,7 @@ impl<T: DeserializeOwned> FromRequest for Json<T> {
     fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
         let (request, payload) = (request.clone(), payload.take());
         Box::pin(async move {
-            let body = read_body(&request, payload, bytes(Site::of(&request).services.limits().form_size)).await;
-            let body = body.map_err(|(status, why)| ApiError::new(status, "invalid_request", why))?;
+            let body = read_body(&request, payload, bytes(Site::of(&request).services.limits().form_size)).await?;
             let text = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body).trim_ascii();
             let value = serde_json::from_slice(if text.is_empty() { b"{}" } else { text });
             value

@@ -8,6 +8,7 @@ use actix_web::{HttpResponse, ResponseError};
 use serde::Serialize;
 
 use crate::accounts::AccountError;
+use crate::http::TooMany;
 use crate::store::StoreError;
 use crate::web::Refusal;
 
@@ -62,6 +63,12 @@ impl ApiError {
     pub fn with_header(mut self, name: HeaderName, value: impl ToString) -> ApiError {
         self.headers.push((name, value.to_string()));
         self
+    }
+}
+
+impl From<TooMany> for ApiError {
+    fn from(error: TooMany) -> ApiError {
+        ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", error).with_header(header::RETRY_AFTER, 5)
     }
 }
 

@@ -106,7 +106,7 @@ async fn download(
     request: HttpRequest,
 ) -> ApiResult {
     let member = member(&site, owner.map_err(|error| by_way_of_sign_in(&request, error))?).await?;
-    Ok(attachment(&site, site.exports().file(&member, &name, which.run_id).await?))
+    attachment(&request, member.id, site.exports().file(&member, &name, which.run_id).await?)
 }
 
 async fn quota(site: Data<Site>, owner: Owner) -> ApiResult {

@@ -7,8 +7,9 @@ use actix_web::{HttpRequest, HttpResponse, ResponseError};
 use futures_util::TryStreamExt;
 
 use super::{ApiError, ApiResult, List, Owner};
+use crate::http::Shares;
 use crate::spreadsheet;
-use crate::store::{FileId, FileRecord};
+use crate::store::{FileId, FileRecord, UserId};
 use crate::tenant::{FileInfo, Withheld};
 use crate::web::format::link;
 use crate::web::{Paging, Site};
@@ -40,7 +41,7 @@ async fn download(
     request: HttpRequest,
 ) -> ApiResult {
     let Owner(caller) = owner.map_err(|error| by_way_of_sign_in(&request, error))?;
-    Ok(attachment(&site, site.tenants.file(&caller, *id).await?))
+    attachment(&request, caller.user, site.tenants.file(&caller, *id).await?)
 }
 
 async fn delete(site: Data<Site>, Owner(caller): Owner, id: Path<FileId>) -> ApiResult {
@@ -59,7 +60,7 @@ pub(super) fn by_way_of_sign_in(request: &HttpRequest, error: ApiError) -> ApiEr
 }
 
 /// Programs and controllers choose the content, so a browser is never given a type that it would run.
-pub(super) fn attachment(site: &Site, (file, info): (FileRecord, FileInfo)) -> HttpResponse {
+pub(super) fn attachment(request: &HttpRequest, reader: UserId, (file, info): (FileRecord, FileInfo)) -> ApiResult {
     let content_type = match info.name.to_lowercase().rsplit('.').next() {
         Some("csv") => spreadsheet::CONTENT_TYPE,
         Some("json") => "application/json",
@@ -68,11 +69,11 @@ pub(super) fn attachment(site: &Site, (file, info): (FileRecord, FileInfo)) -> H
     let plain = DispositionParam::Filename(info.name.replace(|character: char| !character.is_ascii(), "_"));
     let exact = ExtendedValue { charset: Charset::Ext("UTF-8".into()), language_tag: None, value: info.name.into() };
     let parameters = vec![plain, DispositionParam::FilenameExt(exact)];
-    let content = site.tenants.file_content(&file);
-    HttpResponse::Ok()
+    let content = Shares::of(request).download(reader, Site::of(request).tenants.file_content(&file))?;
+    Ok(HttpResponse::Ok()
         .content_type(content_type)
         .insert_header(ContentDisposition { disposition: DispositionType::Attachment, parameters })
         .insert_header((header::ETAG, format!("\"{}\"", info.sha256)))
         .no_chunking(info.size)
-        .streaming(content.inspect_err(|error| tracing::error!(%error, "a download was cut off")))
+        .streaming(content.inspect_err(|error| tracing::error!(%error, "a download was cut off"))))
 }

@@ -10,10 +10,10 @@ use serde_json::json;
 
 use super::{ApiError, ApiResult, List, Owner};
 use crate::accounts::CallerKind;
-use crate::http::RateLimit;
+use crate::http::{RateLimit, read_body};
 use crate::store::{Access, Level, RunId};
 use crate::tenant::{ErrorCode, OnDisconnect, Quota, RunRequest, Waiting};
-use crate::web::{Paging, Site, read_body};
+use crate::web::{Paging, Site};
 
 /// The access of one run. A misspelled name is refused, since the run would have all of its token's.
 #[derive(Deserialize)]
@@ -51,8 +51,7 @@ async fn run(
     if caller.kind != CallerKind::Session && !held.includes(caller.access) {
         return Err(ApiError::forbidden("a run can have less access than its token, but not more"));
     }
-    let body = read_body(&request, payload.into_inner(), RunRequest::largest_body(site.services.limits())).await;
-    let body = body.map_err(|(status, why)| ApiError::new(status, "invalid_request", why))?;
+    let body = read_body(&request, payload.into_inner(), RunRequest::largest_body(site.services.limits())).await?;
     let arguments = str::from_utf8(&body).map_err(|_| ApiError::bad_request("the body must be JSON, in UTF-8"))?;
     let waiting =
         Waiting { patience: asked.wait.map_or(Duration::MAX, Duration::from_secs), ..OnDisconnect::Cancel.into() };

@@ -16,9 +16,10 @@ use tracing_actix_web::TracingLogger;
 use super::{lifecycle, storage};
 use crate::accounts::Accounts;
 use crate::clock::Clock;
-use crate::config::{PublicUrl, Settings, TlsSettings};
+use crate::config::{Limits, PublicUrl, Settings, TlsSettings};
 use crate::crypto::TLS_PROVIDER;
 use crate::exports::Exports;
+use crate::http::Shares;
 use crate::mcp::{self, Mcp};
 use crate::oauth::{self, OAuth};
 use crate::sandbox::{Confinement, Pool};
@@ -110,6 +111,8 @@ fn serve_doors(parts: &Parts, listener: TcpListener, tls: Option<rustls::ServerC
     let threads = std::thread::available_parallelism()?.get();
     metrics.http_threads.set(threads as i64);
     let Parts { services, accounts, tenants } = parts.clone();
+    let shares = web::Data::new(Shares::new(services.limits()));
+    give_up_on_stalled_readers(&listener, services.limits())?;
     let site =
         web::Data::new(Site { services: services.clone(), accounts: accounts.clone(), tenants: tenants.clone() });
     let oauth = web::Data::new(OAuth::start(services.clone()));
@@ -117,6 +120,7 @@ fn serve_doors(parts: &Parts, listener: TcpListener, tls: Option<rustls::ServerC
     let app = move || {
         App::new()
             .app_data(metrics.clone())
+            .app_data(shares.clone())
             .wrap(from_fn(admit))
             .wrap(TracingLogger::<RequestSpan>::new())
             .configure(|config| mcp::routes(config, mcp.clone()))
@@ -138,6 +142,15 @@ fn serve_doors(parts: &Parts, listener: TcpListener, tls: Option<rustls::ServerC
         Some(tls) => server.listen_rustls_0_23(listener, tls)?.run(),
         None => server.listen(listener)?.run(),
     })
+}
+
+/// The HTTP server waits for ever to write to a client that does not read, so the kernel must end such a connection.
+/// Accepted sockets inherit the option.
+fn give_up_on_stalled_readers(listener: &TcpListener, limits: &Limits) -> std::io::Result<()> {
+    let milliseconds = limits.reply_stall.max(limits.backup_stall).as_millis().min(i32::MAX as u128) as u32;
+    #[cfg(target_os = "linux")]
+    rustix::net::sockopt::set_tcp_user_timeout(listener, milliseconds)?;
+    Ok(())
 }
 
 fn serve_metrics(parts: &Parts, listener: TcpListener) -> std::io::Result<Server> {

@@ -155,6 +155,9 @@ limits! {
         "Give the minute as one number, as in 30 * * * *.";
     scheduled_exports: usize = 16,
         "Scheduled exports under way on one replica", "The others wait", "Spread the schedules over the night.";
+    scheduled_exports_per_user: usize = 4,
+        "One creator's scheduled exports under way on one replica", "Their others wait",
+        "Spread the schedules over the night.";
     export_files: usize = 5,
         "An export's newest executions whose files are kept, besides the last good one", "Deleted",
         "Download it sooner.";
@@ -166,6 +169,24 @@ limits! {
     request_body_time: Duration = seconds(30),
         "How long a client may take to send a request's body", "HTTP 408",
         "Check the network between the client and the gateway.";
+    small_body_size: ByteSize = ByteSize::kib(32),
+        "A request's body from anyone who is not signed in. A longer body counts as large", "HTTP 413",
+        "Sign in first.";
+    large_bodies_size: ByteSize = ByteSize::mib(64),
+        "The large bodies of all requests that are arriving or being answered", "Waits for `queue_wait`, then HTTP 429",
+        "Try again in a few seconds.";
+    large_bodies_per_user: ByteSize = ByteSize::mib(16),
+        "The large bodies of one user's requests", "Waits for `queue_wait`, then HTTP 429",
+        "Send fewer large requests at once.";
+    #[serde(with = "humantime_serde")]
+    reply_stall: Duration = minutes(1),
+        "How long a client may leave a reply unread, or `backup_stall` if that is longer", "The connection is closed",
+        "Check the network between the client and the gateway.";
+    downloads_per_user: usize = 16,
+        "One user's downloads at once", "HTTP 429", "Wait for one to end.";
+    #[serde(with = "humantime_serde")]
+    download_time: Duration = minutes(60),
+        "One download of a file or of the audit log", "It is cut off", "Download it over a faster connection.";
     runs_per_user: usize = 4,
         "One user's runs at once", "Waits for a turn",
         "Wait for your other runs to end, then try again.";
@@ -202,6 +223,9 @@ limits! {
     database_wait: Duration = seconds(5),
         "How long PostgreSQL may take to accept a connection or answer a statement", "HTTP 503",
         "The database does not answer: check it, and the network between.";
+    #[serde(with = "humantime_serde")]
+    database_idle: Duration = minutes(1),
+        "How long an unused connection to PostgreSQL stays open", "Closed", "Another is opened when it is needed.";
     backup_overlap: ByteSize = ByteSize::mib(128),
         "Memory for what changes in sled while a backup is taken", "The backup fails",
         "Too much changed during the backup: take it at a quieter time, or raise limits.backup_overlap.";
@@ -446,6 +470,9 @@ limits! {
     audit_search_time: Duration = seconds(5),
         "The search for one page of the audit log", "The page ends early, and says where to go on",
         "Narrow the search by time, user or kind.";
+    audit_searches_per_user: usize = 2,
+        "One user's searches and downloads of the audit log at once", "Waits for `audit_search_time`, then HTTP 429",
+        "Send one at a time.";
 }
 
 /// A size limit as a length in memory.

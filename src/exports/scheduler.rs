@@ -1,5 +1,6 @@
 //! Fires schedules. Every replica looks, and the store lets one of them have each due time.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,22 +9,33 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::Exports;
 use super::schedule::Schedule;
 use crate::config::reached;
-use crate::store::{Execution, ExportChange, ExportRecord, RunId, StoreResult};
+use crate::keyed_semaphore::KeyedSemaphore;
+use crate::store::{Execution, ExportChange, ExportRecord, RunId, StoreResult, UserId};
 use crate::tenant::{ErrorCode, Report};
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 const SWEEP_EVERY: Duration = Duration::from_secs(60);
-const DUE_AT_ONCE: usize = 200;
+/// Far more than a few workspaces can have, so that theirs cannot hide the others'.
+const DUE_AT_ONCE: usize = 2000;
+
+/// Room for scheduled exports on this replica.
+struct Permits {
+    all: Arc<Semaphore>,
+    by_creator: KeyedSemaphore<UserId>,
+}
 
 impl Exports {
     /// Also sweeps expired results and files. Must be called on an actix arbiter, and never returns.
     pub async fn keep_schedules(self) {
-        let (clock, places) =
-            (&self.services.clock, Arc::new(Semaphore::new(self.services.limits().scheduled_exports)));
+        let clock = &self.services.clock;
+        let permits = Permits {
+            all: Arc::new(Semaphore::new(self.services.limits().scheduled_exports)),
+            by_creator: KeyedSemaphore::new(self.services.limits().scheduled_exports_per_user),
+        };
         let mut swept_at = clock.now();
         loop {
             tokio::time::sleep(LOOK_EVERY).await;
-            let mut outcome = self.fire_due(&places).await;
+            let mut outcome = self.fire_due(&permits).await;
             if clock.has_passed(swept_at, SWEEP_EVERY) {
                 swept_at = clock.now();
                 outcome = outcome.and(self.tenants.sweep().await);
@@ -34,19 +46,32 @@ impl Exports {
         }
     }
 
-    async fn fire_due(&self, places: &Arc<Semaphore>) -> StoreResult<()> {
-        for export in self.services.store.due_exports(self.services.clock.now(), DUE_AT_ONCE).await? {
-            let Ok(place) = places.clone().try_acquire_owned() else {
+    /// Each user's first goes before anyone's second, counting those under way. Among equals, the longest due does.
+    async fn fire_due(&self, permits: &Permits) -> StoreResult<()> {
+        let wanted = if permits.all.available_permits() == 0 { 1 } else { DUE_AT_ONCE };
+        let mut counts = HashMap::new();
+        let mut due = Vec::new();
+        for export in self.services.store.due_exports(self.services.clock.now(), wanted).await? {
+            let count = counts.entry(export.creator).or_insert_with(|| permits.by_creator.held_by(&export.creator));
+            *count += 1;
+            due.push((*count, export));
+        }
+        due.sort_by_key(|(rank, _)| *rank);
+        for (_, export) in due {
+            let Ok(of_all) = permits.all.clone().try_acquire_owned() else {
                 reached!(scheduled_exports);
                 break;
             };
-            self.fire(export, place).await?;
+            match permits.by_creator.try_acquire(export.creator) {
+                Some(of_creator) => self.fire(export, [of_all, of_creator]).await?,
+                None => _ = reached!(scheduled_exports_per_user),
+            }
         }
         Ok(())
     }
 
     /// An export that is running, or that has no room here, stays due.
-    async fn fire(&self, export: ExportRecord, place: OwnedSemaphorePermit) -> StoreResult<()> {
+    async fn fire(&self, export: ExportRecord, permits: [OwnedSemaphorePermit; 2]) -> StoreResult<()> {
         let now = self.services.clock.now();
         let Some(due) = export.next_due.filter(|_| !export.is_running(now)) else { return Ok(()) };
         // Counted from now, so that missed times collapse into this one.
@@ -68,7 +93,7 @@ impl Exports {
             let exports = self.clone();
             actix::spawn(async move {
                 exports.carry_out(export, long).await;
-                drop(place);
+                drop(permits);
             });
         }
         Ok(())

@@ -1,13 +1,18 @@
-//! What every door needs from HTTP: who is asking, from which page, and how to tell them to slow down.
+//! What every door needs from HTTP: who is asking, from which page, how much they may hold, and how to tell
+//! them to slow down.
 
+mod body;
 mod client_ip;
 pub mod cors;
 mod rate_limit;
+mod shares;
 
 use actix_web::HttpRequest;
 use actix_web::http::header::AUTHORIZATION;
+pub use body::{BodyError, Sender, may_be_large, read_body};
 pub use client_ip::{client_ip, client_network};
 pub use rate_limit::RateLimit;
+pub use shares::{Shares, TooMany};
 
 /// What follows `scheme` in the `Authorization` header. Another scheme may be a proxy's, in front of the pages.
 pub fn credentials<'a>(request: &'a HttpRequest, scheme: &str) -> Option<&'a str> {

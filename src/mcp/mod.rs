@@ -19,8 +19,8 @@ use tokio::sync::watch;
 use self::message::{Fault, INTERNAL_ERROR, INVALID_REQUEST, Message, PARSE_ERROR};
 use self::revision::Revision;
 use crate::accounts::{Accounts, Caller};
-use crate::config::reached;
-use crate::http::{cors, credentials};
+use crate::config::{Limits, reached};
+use crate::http::{BodyError, Sender, cors, credentials, read_body};
 use crate::store::{Services, StoreError};
 use crate::tenant::{Report, RunRequest, Tenants};
 
@@ -56,7 +56,8 @@ impl Mcp {
         if request.method() != Method::POST {
             return Err(HttpResponse::MethodNotAllowed().insert_header((header::ALLOW, "POST")).finish());
         }
-        let body = self.read_body(payload).await.map_err(|fault| fault.into_response(None))?;
+        Sender(caller.user).mark(request);
+        let body = self.read_body(request, payload).await.map_err(|fault| fault.into_response(None))?;
         let not_json = |why: &dyn std::fmt::Display| {
             Fault::bad_request(PARSE_ERROR, format!("the body is not JSON: {why}")).into_response(None)
         };
@@ -103,19 +104,21 @@ impl Mcp {
             .json(serde_json::json!({ "error": "invalid_token", "error_description": description })))
     }
 
-    async fn read_body(&self, payload: web::Payload) -> Result<web::Bytes, Fault> {
+    async fn read_body(&self, request: &HttpRequest, payload: web::Payload) -> Result<web::Bytes, Fault> {
         let limits = self.services.limits();
-        let most = RunRequest::largest_body(limits);
-        let too_large = |_| {
-            reached!(input_size);
-            let (input, code) = (limits.input_size, limits.code_characters);
-            let message = format!("the request is too large: input may be {input}, and code {code} characters");
-            Fault::new(StatusCode::PAYLOAD_TOO_LARGE, INVALID_REQUEST, message)
-        };
-        let body = tokio::time::timeout(limits.request_body_time, payload.to_bytes_limited(most)).await;
-        let body = body.inspect_err(|_| _ = reached!(request_body_time));
-        let body = body.map_err(|_| Fault::new(StatusCode::REQUEST_TIMEOUT, PARSE_ERROR, "the body did not arrive"))?;
-        body.map_err(too_large)?.map_err(|_| Fault::bad_request(PARSE_ERROR, "the body was cut off"))
+        let body = read_body(request, payload.into_inner(), RunRequest::largest_body(limits)).await;
+        body.map_err(|error| match error {
+            BodyError::TooLarge(_) => {
+                reached!(input_size);
+                let Limits { input_size, code_characters, .. } = limits;
+                let message = format!(
+                    "the request is too large: input may be {input_size}, and code {code_characters} characters"
+                );
+                Fault::new(error.status(), INVALID_REQUEST, message)
+            }
+            BodyError::NoRoom(_) => Fault::new(error.status(), INVALID_REQUEST, error.to_string()),
+            BodyError::CutOff | BodyError::Late => Fault::new(error.status(), PARSE_ERROR, error.to_string()),
+        })
     }
 
     async fn serve_batch(

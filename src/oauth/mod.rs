@@ -26,9 +26,8 @@ use self::documents::Documents;
 use self::error::OAuthError;
 use self::registrar::Registrar;
 use crate::config::limits::bytes;
-use crate::http::cors;
+use crate::http::{cors, read_body};
 use crate::store::Services;
-use crate::web::read_body;
 
 const SCOPE: &str = "sz:call";
 
@@ -68,7 +67,7 @@ async fn endpoint(
             return Ok(HttpResponse::MethodNotAllowed().insert_header((header::ALLOW, "POST")).finish());
         }
         let body = read_body(&request, payload.into_inner(), bytes(oauth.services.limits().oauth_request_size)).await;
-        let body = body.map_err(|(status, why)| OAuthError::Http(status, why))?;
+        let body = body.map_err(|error| OAuthError::Http(error.status(), error.to_string()))?;
         serve(oauth, &request, String::from_utf8_lossy(&body).trim_start_matches('\u{feff}')).await
     };
     let answer = async || answer.await.unwrap_or_else(OAuthError::into_response);

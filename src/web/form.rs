@@ -8,8 +8,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::format::sentence;
-use super::{PageError, Site, csrf};
+use super::{PageError, Site, csrf, session};
 use crate::config::limits::bytes;
+use crate::http::{Sender, may_be_large, read_body};
 
 /// A posted form whose CSRF token was right. Its template has `{% call ui::csrf(page) %}{% endcall %}`.
 pub struct Form<T>(pub T);
@@ -30,36 +31,24 @@ impl<T: DeserializeOwned> FromRequest for Form<T> {
     fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
         let (request, payload) = (request.clone(), payload.take());
         Box::pin(async move {
+            if may_be_large(&request)
+                && let Some((caller, _)) = session(&request).await?
+            {
+                Sender(caller.user).mark(&request);
+            }
             let most = bytes(Site::of(&request).services.limits().form_size);
-            let body = read_body(&request, payload, most).await.map_err(|(status, why)| PageError::new(status, why))?;
+            let body =
+                read_body(&request, payload, most).await.map_err(|error| PageError::new(error.status(), error))?;
             let text = String::from_utf8_lossy(&body);
             if !web::Query::<Token>::from_query(&text).is_ok_and(|token| csrf::is_genuine(&request, &token.csrf)) {
                 return Err(PageError::forbidden(
                     "this form is out of date, or cookies are blocked. Go back, reload the page and try again",
                 ));
             }
-            let fields: Vec<_> = text.split('&').filter(|pair| !pair.starts_with("csrf=")).collect();
+            let fields: Vec<_> =
+                text.split('&').filter(|pair| !pair.is_empty() && !pair.starts_with("csrf=")).collect();
             web::Query::from_query(&fields.join("&")).map(|fields| Form(fields.0)).map_err(PageError::bad_request)
         })
-    }
-}
-
-/// Reads at most `most` bytes, within the time that a client has to send them.
-pub async fn read_body(
-    request: &HttpRequest,
-    mut payload: Payload,
-    most: usize,
-) -> Result<web::Bytes, (StatusCode, String)> {
-    let read =
-        async { web::Payload::from_request(request, &mut payload).await.ok()?.to_bytes_limited(most).await.into() };
-    match tokio::time::timeout(Site::of(request).services.limits().request_body_time, read).await {
-        Ok(Some(Ok(Ok(body)))) => Ok(body),
-        Ok(Some(Err(_))) => Err((
-            StatusCode::PAYLOAD_TOO_LARGE,
-            format!("the request is larger than {}", bytesize::ByteSize(most as u64)),
-        )),
-        Ok(_) => Err((StatusCode::BAD_REQUEST, "the request was cut off".into())),
-        Err(_) => Err((StatusCode::REQUEST_TIMEOUT, "the request's body did not arrive".into())),
     }
 }
 

@@ -38,7 +38,7 @@ use actix_web::{HttpRequest, web};
 
 pub use self::assets::asset;
 pub use self::error::{PageError, PageResult};
-pub use self::form::{Form, Nothing, Problem, read_body};
+pub use self::form::{Form, Nothing, Problem};
 pub use self::page::Page;
 pub use self::paging::{Pager, Paging};
 pub use self::refusal::Refusal;

@@ -16,5 +16,6 @@ mod oauth;
 mod operations;
 mod pages;
 mod safety;
+mod shares;
 mod simulator;
 mod storage;

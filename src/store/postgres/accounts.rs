@@ -28,9 +28,7 @@ const ERASERS: &[&str] = &[
 impl PostgresStore {
     /// Accounts and links change one at a time, since their rules span users: the last admin, the last operator.
     pub(super) async fn begin_with_accounts(&self) -> StoreResult<Lease> {
-        let mut tx = self.begin().await?;
-        tx.lock("accounts", []);
-        Ok(tx)
+        self.begin_locked("accounts", []).await
     }
 }
 
@@ -151,8 +149,8 @@ impl AccountStore for PostgresStore {
     }
 
     async fn erase_user(&self, id: UserId) -> StoreResult<()> {
-        let (_outdating, mut tx) = (self.recent.outdate(id), self.begin().await?);
-        tx.lock_user(id);
+        let _outdating = self.recent.outdate(id);
+        let mut tx = self.begin_for_user(id).await?;
         ERASERS.iter().for_each(|sql| tx.queue(sql, params![id]));
         tx.commit().await?;
         self.erase_audit(id).await

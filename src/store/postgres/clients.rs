@@ -28,8 +28,7 @@ impl ClientStore for PostgresStore {
         now: Timestamp,
         limit: u32,
     ) -> StoreResult<Admission> {
-        let mut tx = self.begin().await?;
-        tx.lock("registrations", network.to_string());
+        let mut tx = self.begin_locked("registrations", network.to_string()).await?;
         let before =
             tx.record("SELECT record FROM registrations WHERE network = $1", params![network.to_string()]).await?;
         let admission = before.unwrap_or(RegistrationCount::none(network)).admit(now, limit);

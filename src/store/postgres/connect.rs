@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::path::Path;
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
@@ -15,6 +16,7 @@ use tokio_postgres::config::{SslMode, TargetSessionAttrs};
 use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::verify_ca::AuthorityVerifier;
 use crate::config::Settings;
 use crate::crypto::TLS_PROVIDER;
 use crate::store::StoreError;
@@ -28,14 +30,17 @@ pub struct Database {
     tls: MakeRustlsConnect,
     pub(super) connections: usize,
     pub(super) wait: Duration,
+    pub(super) idle: Duration,
 }
 
 impl Database {
     /// `None` if the settings choose sled.
     pub fn of(settings: &Settings) -> anyhow::Result<Option<Database>> {
         let Some(url) = &settings.database_url else { return Ok(None) };
-        // The client has no names for the verifying modes, and here every mode but `disable` verifies.
         let url = url.expose().trim_start_matches('\u{feff}').trim();
+        // Anyone can have a certificate from a public authority, so with those the name is checked all the same.
+        let takes_any_name = url.contains("sslmode=verify-ca") && settings.database_ca_file.is_some();
+        // The client has no names for the verifying modes, and here every mode but `disable` verifies.
         let url = url.replace("sslmode=verify-full", "sslmode=require").replace("sslmode=verify-ca", "sslmode=require");
         let mut config = url.parse::<Config>().ok().filter(|config| !config.get_hosts().is_empty()).ok_or(anyhow!(
             "database_url must look like postgres://user:password@host:5432/name, with any of @ : / ? # % in the \
@@ -47,9 +52,18 @@ impl Database {
         config.application_name(APPLICATION);
 
         let tls = ClientConfig::builder_with_provider(TLS_PROVIDER.clone()).with_safe_default_protocol_versions()?;
-        let tls = tls.with_root_certificates(roots(settings.database_ca_file.as_deref())?).with_no_client_auth();
-        let (connections, wait) = (settings.limits.database_connections, settings.limits.database_wait);
-        Ok(Some(Database { config, tls: MakeRustlsConnect::new(tls), connections, wait }))
+        let roots = roots(settings.database_ca_file.as_deref())?;
+        let tls = match takes_any_name {
+            true => tls.dangerous().with_custom_certificate_verifier(Arc::new(AuthorityVerifier(roots))),
+            false => tls.with_root_certificates(roots),
+        };
+        Ok(Some(Database {
+            config,
+            tls: MakeRustlsConnect::new(tls.with_no_client_auth()),
+            connections: settings.limits.database_connections,
+            wait: settings.limits.database_wait,
+            idle: settings.limits.database_idle,
+        }))
     }
 
     /// Refuses a session that begins read-only, since it can stay so after the database takes writes again.
@@ -95,7 +109,8 @@ pub(super) fn describe(error: &tokio_postgres::Error) -> String {
     match cause.contains("TLS") {
         true => format!(
             "{cause}. The database's certificate must name the host in database_url, and come from a public authority \
-             or the one in database_ca_file. To go without TLS, add sslmode=disable to database_url"
+             or the one in database_ca_file. With that file and sslmode=verify-ca in database_url, it may name any \
+             host. To go without TLS, use sslmode=disable"
         ),
         false => format!("cannot use the database: {cause}"),
     }

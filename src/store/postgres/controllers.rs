@@ -24,6 +24,7 @@ pub(super) fn put_document(tx: &mut Lease, hash: Digest, content: &Bytes) {
 }
 
 impl PostgresStore {
+    /// `tx` must hold the user's lock.
     async fn amend(
         &self,
         mut tx: Lease,
@@ -32,7 +33,6 @@ impl PostgresStore {
         change: impl FnOnce(&mut ControllerRecord),
     ) -> StoreResult<Option<ControllerRecord>> {
         let _outdating = self.recent.outdate(user);
-        tx.lock_user(user);
         let mut record = tx.record::<ControllerRecord>(CONTROLLER, params![user]).await?;
         if let Some(record) = record.as_mut().filter(|record| record.revision == revision) {
             change(record);
@@ -57,8 +57,8 @@ impl ControllerStore for PostgresStore {
         user: UserId,
         new: Option<&ControllerRecord>,
     ) -> StoreResult<Option<ControllerRecord>> {
-        let (_outdating, mut tx) = (self.recent.outdate(user), self.begin().await?);
-        tx.lock_user(user);
+        let _outdating = self.recent.outdate(user);
+        let mut tx = self.begin_for_user(user).await?;
         let old = tx.record("DELETE FROM controllers WHERE user_id = $1 RETURNING record", params![user]).await?;
         if let Some(new) = new {
             put(&mut tx, user, new);
@@ -74,7 +74,7 @@ impl ControllerStore for PostgresStore {
     ) -> StoreResult<Option<ControllerRecord>> {
         let mut old = None;
         let revise = |record: &mut ControllerRecord| old = Some(std::mem::replace(record, new.clone()));
-        self.amend(self.begin().await?, user, revision, revise).await?;
+        self.amend(self.begin_for_user(user).await?, user, revision, revise).await?;
         Ok(old)
     }
 
@@ -84,7 +84,8 @@ impl ControllerStore for PostgresStore {
         revision: Revision,
         checkup: &Checkup,
     ) -> StoreResult<Option<ControllerRecord>> {
-        self.amend(self.begin().await?, user, revision, |record| record.checkup = Some(checkup.clone())).await
+        self.amend(self.begin_for_user(user).await?, user, revision, |record| record.checkup = Some(checkup.clone()))
+            .await
     }
 
     async fn swap_ticket(
@@ -94,11 +95,11 @@ impl ControllerStore for PostgresStore {
         expected: Option<&TicketRecord>,
         new: &TicketRecord,
     ) -> StoreResult<Option<ControllerRecord>> {
-        self.amend(self.begin().await?, user, revision, |record| record.swap_ticket(expected, new)).await
+        self.amend(self.begin_for_user(user).await?, user, revision, |record| record.swap_ticket(expected, new)).await
     }
 
     async fn mark_logon_refused(&self, user: UserId, revision: Revision) -> StoreResult<Option<ControllerRecord>> {
-        self.amend(self.begin().await?, user, revision, |record| record.logon_refused = true).await
+        self.amend(self.begin_for_user(user).await?, user, revision, |record| record.logon_refused = true).await
     }
 
     async fn attach_document(
@@ -109,9 +110,8 @@ impl ControllerStore for PostgresStore {
         document: DocumentRecord,
         content: Bytes,
     ) -> StoreResult<Option<ControllerRecord>> {
-        let mut tx = self.begin().await?;
         // Held until it is recorded who has the document, so that no sweep takes it in between.
-        tx.lock("documents", []);
+        let mut tx = self.begin_locked("documents", []).await?;
         // The table grows only here, so sweeping here bounds it.
         if tx.rows("SELECT FROM documents WHERE hash = $1", params![document.hash]).await?.is_empty() {
             let unused =
@@ -119,6 +119,7 @@ impl ControllerStore for PostgresStore {
             tx.queue(unused, params![]);
             put_document(&mut tx, document.hash, &content);
         }
+        tx.lock_user(user);
         self.amend(tx, user, revision, |record| _ = record.documents.insert(surface, document)).await
     }
 

@@ -36,8 +36,7 @@ impl ExportStore for PostgresStore {
         program: &Sealed,
         most: usize,
     ) -> StoreResult<Result<(), ExportConflict>> {
-        let mut tx = self.begin().await?;
-        tx.lock("exports", export.workspace);
+        let mut tx = self.begin_locked("exports", export.workspace).await?;
         tx.queue(NAMED, params![export.workspace, export.name]);
         tx.queue("SELECT FROM exports WHERE workspace = $1", params![export.workspace]);
         let [named, all] = tx.send().await?;
@@ -66,7 +65,7 @@ impl ExportStore for PostgresStore {
         id: ExportId,
         change: &ExportChange,
     ) -> StoreResult<Result<(ExportRecord, ExportAllowance), ExportConflict>> {
-        let mut tx = self.begin().await?;
+        let mut tx = self.begin_locked("export", id).await?;
         tx.queue("SELECT record FROM exports WHERE id = $1 FOR UPDATE", params![id]);
         tx.queue("SELECT a.record FROM export_allowances a JOIN exports USING (workspace) WHERE id = $1", params![id]);
         let [export, allowance] = tx.send().await?;

@@ -26,8 +26,7 @@ pub(super) fn put_chunk(tx: &mut Lease, file: FileId, position: u32, chunk: &Sea
 impl PostgresStore {
     /// The file, and the room that its owner's other files take.
     async fn lock_file(&self, owner: UserId, id: FileId) -> StoreResult<(Lease, Option<FileRecord>, u64)> {
-        let mut tx = self.begin().await?;
-        tx.lock("files", owner);
+        let mut tx = self.begin_locked("files", owner).await?;
         tx.queue("SELECT record FROM files WHERE user_id = $1 AND id = $2 FOR UPDATE", params![owner, id]);
         tx.queue(
             "SELECT coalesce(sum(footprint), 0)::bigint FROM files WHERE user_id = $1 AND id <> $2",

@@ -37,8 +37,7 @@ fn renew(tx: &mut Lease, grant: TokenRecord, pair: Pair, access_tokens: usize) {
 impl GrantStore for PostgresStore {
     async fn add_code(&self, hash: Digest, code: &CodeRecord, most: usize) -> StoreResult<bool> {
         let TokenRecord { user, ref client, .. } = code.grant;
-        let mut tx = self.begin().await?;
-        tx.lock_user(user);
+        let mut tx = self.begin_for_user(user).await?;
         tx.queue(tokens::USER_EXISTS, params![user]);
         let sql = "SELECT record FROM clients WHERE id = $1 AND expires_at IS NOT NULL FOR UPDATE";
         tx.queue(sql, params![client.as_ref().map(|client| &client.id)]);
@@ -66,8 +65,8 @@ impl GrantStore for PostgresStore {
         let Some(CodeRecord { grant: TokenRecord { user, id, .. }, .. }) = self.code(hash).await? else {
             return Ok(Redemption::Unknown);
         };
-        let (_outdating, mut tx) = (self.recent.outdate(user), self.begin().await?);
-        tx.lock_user(user);
+        let _outdating = self.recent.outdate(user);
+        let mut tx = self.begin_for_user(user).await?;
         tx.queue(CODE, params![hash]);
         tx.queue(tokens::OF_USER, params![user]);
         let [code, held] = tx.send().await?;
@@ -89,7 +88,7 @@ impl GrantStore for PostgresStore {
 
     async fn rotate(&self, rotation: &Rotation) -> StoreResult<Rotated> {
         let Rotation { presented, next, ref successor, access_tokens, .. } = *rotation;
-        let mut tx = self.begin().await?;
+        let mut tx = self.begin_locked("token family", next.family.0).await?;
         tx.queue("SELECT record, refresh FROM tokens WHERE family = $1 FOR UPDATE", params![next.family]);
         // A statement of its own, so that it sees what the last holder of the row wrote.
         tx.queue(

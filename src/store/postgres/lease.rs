@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use tokio_postgres::Row;
 use tokio_postgres::types::FromSqlOwned;
 
-use super::pool::{Connection, Pool};
+use super::pool::{Connection, Pool, Pooled};
 use super::values::{Params, json, params};
 use crate::config::reached;
 use crate::crypto::Digest;
@@ -21,13 +21,19 @@ use crate::telemetry::DATABASE_ROUND_TRIPS;
 /// For migrations, backups and restores, whose statements take as long as the data needs.
 const LONG_PATIENCE: Duration = Duration::from_secs(3600);
 
+/// For whatever counts or adds to a user's rows.
+pub(super) const USER_LOCK: &str = "user";
+
 /// A transaction that is dropped without [`Lease::commit`] is rolled back.
 pub(super) struct Lease {
     pool: Arc<Pool>,
     /// `None` once the connection has gone silent.
-    held: Option<(Connection, OwnedSemaphorePermit)>,
+    held: Option<Pooled>,
+    /// Keeps this replica's other callers for the same lock from taking a connection.
+    turn: Option<OwnedSemaphorePermit>,
     queued: Vec<(&'static str, Params)>,
     in_transaction: bool,
+    is_streaming: bool,
     patience: Duration,
 }
 
@@ -35,15 +41,28 @@ pub(super) struct Lease {
 type Answer<T> = Option<Result<T, tokio_postgres::Error>>;
 
 impl Lease {
-    pub(super) fn new(pool: Arc<Pool>, connection: Connection, turn: OwnedSemaphorePermit) -> Lease {
+    pub(super) fn new(pool: Arc<Pool>, connection: Pooled) -> Lease {
         let patience = pool.patience();
-        Lease { pool, held: Some((connection, turn)), queued: Vec::new(), in_transaction: false, patience }
+        Lease {
+            pool,
+            held: Some(connection),
+            turn: None,
+            queued: Vec::new(),
+            in_transaction: false,
+            is_streaming: false,
+            patience,
+        }
     }
 
     /// At this level each statement sees all that was committed before it began, so a read that follows a lock is
     /// current.
     pub(super) fn begin(self) -> Lease {
         self.begin_as("BEGIN ISOLATION LEVEL READ COMMITTED")
+    }
+
+    pub(super) fn in_turn(mut self, turn: OwnedSemaphorePermit) -> Lease {
+        self.turn = Some(turn);
+        self
     }
 
     pub(super) fn begin_as(mut self, sql: &'static str) -> Lease {
@@ -61,13 +80,12 @@ impl Lease {
 
     /// Waits for other replicas' transactions that hold the same lock. Unlike a row's, it needs no row.
     pub(super) fn lock(&mut self, subject: &str, key: impl AsRef<[u8]>) {
-        let [a, b, c, d, e, f, g, h, ..] = Digest::of([subject.as_bytes(), b"\0", key.as_ref()].concat()).0;
-        self.queue("SELECT pg_advisory_xact_lock($1)", params![i64::from_be_bytes([a, b, c, d, e, f, g, h])]);
+        self.queue("SELECT pg_advisory_xact_lock($1)", params![lock_number(subject, key)]);
     }
 
-    /// For whatever counts or adds to a user's rows.
+    /// For a transaction that has begun with another lock.
     pub(super) fn lock_user(&mut self, user: UserId) {
-        self.lock("user", user);
+        self.lock(USER_LOCK, user);
     }
 
     pub(super) fn queue(&mut self, sql: &'static str, params: Params) {
@@ -115,15 +133,15 @@ impl Lease {
     pub(super) async fn each(&mut self, sql: &str, mut take: impl FnMut(&Row) -> StoreResult<()>) -> StoreResult<()> {
         self.send::<0>().await?;
         // Until the last row has come, the connection is no use to anyone else.
-        let (connection, turn) = self.held.take().ok_or_else(silent)?;
+        self.is_streaming = true;
         DATABASE_ROUND_TRIPS.inc();
-        let rows =
-            timeout(self.patience, connection.client.query_raw(sql, [0i64; 0])).await.map_err(|_| silent())??;
+        let rows = timeout(self.patience, self.connection()?.client.query_raw(sql, [0i64; 0])).await;
+        let rows = rows.map_err(|_| silent())??;
         let mut rows = std::pin::pin!(rows);
         while let Some(row) = timeout(self.patience, rows.try_next()).await.map_err(|_| silent())?? {
             take(&row)?;
         }
-        self.held = Some((connection, turn));
+        self.is_streaming = false;
         Ok(())
     }
 
@@ -143,13 +161,17 @@ impl Lease {
     }
 
     fn connection(&mut self) -> StoreResult<&mut Connection> {
-        self.held.as_mut().map(|(connection, _)| connection).ok_or_else(silent)
+        self.held.as_deref_mut().ok_or_else(silent)
     }
 
     fn judge<T>(&mut self, answer: Answer<T>) -> StoreResult<T> {
-        if answer.is_none() {
-            self.held = None;
-            self.pool.distrust();
+        match answer {
+            Some(Ok(_)) => self.pool.note_answer(),
+            Some(Err(_)) => {}
+            None => {
+                drop(self.held.take().map(Pooled::take));
+                self.pool.distrust();
+            }
         }
         Ok(answer.ok_or_else(silent)??)
     }
@@ -157,10 +179,18 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if let Some((connection, turn)) = self.held.take().filter(|(connection, _)| !connection.client.is_closed()) {
-            self.pool.take_back(connection, turn, self.in_transaction);
+        let Some(connection) = self.held.take() else { return };
+        if self.is_streaming || connection.client.is_closed() {
+            drop(Pooled::take(connection));
+        } else if self.in_transaction {
+            self.pool.roll_back(connection);
         }
     }
+}
+
+pub(super) fn lock_number(subject: &str, key: impl AsRef<[u8]>) -> i64 {
+    let [a, b, c, d, e, f, g, h, ..] = Digest::of([subject.as_bytes(), b"\0", key.as_ref()].concat()).0;
+    i64::from_be_bytes([a, b, c, d, e, f, g, h])
 }
 
 fn silent() -> StoreError {

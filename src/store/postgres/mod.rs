@@ -23,6 +23,7 @@ mod schema;
 mod sessions;
 mod tokens;
 mod values;
+mod verify_ca;
 
 use std::sync::Arc;
 
@@ -31,19 +32,23 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 
 pub use self::connect::Database;
-use self::lease::Lease;
+use self::lease::{Lease, USER_LOCK, lock_number};
 use self::pool::Pool;
 use self::recent::Recent;
 use self::values::{Params, params};
 use super::backup::Writer;
-use super::{MasterKeys, OpenError, Store, StoreError, StoreResult};
+use super::{MasterKeys, OpenError, Store, StoreError, StoreResult, UserId};
+use crate::config::reached;
 use crate::crypto::Vault;
+use crate::keyed_semaphore::KeyedSemaphore;
 
 /// Rows that one statement of a sweep removes, so that none runs for long.
 const BATCH: usize = 1000;
 
 pub struct PostgresStore {
     pool: Arc<Pool>,
+    /// For each lock, the one caller of this replica that may ask the database for it.
+    lock_turns: KeyedSemaphore<i64>,
     recent: Recent,
 }
 
@@ -57,7 +62,11 @@ impl PostgresStore {
 
     /// Checks and changes nothing, which is all that a backup needs.
     pub fn connect(database: Database) -> Result<PostgresStore, OpenError> {
-        Ok(PostgresStore { pool: Pool::start(database)?, recent: Recent::default() })
+        Ok(PostgresStore {
+            pool: Pool::start(database)?,
+            lock_turns: KeyedSemaphore::new(1),
+            recent: Recent::default(),
+        })
     }
 
     /// For one statement.
@@ -67,6 +76,20 @@ impl PostgresStore {
 
     async fn begin(&self) -> StoreResult<Lease> {
         Ok(self.lease().await?.begin())
+    }
+
+    /// Begins with a lock. Callers queue for it here, since in the database each would hold a connection to wait.
+    async fn begin_locked(&self, subject: &str, key: impl AsRef<[u8]>) -> StoreResult<Lease> {
+        let turn = self.lock_turns.acquire(lock_number(subject, &key), 1);
+        let turn = tokio::time::timeout(self.pool.patience(), turn).await;
+        let turn = turn.map_err(|_| StoreError::new(reached!(database_wait)))?;
+        let mut tx = self.begin().await?.in_turn(turn);
+        tx.lock(subject, key);
+        Ok(tx)
+    }
+
+    async fn begin_for_user(&self, user: UserId) -> StoreResult<Lease> {
+        self.begin_locked(USER_LOCK, user).await
     }
 
     async fn record<T: DeserializeOwned>(&self, sql: &'static str, params: Params) -> StoreResult<Option<T>> {

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::io;
 use std::sync::{Arc, mpsc};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use deadpool::managed::{self, Manager, Metrics, Object, PoolError, QueueMode, RecycleError, RecycleResult};
 use parking_lot::Mutex;
 use tokio::runtime::{Builder, Handle};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
-use tokio::time::{sleep, timeout, timeout_at};
+use tokio::sync::oneshot;
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Statement};
 
@@ -20,16 +21,14 @@ use crate::store::{StoreError, StoreResult};
 /// While the database is away, one caller in this time tries it, and the others are refused at once.
 const RETRY_EVERY: Duration = Duration::from_millis(250);
 
-/// How long the pool stays smaller by one, after the server had no room for another connection.
-const SHRINK_FOR: Duration = Duration::from_secs(2);
+/// How long the server is not asked again, after it had no room for another connection.
+const FULL_FOR: Duration = Duration::from_secs(2);
+
+/// How often a caller looks for an idle connection meanwhile.
+const LOOK_EVERY: Duration = Duration::from_millis(5);
 
 pub(super) struct Pool {
-    database: Database,
-    runtime: Handle,
-    turns: Arc<Semaphore>,
-    idle: Mutex<Vec<Connection>>,
-    /// Each connection holds a clone, from the moment that it is dialled.
-    census: Arc<()>,
+    connections: managed::Pool<Dialler>,
     /// When it was last tried, and why that failed.
     outage: Mutex<Option<(Instant, String)>>,
     _keeps_thread: oneshot::Sender<()>,
@@ -39,46 +38,104 @@ pub(super) struct Connection {
     pub(super) client: Client,
     pub(super) prepared: HashMap<&'static str, Statement>,
     _keeps_open: oneshot::Sender<()>,
-    _counted: Arc<()>,
+}
+
+/// Goes back to the pool when it is dropped.
+pub(super) type Pooled = Object<Dialler>;
+
+pub(super) struct Dialler {
+    database: Database,
+    runtime: Handle,
+    /// When the server last had no room, and its words.
+    full: Mutex<Option<(Instant, String)>>,
+}
+
+pub(super) enum DialError {
+    Full(String),
+    Silent,
+    Failed(String),
+}
+
+impl Manager for Dialler {
+    type Type = Connection;
+    type Error = DialError;
+
+    async fn create(&self) -> Result<Connection, DialError> {
+        if let Some((_, cause)) = self.full.lock().as_ref().filter(|(since, _)| since.elapsed() < FULL_FOR) {
+            return Err(DialError::Full(cause.clone()));
+        }
+        let database = self.database.clone();
+        let dialled = self.runtime.spawn(async move { timeout(database.wait, database.dial()).await });
+        match dialled.await.map_err(|panic| DialError::Failed(panic.to_string()))? {
+            Ok(Ok((client, _keeps_open))) => Ok(Connection { client, prepared: HashMap::new(), _keeps_open }),
+            Ok(Err(error)) if error.code() == Some(&SqlState::TOO_MANY_CONNECTIONS) => {
+                let cause = describe(&error);
+                tracing::warn!(
+                    cause,
+                    "no room for another connection: raise max_connections, or lower limits.database_connections"
+                );
+                *self.full.lock() = Some((Instant::now(), cause.clone()));
+                Err(DialError::Full(cause))
+            }
+            Ok(Err(error)) => Err(DialError::Failed(describe(&error))),
+            Err(_) => Err(DialError::Silent),
+        }
+    }
+
+    async fn recycle(&self, connection: &mut Connection, _: &Metrics) -> RecycleResult<DialError> {
+        if connection.client.is_closed() { Err(RecycleError::message("closed")) } else { Ok(()) }
+    }
 }
 
 impl Pool {
     pub(super) fn start(database: Database) -> io::Result<Arc<Pool>> {
         let runtime = Builder::new_current_thread().enable_all().build()?;
-        let (handle, (_keeps_thread, dropped)) = (runtime.handle().clone(), oneshot::channel());
+        let size = database.connections;
+        let dialler = Dialler { database, runtime: runtime.handle().clone(), full: Mutex::default() };
+        // The newest first, so that those which a quiet time does not need stay idle, and are closed.
+        let connections = managed::Pool::builder(dialler).max_size(size).queue_mode(QueueMode::Lifo);
+        let connections = connections.build().map_err(io::Error::other)?;
+        runtime.spawn(close_idle(connections.clone()));
+        let (_keeps_thread, dropped) = oneshot::channel();
         std::thread::Builder::new().name("store-database".into()).spawn(move || runtime.block_on(dropped))?;
-        let (turns, (idle, census, outage)) = (Arc::new(Semaphore::new(database.connections)), Default::default());
-        Ok(Arc::new(Pool { database, runtime: handle, turns, idle, census, outage, _keeps_thread }))
+        Ok(Arc::new(Pool { connections, outage: Mutex::default(), _keeps_thread }))
     }
 
     pub(super) fn wait_for<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> T {
         let (done, result) = mpsc::channel();
-        self.runtime.spawn(async move { drop(done.send(work.await)) });
+        self.connections.manager().runtime.spawn(async move { drop(done.send(work.await)) });
         result.recv().expect("the thread lives as long as the pool")
     }
 
     pub(super) fn patience(&self) -> Duration {
-        self.database.wait
+        self.connections.manager().database.wait
     }
 
     pub(super) async fn lease(self: &Arc<Self>) -> StoreResult<Lease> {
         self.refuse_in_outage()?;
-        let deadline = tokio::time::Instant::now() + self.patience();
+        let deadline = Instant::now() + self.patience();
         loop {
-            let turn = timeout_at(deadline, self.turns.clone().acquire_owned()).await;
-            let turn = turn.map_err(|_| StoreError::new(reached!(database_connections)))?.map_err(StoreError::new)?;
-            let mut open = std::iter::from_fn(|| self.idle.lock().pop()).find(|idle| !idle.client.is_closed());
-            if open.is_none() {
-                open = self.connect().await?;
+            let error = match timeout_at(deadline, self.connections.get()).await {
+                Ok(Ok(connection)) => return Ok(Lease::new(self.clone(), connection)),
+                Ok(Err(PoolError::Backend(error))) => error,
+                Ok(Err(_)) => return Err(StoreError::new("the pool of connections is closed")),
+                // With none open, the time went on dialling.
+                Err(_) if self.connections.status().size == 0 => DialError::Silent,
+                Err(_) => return Err(StoreError::new(reached!(database_connections))),
+            };
+            let cause = match error {
+                DialError::Full(_) if Instant::now() + 2 * LOOK_EVERY < deadline => {
+                    sleep(LOOK_EVERY).await;
+                    continue;
+                }
+                DialError::Full(cause) | DialError::Failed(cause) => cause,
+                DialError::Silent => reached!(database_wait).to_owned(),
+            };
+            // While another connection is open, in use or idle, the database is not away.
+            if self.connections.status().size == 0 {
+                *self.outage.lock() = Some((Instant::now(), cause.clone()));
             }
-            if let Some(connection) = open {
-                return Ok(Lease::new(self.clone(), connection, turn));
-            }
-            // With this turn out of use, callers queue for the connections that are open.
-            self.runtime.spawn(async move {
-                sleep(SHRINK_FOR).await;
-                drop(turn);
-            });
+            return Err(StoreError::new(cause));
         }
     }
 
@@ -91,52 +148,30 @@ impl Pool {
         Ok(())
     }
 
-    /// `None` if the server has no room for another, but this pool has some to wait for.
-    async fn connect(&self) -> StoreResult<Option<Connection>> {
-        let (database, patience, _counted) = (self.database.clone(), self.patience(), self.census.clone());
-        let dialled = self.runtime.spawn(async move { timeout(patience, database.dial()).await });
-        let (cause, is_full) = match dialled.await.map_err(StoreError::new)? {
-            Ok(Ok((client, _keeps_open))) => {
-                *self.outage.lock() = None;
-                return Ok(Some(Connection { client, prepared: HashMap::new(), _keeps_open, _counted }));
-            }
-            Ok(Err(error)) => (describe(&error), error.code() == Some(&SqlState::TOO_MANY_CONNECTIONS)),
-            Err(_) => (reached!(database_wait).to_owned(), false),
-        };
-        drop(_counted);
-        // While another connection is open, in use or idle, the database is not away.
-        let is_alone = Arc::strong_count(&self.census) == 1;
-        if is_full && !is_alone {
-            tracing::warn!(
-                cause,
-                "no room for another connection: raise max_connections, or lower limits.database_connections"
-            );
-            return Ok(None);
-        }
-        if is_alone || cause == crate::config::ADVICE.database_wait {
-            self.idle.lock().clear();
-            *self.outage.lock() = Some((Instant::now(), cause.clone()));
-        }
-        Err(StoreError::new(cause))
+    pub(super) fn note_answer(&self) {
+        *self.outage.lock() = None;
     }
 
     /// After one connection has gone silent, the idle ones would each cost a caller the same wait.
     pub(super) fn distrust(&self) {
-        self.idle.lock().clear();
+        self.connections.retain(|_, _| false);
     }
 
-    pub(super) fn take_back(self: &Arc<Self>, connection: Connection, turn: OwnedSemaphorePermit, roll_back: bool) {
-        if !roll_back {
-            *self.outage.lock() = None;
-            return self.idle.lock().push(connection);
-        }
-        let pool = self.clone();
-        self.runtime.spawn(async move {
+    pub(super) fn roll_back(&self, connection: Pooled) {
+        let patience = self.patience();
+        self.connections.manager().runtime.spawn(async move {
             crate::telemetry::DATABASE_ROUND_TRIPS.inc();
-            if let Ok(Ok(())) = timeout(pool.patience(), connection.client.batch_execute("ROLLBACK")).await {
-                pool.idle.lock().push(connection);
+            if !matches!(timeout(patience, connection.client.batch_execute("ROLLBACK")).await, Ok(Ok(()))) {
+                drop(Object::take(connection));
             }
-            drop(turn);
         });
+    }
+}
+
+async fn close_idle(connections: managed::Pool<Dialler>) {
+    let after = connections.manager().database.idle;
+    loop {
+        sleep((after / 4).max(Duration::from_millis(10))).await;
+        connections.retain(|_, metrics| metrics.last_used() < after);
     }
 }

@@ -15,8 +15,7 @@ pub(super) fn put(tx: &mut Lease, user: UserId, quota: QuotaRecord) {
 
 impl PostgresStore {
     async fn lock_quota(&self, user: UserId) -> StoreResult<(Lease, QuotaRecord)> {
-        let mut tx = self.begin().await?;
-        tx.lock_user(user);
+        let mut tx = self.begin_for_user(user).await?;
         let quota = tx.record(QUOTA, params![user]).await?.unwrap_or_default();
         Ok((tx, quota))
     }

@@ -21,8 +21,7 @@ pub(super) fn put(tx: &mut Lease, run: &RunRecord, report: Option<Sealed>) {
 #[async_trait]
 impl RunStore for PostgresStore {
     async fn begin_run(&self, run: &RunRecord, most: usize) -> StoreResult<bool> {
-        let mut tx = self.begin().await?;
-        tx.lock_user(run.user);
+        let mut tx = self.begin_for_user(run.user).await?;
         if !run.fits_beside(&tx.records(OF_USER, params![run.user]).await?, most) {
             return Ok(false);
         }
@@ -37,7 +36,7 @@ impl RunStore for PostgresStore {
         change: RunChange,
         report: Option<Sealed>,
     ) -> StoreResult<Option<RunRecord>> {
-        let mut tx = self.begin().await?;
+        let mut tx = self.begin_locked("run", id).await?;
         let sql = "SELECT record FROM runs WHERE user_id = $1 AND id = $2 FOR UPDATE";
         let Some(mut run) = tx.record::<RunRecord>(sql, params![user, id]).await? else { return Ok(None) };
         run.apply(change);

@@ -21,8 +21,7 @@ pub(super) fn put_guesses(tx: &mut Lease, key: Digest, guesses: Guesses) {
 
 impl PostgresStore {
     async fn lock_guesses(&self, key: Digest) -> StoreResult<(Lease, Option<Guesses>)> {
-        let mut tx = self.begin().await?;
-        tx.lock("guesses", key.0);
+        let mut tx = self.begin_locked("guesses", key.0).await?;
         let guesses = tx.record("SELECT record FROM guesses WHERE key = $1", params![key]).await?;
         Ok((tx, guesses))
     }
@@ -31,8 +30,7 @@ impl PostgresStore {
 #[async_trait]
 impl SessionStore for PostgresStore {
     async fn add_session(&self, hash: Digest, session: &SessionRecord, most: usize) -> StoreResult<()> {
-        let mut tx = self.begin().await?;
-        tx.lock_user(session.user);
+        let mut tx = self.begin_for_user(session.user).await?;
         tx.queue(
             "DELETE FROM sessions WHERE hash IN (SELECT hash FROM sessions WHERE user_id = $1 ORDER BY id DESC OFFSET $2)",
             params![session.user, most.saturating_sub(1)],

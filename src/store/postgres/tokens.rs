@@ -29,8 +29,7 @@ pub(super) fn put_bearer(tx: &mut Lease, hash: Digest, bearer: &Bearer) {
 #[async_trait]
 impl TokenStore for PostgresStore {
     async fn add_token(&self, hash: Digest, token: &TokenRecord, most: usize) -> StoreResult<bool> {
-        let mut tx = self.begin().await?;
-        tx.lock_user(token.user);
+        let mut tx = self.begin_for_user(token.user).await?;
         tx.queue(USER_EXISTS, params![token.user]);
         tx.queue(OF_USER, params![token.user]);
         let [user, held] = tx.send().await?;

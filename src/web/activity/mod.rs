@@ -10,6 +10,7 @@ use askama::Template;
 pub use self::query::{AuditQuery, QueryError};
 use super::format::sentence;
 use super::{PageError, PageResult, Pager, Paging, SignedIn};
+use crate::http::Shares;
 use crate::store::{Outcome, RecordId};
 use crate::tenant::audit::{AuditedChange, Found, Kind, OUTCOMES, Record, RunDetail, Viewer};
 
@@ -41,7 +42,9 @@ pub(super) fn routes(config: &mut web::ServiceConfig) {
     config.route("/activity", web::get().to(list)).route("/activity/{id}", web::get().to(show));
 }
 
-async fn list(page: SignedIn, query: web::Query<AuditQuery>) -> PageResult {
+async fn list(page: SignedIn, shares: web::Data<Shares>, query: web::Query<AuditQuery>) -> PageResult {
+    let permit = shares.audit_search(page.user.id).await;
+    let _permit = permit.map_err(|error| PageError::new(StatusCode::TOO_MANY_REQUESTS, error))?;
     let (site, viewer, paging) = (&page.site, Viewer::new(&page.caller, &page.user), query.paging());
     let size = query.size(site);
     let (found, problem) = match query.filter(&site.services).await {

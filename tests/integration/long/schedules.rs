@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use sz_mcp::store::{ExportChange, ExportConflict, UserChange};
 
-use super::{Long, change_user, colleague, start};
-use crate::support::app::{READ, TestApp, User};
+use super::{FOR_EVER, Long, change_user, colleague, start};
+use crate::support::app::{READ, TestApp, User, simulator};
 use crate::support::{assert_mentions, eventually};
 
 fn schedule(app: &TestApp, user: &User, now: &str, cron: &str) -> Value {
@@ -74,4 +74,33 @@ fn a_suspended_creator_s_time_is_skipped_and_a_missing_controller_is_a_failure()
     change_user(&app, creator.id, UserChange::Suspended(false));
     app.clock.set("2030-06-01T02:01Z".parse().unwrap());
     assert_mentions(&admin.settled("e", 1)["problem"], "has no controller");
+}
+
+#[test]
+fn one_users_stuck_schedules_leave_room_for_anothers_and_a_free_place_goes_to_whoever_has_none() {
+    let app = TestApp::with_limits(|limits| {
+        limits.scheduled_exports = 6;
+        // Longer than the clock's jumps.
+        limits.run_lease = std::time::Duration::from_secs(600);
+    });
+    let simulator = simulator();
+    let [greedy, modest] = [(); 2].map(|()| app.user(&simulator, READ));
+    let also_greedy = app.user(&simulator, READ);
+    let stuck = |user: &User, cron: &str| {
+        for number in 0..8 {
+            user.create(json!({ "name": format!("e{number}"), "code": FOR_EVER, "schedule": cron }));
+        }
+    };
+    let started = |user: &User| (0..8).filter(|number| !user.history(&format!("e{number}")).is_empty()).count();
+    app.clock.set("2030-06-01T00:00:30Z".parse().unwrap());
+    stuck(&greedy, "1 0 * * *");
+    stuck(&also_greedy, "2 0 * * *");
+    modest.create(json!({ "name": "e", "code": "[1]", "schedule": "3 0 * * *" }));
+
+    app.clock.set("2030-06-01T00:01:01Z".parse().unwrap());
+    eventually("their share is taken", || started(&greedy) == 4);
+    // Two places are left, and a dozen exports have been due for longer than the modest one.
+    app.clock.set("2030-06-01T00:03:01Z".parse().unwrap());
+    assert_eq!(modest.settled("e", 1)["status"], "done");
+    assert_eq!(started(&greedy), 4);
 }

@@ -44,6 +44,15 @@ fn the_server_is_verified_unless_the_url_disables_tls_and_no_error_shows_the_pas
     assert_mentions(refusal(&mut with_url(format!("{guarded}?hunter=2"))), "database_url must look like");
     assert_mentions(refusal(&mut with_url("[hunter2]".into())), "database_url must look like");
 
+    let by_another_name = format!("{}?sslmode=verify-ca", guarded.replace("127.0.0.1", "localhost"));
+    drop(Server::start(&mut with_url(by_another_name.clone())));
+    assert_mentions(refusal(with_url(by_another_name.clone()).env_remove("SZMCP_DATABASE_CA_FILE")), "UnknownIssuer");
+    let other_authority = tempfile::NamedTempFile::new().unwrap();
+    let other = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+    std::fs::write(&other_authority, other.cert.pem()).unwrap();
+    let mut distrustful = with_url(by_another_name);
+    assert_mentions(refusal(distrustful.env("SZMCP_DATABASE_CA_FILE", other_authority.path())), "peer certificate");
+
     let encrypted = "SELECT DISTINCT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid)
                      WHERE datname = current_database() AND application_name = 'sz-mcp'";
     for (mode, expected) in [("verify-full", "t"), ("disable", "f")] {

@@ -3,6 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
+use futures_util::future::try_join_all;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 use sz_mcp::config::Settings;
@@ -12,7 +13,7 @@ use sz_mcp::store::postgres::{Database, PostgresStore};
 use super::records::user;
 use super::{block_on, keys};
 use crate::safety::rename;
-use crate::support::app::{TestApp, WRITE, simulator};
+use crate::support::app::{READ, TestApp, WRITE, simulator};
 use crate::support::client::http;
 use crate::support::postgres::TestDatabase;
 use crate::support::process::{Server, command, finish};
@@ -70,6 +71,53 @@ fn when_the_server_is_full_callers_wait_for_the_open_connections() {
         }
     });
     assert_eq!(database.query("SELECT count(*) FROM users"), "24");
+}
+
+#[test]
+fn connections_that_a_burst_opened_are_closed_once_idle() {
+    let database = TestDatabase::create();
+    let store = open(&database, |settings| settings.limits.database_idle = Duration::from_millis(500));
+    let connections = || database.query(&format!("SELECT count(*) {GATEWAYS}"));
+    block_on(try_join_all((0..20).map(|_| store.has_operator()))).unwrap();
+    let sessions = "SELECT sessions >= 10 FROM pg_stat_database WHERE datname = current_database()";
+    assert_eq!(database.query(sessions), "t");
+    eventually("steady light use keeps one", || block_on(store.has_operator()).is_ok() && connections() == "1");
+    eventually("no use keeps none", || connections() == "0");
+    block_on(store.has_operator()).unwrap();
+}
+
+#[test]
+fn one_users_saves_queue_for_their_lock_without_a_connection() {
+    let database = TestDatabase::create();
+    let simulator = simulator();
+    let app = TestApp::on_sled(|settings| {
+        database.configure(settings);
+        settings.limits.database_wait = Duration::from_secs(60);
+    });
+    let greedy = app.user(&simulator, READ);
+    let modest = app.user(&simulator, READ);
+    // A row of the greedy user's cannot be written until the test lets go, so all their saves stay in line.
+    database.query(&format!(
+        "CREATE TABLE gate (); INSERT INTO gate DEFAULT VALUES;
+         CREATE FUNCTION wait_at_gate() RETURNS trigger LANGUAGE plpgsql AS $$
+         BEGIN WHILE EXISTS (SELECT FROM gate) LOOP PERFORM pg_sleep(0.05); END LOOP; RETURN NEW; END $$;
+         CREATE TRIGGER slow BEFORE INSERT ON files FOR EACH ROW WHEN (NEW.user_id = '\\x{}')
+         EXECUTE FUNCTION wait_at_gate()",
+        hex::encode(greedy.id.0)
+    ));
+    let count = |condition: &str| database.query(&format!("SELECT count(*) {GATEWAYS} AND {condition}"));
+    let saves = "const saves = Array.from({length: 32}, (_, n) => save(`${n}.txt`, 'x'));
+                 return (await Promise.all(saves)).length";
+    thread::scope(|scope| {
+        let runs = [(); 4].map(|()| scope.spawn(|| greedy.result(saves)));
+        eventually("one save is at the gate", || count("wait_event = 'PgSleep'") == "1");
+        let saved = modest.run("await save('mine.txt', 'x'); return 1");
+        let waiting_for_locks = count("wait_event_type = 'Lock'");
+        database.query("DELETE FROM gate");
+        assert_eq!(saved["result"], 1, "{saved}");
+        assert_eq!(waiting_for_locks, "0");
+        assert_eq!(runs.map(|run| run.join().unwrap()), [32; 4]);
+    });
 }
 
 #[test]
