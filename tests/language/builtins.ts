@@ -68,6 +68,8 @@ async function dates(): Promise<void> {
     "America/Phoenix",
     "Europe/Dublin",
     "Africa/Lagos",
+    "US/Hawaii",
+    "GMT",
   ]) {
     await check(timeZone, () => times.map((time) => time.toLocaleString("en-US", { timeZone, timeZoneName: "short" })));
   }
@@ -120,6 +122,64 @@ async function numbers(): Promise<void> {
   );
   await check("odd numbers", () => [Number.NaN, -Infinity, 2n ** 70n].map((value) => value.toLocaleString()));
   await check("array", () => [1234.5, null, new Date(0)].toLocaleString("en-GB"));
+}
+
+/** The choices for which docs/programs.md promises what Node gives. */
+async function otherLanguages(): Promise<void> {
+  const times = ["2027-01-02T10:05:09Z", "2026-09-23T23:30:00Z"].map((time) => new Date(time));
+  const values = [0, -1, 0.5, 2, 5, 1234, -15_500, 999_999, 1_234_567.891];
+  const words = "Zürich zebra Ärzte apa Öl ob Ångström ñu nz chata hrad Łódź ılık İz ёж яма 北京 上海 あ ア 가".split(
+    " ",
+  );
+  const locales = `de de-DE de-AT de-CH fr-FR fr-CA es-ES es-MX it-IT pt-BR nl-NL sv-SE da-DK nb-NO fi-FI pl-PL cs-CZ
+    ru-RU uk-UA tr-TR ja-JP ko-KR zh-CN zh-TW hi-IN id-ID vi-VN he-IL ar-EG xx`.split(/\s+/);
+  const dateChoices: Intl.DateTimeFormatOptions[] = [{}, { month: "long" }, { weekday: "short" }];
+  const numberChoices: Intl.NumberFormatOptions[] = [
+    {},
+    { minimumFractionDigits: 2, signDisplay: "always" },
+    { notation: "compact" },
+    { notation: "compact", compactDisplay: "long" },
+  ];
+  for (const locale of locales) {
+    for (const options of dateChoices) {
+      await check(`date ${locale} ${JSON.stringify(options)}`, () =>
+        times.map((time) => time.toLocaleDateString(locale, options)),
+      );
+    }
+    for (const options of numberChoices) {
+      await check(`${locale} ${JSON.stringify(options)}`, () =>
+        values.map(new Intl.NumberFormat(locale, options).format),
+      );
+    }
+    await check(`order ${locale}`, () => words.toSorted((left, right) => left.localeCompare(right, locale)));
+  }
+  for (const locale of ["de-DE", "fr-FR", "es-ES", "it-IT", "pt-BR", "nl-NL", "sv-SE", "ru-RU", "ja-JP", "zh-CN"]) {
+    for (const options of [
+      {},
+      { timeZone: "Europe/Berlin", hour: "2-digit", minute: "2-digit", second: "2-digit", fractionalSecondDigits: 2 },
+      { weekday: "long", year: "numeric", month: "long", day: "numeric" },
+      { year: "numeric", month: "short", day: "numeric" },
+      { year: "numeric", month: "2-digit", day: "2-digit" },
+      { dateStyle: "medium", timeStyle: "short" },
+    ] as const) {
+      await check(`time ${locale} ${JSON.stringify(options)}`, () =>
+        times.map((time) => time.toLocaleString(locale, options)),
+      );
+    }
+    for (const options of [
+      { style: "percent" },
+      { style: "currency", currency: "EUR" },
+      { style: "unit", unit: "hour", unitDisplay: "long" },
+    ] as const) {
+      await check(`${locale} ${JSON.stringify(options)}`, () =>
+        values.map((value) => value.toLocaleString(locale, options)),
+      );
+    }
+  }
+  await check("phone book", () => words.toSorted(new Intl.Collator("de-u-co-phonebk").compare));
+  await check("tag's digits and cycle", () => times[1]?.toLocaleTimeString("ar-EG-u-nu-latn-hc-h23"));
+  await check("narrow", () => times[0]?.toLocaleString("en-US", { month: "narrow" }));
+  await check("malformed tag", () => (1).toLocaleString("de DE"));
 }
 
 async function collation(): Promise<void> {
@@ -325,6 +385,6 @@ function logs(): void {
 }
 
 export default async function main(): Promise<Record<string, unknown>> {
-  for (const subject of [dates, numbers, collation, sorting, urls, others, logs]) await subject();
+  for (const subject of [dates, numbers, otherLanguages, collation, sorting, urls, others, logs]) await subject();
   return results;
 }

@@ -29,6 +29,15 @@ fn results_and_logs_match_node() {
 }
 
 #[test]
+fn locales_differ_from_node_as_the_manual_says() {
+    let code = "const day = new Date('2027-01-02T05:00Z');
+        return [day.toLocaleTimeString('es-ES'), day.toLocaleDateString('th-TH'),
+                (5).toLocaleString('it-IT', {style: 'currency', currency: 'USD'}),
+                (1.5).toLocaleString('fr-FR', {style: 'unit', unit: 'megabyte'})]";
+    assert_eq!(TestEngine::default().run(code).value(), json!(["05:00:00", "2/1/2027", "5,00\u{a0}US$", "1,5 MB"]));
+}
+
+#[test]
 fn what_is_missing_says_what_to_use() {
     let mut engine = TestEngine::default();
     for (code, advice) in [
@@ -42,8 +51,9 @@ fn what_is_missing_says_what_to_use() {
         ("crypto.subtle.digest()", "randomUUID"),
         ("new TextDecoder('latin1')", "Use utf-8"),
         ("new Intl.RelativeTimeFormat()", "NumberFormat"),
-        ("(1).toLocaleString('de-DE')", "en-GB"),
-        ("'a'.localeCompare('b', 'sv')", "English"),
+        ("(1).toLocaleString('de DE')", "de-DE"),
+        ("new Date().toLocaleString('ja-JP-u-ca-japanese')", "Gregorian"),
+        ("(1).toLocaleString('de', {style: 'currency', currency: 'euro'})", "EUR"),
         ("(1).toLocaleString('en', {notation: 'scientific'})", "compact"),
         ("(1).toLocaleString('en', {style: 'unit', unit: 'acre'})", "megabyte"),
         ("new Date().toLocaleString('en', {era: 'long'})", "era is not supported"),

@@ -1,4 +1,4 @@
-//! The order of texts. Every English locale uses Unicode's root order.
+//! The order of texts.
 
 use std::cmp::Ordering;
 
@@ -43,19 +43,15 @@ pub struct Collation(CollatorBorrowed<'static>);
 impl Collation {
     pub fn new(options: Options) -> Result<Collation, Refusal> {
         refuse(&options.others, &["collation"])?;
-        let tag = options.locale.to_ascii_lowercase();
-        let base = tag.strip_suffix("-u-kn-true").or(tag.strip_suffix("-u-kn"));
-        let language = base.unwrap_or(&tag);
-        if !locale::is_default(language) && language.strip_prefix("en-").is_none_or(|region| region.contains('-')) {
-            return Err(format!("The locale {:?} is not supported here. Use an English one.", options.locale));
-        }
-        let mut preferences = CollatorPreferences::default();
-        preferences.numeric_ordering = (options.numeric || base.is_some()).then_some(CollationNumericOrdering::True);
-        preferences.case_first = options.case_first.map(|first| match first {
+        let mut preferences = CollatorPreferences::from(&locale::find(&options.locale)?);
+        let numeric = options.numeric.then_some(CollationNumericOrdering::True);
+        preferences.numeric_ordering = numeric.or(preferences.numeric_ordering);
+        let case_first = options.case_first.map(|first| match first {
             CaseFirst::Upper => CollationCaseFirst::Upper,
             CaseFirst::Lower => CollationCaseFirst::Lower,
             CaseFirst::False => CollationCaseFirst::False,
         });
+        preferences.case_first = case_first.or(preferences.case_first);
         let mut settings = CollatorOptions::default();
         settings.case_level = matches!(options.sensitivity, Some(Sensitivity::Case)).then_some(CaseLevel::On);
         settings.alternate_handling = options.ignore_punctuation.then_some(AlternateHandling::Shifted);
@@ -64,7 +60,7 @@ impl Collation {
             Sensitivity::Accent => Strength::Secondary,
             Sensitivity::Variant => Strength::Tertiary,
         });
-        CollatorBorrowed::try_new(preferences, settings).map(Collation).map_err(|error| error.to_string())
+        CollatorBorrowed::try_new(preferences, settings).map(Collation).map_err(locale::unavailable)
     }
 
     pub fn compare(&self, left: &str, right: &str) -> Ordering {

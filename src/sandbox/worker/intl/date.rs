@@ -1,10 +1,22 @@
-//! Dates and times: picks the locale's pattern for the fields asked for, and fills it in.
+//! Dates and times: reads JavaScript's options, and fills in the pattern that they call for.
 
+use icu_calendar::{Date, Gregorian};
+use icu_datetime::DateTimeFormatterPreferences;
+use icu_datetime::fieldsets::enums::CompositeDateTimeFieldSet;
+use icu_datetime::pattern::{DateTimePattern, FixedCalendarDateTimeNames};
+use icu_datetime::preferences::{CalendarAlgorithm, HourCycle};
+use icu_decimal::DecimalFormatter;
+use icu_decimal::input::Decimal;
+use icu_locale_core::Locale;
+use icu_time::{DateTime, Time};
 use jiff::Timestamp;
 use serde::Deserialize;
+use writeable::TryWriteable;
 
-use super::locale::{self, Locale};
-use super::zone::Zone;
+use super::locale::{self, unavailable};
+use super::pattern::{Patterns, Piece, Shown, Style, Width};
+use super::supplement::Supplement;
+use super::zone::{Zone, ZoneName};
 use super::{Refusal, refuse};
 
 #[derive(Default, Deserialize)]
@@ -21,9 +33,9 @@ pub struct Options {
     minute: Option<Width>,
     second: Option<Width>,
     fractional_second_digits: Option<usize>,
-    time_zone_name: Option<String>,
-    date_style: Option<String>,
-    time_style: Option<String>,
+    time_zone_name: Option<ZoneName>,
+    date_style: Option<Style>,
+    time_style: Option<Style>,
     hour12: Option<bool>,
     hour_cycle: Option<String>,
     #[serde(flatten)]
@@ -43,142 +55,175 @@ enum Method {
     Time,
 }
 
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[repr(u8)]
-enum Width {
-    Numeric = b'n',
-    #[serde(rename = "2-digit")]
-    TwoDigits = b'2',
-    Short = b's',
-    Long = b'l',
+enum Part {
+    Literal(String),
+    /// Its type in `formatToParts`, and a pattern of that field alone.
+    Field(&'static str, DateTimePattern),
+    /// A month or a half of the day, and the supplement's names for it.
+    Listed(&'static str, &'static str),
+    Zone(ZoneName),
 }
 
 pub struct DateFormat {
-    locale: &'static Locale,
-    pattern: String,
-    cycle: String,
+    locale: Locale,
+    parts: Vec<Part>,
+    names: FixedCalendarDateTimeNames<Gregorian, CompositeDateTimeFieldSet>,
+    numbers: DecimalFormatter,
+    /// ICU4X has no such cycle.
+    midnight_is_24: bool,
     zone: Zone,
-    zone_width: Option<String>,
     fraction_digits: usize,
 }
 
 impl Options {
-    /// The keys of the date's pattern and of the time's.
-    fn keys(&self) -> Result<(Option<String>, Option<String>), Refusal> {
-        let key = |widths: &[Option<Width>]| {
-            let letters = widths.iter().map(|width| width.map_or('-', |width| width as u8 as char));
-            widths.iter().any(Option::is_some).then(|| letters.collect::<String>())
-        };
-        let mut date = key(&[self.weekday, self.year, self.month, self.day]);
-        let mut time = key(&[self.hour, self.minute, self.second]);
+    /// Of the date, and of the time.
+    fn shown(&self) -> Result<(Option<Shown>, Option<Shown>), Refusal> {
+        let named = |widths: &[Option<Width>]| widths.iter().any(Option::is_some);
+        let mut date = [self.weekday, self.year, self.month, self.day];
+        let mut time = [self.hour, self.minute, self.second];
         if self.date_style.is_some() || self.time_style.is_some() {
             let unwanted = (self.method == Method::Date && self.time_style.is_some())
                 || (self.method == Method::Time && self.date_style.is_some());
-            if unwanted || date.is_some() || time.is_some() || self.time_zone_name.is_some() {
+            if unwanted || named(&date) || named(&time) || self.time_zone_name.is_some() {
                 return Err("Use dateStyle and timeStyle with toLocaleString, and without single fields.".into());
             }
-            return Ok((self.date_style.clone(), self.time_style.clone()));
+            return Ok((self.date_style.map(Shown::Style), self.time_style.map(Shown::Style)));
         }
-        let is_bare = date.is_none() && time.is_none();
-        if (self.method == Method::Date && date.is_none()) || (is_bare && self.method != Method::Time) {
-            date = Some("-nnn".into());
+        let numeric = Some(Width::Numeric);
+        let is_bare = !named(&date) && !named(&time);
+        if (self.method == Method::Date && !named(&date)) || (is_bare && self.method != Method::Time) {
+            date = [None, numeric, numeric, numeric];
         }
-        if (self.method == Method::Time && time.is_none()) || (is_bare && self.method == Method::Both) {
-            time = Some("nnn".into());
+        if (self.method == Method::Time && !named(&time)) || (is_bare && self.method == Method::Both) {
+            time = [numeric; 3];
         }
-        let zone = match self.time_zone_name.as_deref() {
-            None => '-',
-            Some("short") => 's',
-            Some("shortOffset" | "longOffset") => 'o',
-            Some("long") => 'l',
-            Some(other) => return Err(format!("timeZoneName {other:?} is not supported here. Use short or long.")),
+        let zone = self.time_zone_name.map(|name| match name {
+            ZoneName::Short => Width::Short,
+            ZoneName::Long => Width::Long,
+            ZoneName::ShortOffset | ZoneName::LongOffset => Width::Offset,
+        });
+        let [hour, minute, second] = time;
+        let time = named(&time).then_some(Shown::Fields([hour, minute, second, zone]));
+        Ok((named(&date).then_some(Shown::Fields(date)), time))
+    }
+
+    /// CLDR's letter for the hour, which says how it is counted.
+    fn hour_letter(&self, locale: &Locale) -> Result<char, Refusal> {
+        Ok(match (self.hour12, self.hour_cycle.as_deref()) {
+            (Some(true), _) | (None, Some("h12")) => 'h',
+            (Some(false), _) | (None, Some("h23")) => 'H',
+            (None, Some("h11")) => 'K',
+            (None, Some("h24")) => 'k',
+            (None, Some(_)) => return Err("hourCycle is h11, h12, h23 or h24.".into()),
+            (None, None) if DateTimeFormatterPreferences::from(locale).hour_cycle == Some(HourCycle::H11) => 'K',
+            (None, None) if Patterns(locale).usual_hours()? == 12 => 'h',
+            (None, None) => 'H',
+        })
+    }
+
+    fn part(&self, locale: &Locale, piece: Piece, hour_letter: char) -> Result<Part, Refusal> {
+        let (letter, count) = match piece {
+            Piece::Literal(text) => return Ok(Part::Literal(text)),
+            Piece::Field('z', 4) => return Ok(Part::Zone(self.time_zone_name.unwrap_or(ZoneName::Long))),
+            Piece::Field('z', _) => return Ok(Part::Zone(self.time_zone_name.unwrap_or(ZoneName::Short))),
+            Piece::Field('h' | 'H' | 'K', count) => (if hour_letter == 'k' { 'H' } else { hour_letter }, count),
+            Piece::Field(letter, count) => (letter, count),
         };
-        Ok((date, time.map(|time| format!("{time}{zone}"))))
+        let kind = match letter {
+            'G' => "era",
+            'E' | 'c' | 'e' => "weekday",
+            'M' | 'L' => "month",
+            'd' => "day",
+            'h' | 'H' | 'K' => "hour",
+            'm' => "minute",
+            's' => "second",
+            'a' | 'b' | 'B' => "dayPeriod",
+            _ => "year",
+        };
+        let field = letter.to_string().repeat(count);
+        Ok(match Supplement::of(locale).and_then(|supplement| supplement.get(&format!("names {field}"))) {
+            Some(names) => Part::Listed(kind, names),
+            None => Part::Field(kind, field.parse().map_err(unavailable)?),
+        })
     }
 }
 
 impl DateFormat {
     pub fn new(options: Options) -> Result<DateFormat, Refusal> {
         refuse(&options.others, &["era", "dayPeriod", "calendar", "numberingSystem"])?;
-        let locale = Locale::find(&options.locale)?;
-        let cycle = match options.hour12 {
-            Some(twelve) => locale.get(if twelve { "cycle 12" } else { "cycle 24" }),
-            None => options.hour_cycle.as_deref().or(locale.get("cycle")),
-        };
-        let (cycle, hours) = match cycle {
-            Some(cycle @ ("h11" | "h12")) => (cycle.to_owned(), 12),
-            Some(cycle @ ("h23" | "h24")) => (cycle.to_owned(), 24),
-            _ => return Err("hourCycle is h11, h12, h23 or h24.".into()),
-        };
-        let (date, time) = options.keys()?;
-        let time = time.map(|time| format!("{time} {hours}"));
-        let pattern = pattern(locale, date, time, options.time_zone_name.is_some()).ok_or(
-            "That choice of date and time fields is not supported here. Use the usual ones, or dateStyle and timeStyle.",
-        )?;
+        let locale = locale::find(&options.locale)?;
+        let preferences = DateTimeFormatterPreferences::from(&locale);
+        if preferences.calendar_algorithm.is_some_and(|calendar| calendar != CalendarAlgorithm::Gregory) {
+            return Err("Only the Gregorian calendar is supported here. Leave -u-ca out of the locale.".into());
+        }
         let fraction_digits = options.fractional_second_digits.unwrap_or(0);
         if options.fractional_second_digits.is_some()
             && (options.second.is_none() || !(1..=3).contains(&fraction_digits))
         {
             return Err("fractionalSecondDigits is 1, 2 or 3, and needs second.".into());
         }
-        let zone = Zone::find(options.time_zone.as_deref().unwrap_or("UTC"))?;
-        Ok(DateFormat { locale, pattern, cycle, zone, zone_width: options.time_zone_name, fraction_digits })
+        let hour_letter = options.hour_letter(&locale)?;
+        let hours = if matches!(hour_letter, 'h' | 'K') { 12 } else { 24 };
+        let (date, time) = options.shown()?;
+        let pieces = Patterns(&locale).choose(date, time, hours, options.time_zone_name.is_some())?;
+        let parts: Vec<_> =
+            pieces.into_iter().map(|piece| options.part(&locale, piece, hour_letter)).collect::<Result<_, _>>()?;
+        let mut names = FixedCalendarDateTimeNames::try_new(preferences).map_err(unavailable)?;
+        for part in &parts {
+            if let Part::Field(_, pattern) = part {
+                names.include_for_pattern(pattern).map_err(unavailable)?;
+            }
+        }
+        Ok(DateFormat {
+            parts,
+            names,
+            numbers: DecimalFormatter::try_new((&locale).into(), Default::default()).map_err(unavailable)?,
+            midnight_is_24: hour_letter == 'k',
+            zone: Zone::find(options.time_zone.as_deref().unwrap_or("UTC"))?,
+            fraction_digits,
+            locale,
+        })
     }
 
     pub fn parts(&self, milliseconds: f64) -> Result<Vec<(&'static str, String)>, Refusal> {
         let instant = Timestamp::from_millisecond(milliseconds as i64).ok().filter(|_| milliseconds.is_finite());
         let instant = instant.ok_or("Invalid time value: only the years 1 to 9999 can be formatted.")?;
-        let offset = self.zone.rules.to_offset(instant);
-        let time = offset.to_datetime(instant);
-        let hour = match (self.cycle.as_str(), time.hour()) {
-            ("h11", hour) => hour % 12,
-            ("h12", hour) => (hour + 11) % 12 + 1,
-            ("h24", 0) => 24,
-            (_, hour) => hour,
-        };
+        let civil = self.zone.rules.to_datetime(instant);
+        let date = Date::try_new_gregorian(civil.year().into(), civil.month() as u8, civil.day() as u8);
+        let time = Time::try_new(civil.hour() as u8, civil.minute() as u8, civil.second() as u8, 0);
+        let moment = DateTime { date: date.map_err(unavailable)?, time: time.map_err(unavailable)? };
         let mut parts = Vec::new();
-        for (index, piece) in self.pattern.split(['{', '}']).enumerate().filter(|(_, piece)| !piece.is_empty()) {
-            let (field, list) = piece.split_once(':').unwrap_or((piece, ""));
-            let number =
-                |value: i16| if field.ends_with('2') { format!("{:02}", value % 100) } else { value.to_string() };
-            let named = |index: i8| locale::name(list, index).unwrap_or_default().to_owned();
-            parts.push(match field.trim_end_matches('2') {
-                _ if index % 2 == 0 => ("literal", piece.to_owned()),
-                "weekday" => ("weekday", named(time.weekday().to_sunday_zero_offset())),
-                "year" => ("year", number(time.era_year().0)),
-                "month" if list.is_empty() => ("month", number(time.month().into())),
-                "month" => ("month", named(time.month() - 1)),
-                "day" => ("day", number(time.day().into())),
-                "hour" => ("hour", number(hour.into())),
-                "minute" => ("minute", number(time.minute().into())),
-                "second" => ("second", number(time.second().into())),
-                "dayPeriod" => ("dayPeriod", named(time.hour() / 12)),
-                _ => {
-                    let width = self.zone_width.as_deref().unwrap_or(if list.is_empty() { "short" } else { "long" });
-                    ("timeZoneName", self.zone.name(self.locale, offset, width)?)
+        for part in &self.parts {
+            let (kind, text) = match part {
+                Part::Literal(text) => ("literal", text.clone()),
+                Part::Zone(style) => ("timeZoneName", self.zone.name(&self.locale, instant, *style)?),
+                Part::Listed(kind, names) => {
+                    let index = if *kind == "month" { civil.month() - 1 } else { civil.hour() / 12 };
+                    (*kind, names.split('|').nth(index as usize).unwrap_or_default().to_owned())
                 }
-            });
-            if field.starts_with("second") && self.fraction_digits > 0 {
-                let digits = format!("{:03}", time.millisecond())[..self.fraction_digits].to_owned();
-                let point = self.locale.get("decimal").unwrap_or(".");
-                parts.extend([("literal", point.to_owned()), ("fractionalSecond", digits)]);
+                Part::Field("hour", _) if self.midnight_is_24 && civil.hour() == 0 => {
+                    ("hour", self.numbers.format(&24.into()).to_string())
+                }
+                Part::Field(kind, pattern) => {
+                    let field = self.names.with_pattern_unchecked(pattern).format(&moment);
+                    (*kind, field.try_write_to_string().map_err(|(error, _)| unavailable(error))?.into_owned())
+                }
+            };
+            // Node has a plain space for CLDR's narrow one.
+            parts.push((kind, text.replace('\u{202f}', " ")));
+            if kind == "second" && self.fraction_digits > 0 {
+                parts.extend(self.fraction(civil.millisecond()));
             }
         }
         Ok(parts)
     }
-}
 
-fn pattern(locale: &'static Locale, date: Option<String>, time: Option<String>, has_zone: bool) -> Option<String> {
-    let Some(date) = date else { return locale.get(&format!("time {}", time?)).map(String::from) };
-    let day = locale.get(&format!("date {date}"))?;
-    let usual_join = locale.get(&format!("join {date}"));
-    let (join, clock) = match time {
-        Some(time) => {
-            (locale.get(&format!("join {date} {time}")).or(usual_join)?, locale.get(&format!("time {time}"))?)
-        }
-        None if has_zone => (usual_join.filter(|_| !date.ends_with("---"))?, "{zone}"),
-        None => return Some(day.to_owned()),
-    };
-    Some(join.replace("{date}", day).replace("{time}", clock))
+    fn fraction(&self, millisecond: i16) -> [(&'static str, String); 2] {
+        let mut fraction = Decimal::from(millisecond);
+        fraction.multiply_pow10(-3);
+        let written = self.numbers.format(&fraction).to_string();
+        let mut characters = written.chars().skip(1);
+        let point = characters.by_ref().take(1).collect();
+        [("literal", point), ("fractionalSecond", characters.take(self.fraction_digits).collect())]
+    }
 }

@@ -1,77 +1,50 @@
-//! What each locale writes, read from `locales.json` on first use. `tests/language/locales.ts` makes that file.
-//! Its data is Unicode's CLDR, under the licence in `locales.LICENSE`.
-//!
-//! Keys, where a width is `-` (absent), `n` (numeric), `2` (two digits), `s` (short), `l` (long) or `o` (offset):
-//! - `date W`: a pattern. `W` is a style, or the widths of weekday, year, month and day.
-//! - `time W C`: a pattern. `W` is a style, or the widths of hour, minute, second and zone; `C` is 12 or 24.
-//! - `join DATE` and, for exceptions, `join DATE TIME`: how the two go together.
-//! - `zone ZONE OFFSET WIDTH`: a time zone's name.
-//! - `currency CODE` and `unit NAME WIDTH`: the text around a number, `#`; a plural follows a `|`.
-//! - `compact WIDTH`: each power of ten.
+//! A program's language tag, and the CLDR data that ICU4X has for it.
 
-use std::collections::HashMap;
-use std::sync::LazyLock;
-
-use serde::Deserialize;
+use icu_datetime::provider::names::WeekdayNamesV1;
+use icu_datetime::provider::semantic_skeletons::marker_attrs::WIDE_STR;
+use icu_locale_core::{Locale, locale};
+use icu_provider::prelude::*;
 
 use super::Refusal;
 
-#[derive(Deserialize)]
-struct Data {
-    names: Vec<String>,
-    zones: HashMap<String, String>,
-    locales: Vec<Locale>,
-}
+const DEFAULT: Locale = locale!("en-US");
 
-#[derive(Deserialize)]
-pub struct Locale {
-    tag: String,
-    parent: Option<String>,
-    entries: HashMap<String, String>,
-}
-
-static DATA: LazyLock<Data> =
-    LazyLock::new(|| serde_json::from_str(include_str!("locales.json")).expect("locales.json is valid"));
-
-/// Whether a tag asks for no locale in particular.
-pub fn is_default(tag: &str) -> bool {
-    ["", "en", "default"].iter().any(|default| default.eq_ignore_ascii_case(tag))
-}
-
-impl Locale {
-    pub fn find(tag: &str) -> Result<&'static Locale, Refusal> {
-        let wanted = if is_default(tag) { "en-US" } else { tag };
-        DATA.locales.iter().find(|locale| locale.tag.eq_ignore_ascii_case(wanted)).ok_or_else(|| {
-            let tags: Vec<_> = DATA.locales.iter().map(|locale| locale.tag.as_str()).collect();
-            format!(
-                "The locale {tag:?} is not supported here. Use one of {}; en-CA writes 2027-01-31.",
-                tags.join(", ")
-            )
-        })
+/// As in Node, a well-formed tag of a language that is not known gets the default locale.
+pub fn find(tag: &str) -> Result<Locale, Refusal> {
+    if ["", "en", "default"].iter().any(|default| default.eq_ignore_ascii_case(tag)) {
+        return Ok(DEFAULT);
     }
-
-    pub fn get(&'static self, key: &str) -> Option<&'static str> {
-        match self.entries.get(key) {
-            Some(entry) => Some(entry.as_str()).filter(|entry| !entry.is_empty()),
-            None => Locale::find(self.parent.as_ref()?).ok()?.get(key),
-        }
-    }
-
-    /// What follows `prefix` in the keys that every locale has, for a message.
-    pub fn choices(prefix: &str) -> String {
-        let keys = DATA.locales[0].entries.keys().filter_map(|key| key.strip_prefix(prefix)?.split(' ').next());
-        Vec::from_iter(keys.collect::<std::collections::BTreeSet<_>>()).join(", ")
-    }
+    let malformed = |_| format!("Incorrect locale information provided: {tag:?}. Use a tag such as en-GB or de-DE.");
+    let locale = Locale::try_from_str(tag).map_err(malformed)?;
+    let weekdays = request::<WeekdayNamesV1>(&icu_datetime::provider::Baked, &locale, WIDE_STR)?;
+    let is_unknown = weekdays.metadata.locale.is_some_and(|found| found.is_unknown());
+    Ok(if is_unknown { Locale { id: DEFAULT.id, ..locale } } else { locale })
 }
 
-/// The name of a month, a weekday or a half of the day, from the list that a pattern numbers.
-pub fn name(list: &str, index: i8) -> Option<&'static str> {
-    DATA.names.get(list.parse::<usize>().ok()?)?.split('|').nth(index as usize)
+/// The data itself, for where ICU4X's formatters lack an option that JavaScript has.
+pub fn load<M: DataMarker>(
+    provider: &impl DataProvider<M>,
+    locale: &Locale,
+    attributes: &str,
+) -> Result<DataPayload<M>, Refusal> {
+    request(provider, locale, attributes).map(|response| response.payload)
 }
 
-/// The zone under which the names of `zone` are filed.
-pub fn zone_group(zone: &str) -> Option<&'static str> {
-    let found =
-        DATA.zones.iter().find(|(_, members)| members.split(' ').any(|member| member.eq_ignore_ascii_case(zone)));
-    found.map(|(group, _)| group.as_str())
+fn request<M: DataMarker>(
+    provider: &impl DataProvider<M>,
+    locale: &Locale,
+    attributes: &str,
+) -> Result<DataResponse<M>, Refusal> {
+    let locale = M::make_locale(locale.into());
+    let attributes =
+        DataMarkerAttributes::try_from_str(attributes).map_err(|_| format!("{attributes:?} is unknown."))?;
+    let id = DataIdentifierBorrowed::for_marker_attributes_and_locale(attributes, &locale);
+    let mut metadata = DataRequestMetadata::default();
+    // Otherwise a debug build prints each miss.
+    metadata.silent = true;
+    provider.load(DataRequest { id, metadata }).map_err(unavailable)
+}
+
+pub fn unavailable(error: impl std::fmt::Display) -> Refusal {
+    format!("This locale cannot be used with these options here: {error}")
 }

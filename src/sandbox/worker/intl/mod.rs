@@ -1,12 +1,14 @@
-//! `localeCompare` and the `toLocale*String` methods for English locales, as Node gives them.
+//! `localeCompare` and the `toLocale*String` methods, from ICU4X, as Node gives them.
 //!
 //! Settings arrive as JSON: the method's options plus `locale`. What cannot be done is refused, never ignored.
 
+mod affix;
 mod collate;
 mod date;
-mod decimal;
 mod locale;
 mod number;
+mod pattern;
+mod supplement;
 mod zone;
 
 use std::cell::RefCell;
@@ -65,7 +67,7 @@ pub fn date_parts(settings: &str, milliseconds: f64) -> Result<Vec<(&'static str
 
 /// `number` is a Number or a BigInt as JavaScript prints it.
 pub fn format_number(settings: &str, number: &str) -> Result<String, Refusal> {
-    NUMBERS.with(|recent| recent.with(settings, NumberFormat::new, |format| Ok(format.format(number))))
+    NUMBERS.with(|recent| recent.with(settings, NumberFormat::new, |format| format.format(number)))
 }
 
 /// Refuses the first of `names` that is among the options not otherwise read.

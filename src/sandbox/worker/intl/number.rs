@@ -1,10 +1,13 @@
-//! Numbers: plain, compact, or as a percentage, a currency or a unit.
+//! Numbers: their digits, plain or compact, and their sign.
 
+use fixed_decimal::{Decimal, Sign, SignedRoundingMode, UnsignedRoundingMode};
+use icu_decimal::options::GroupingStrategy;
+use icu_decimal::{CompactDecimalFormatter, DecimalFormatter};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::decimal::{Decimal, Rounding};
-use super::locale::Locale;
+use super::affix::Affix;
+use super::locale::{self, unavailable};
 use super::{Refusal, refuse};
 
 #[derive(Default, Deserialize)]
@@ -16,8 +19,8 @@ pub struct Options {
     unit: String,
     unit_display: Option<String>,
     notation: Notation,
-    compact_display: Option<String>,
-    sign_display: Sign,
+    compact_display: CompactDisplay,
+    sign_display: SignDisplay,
     rounding_mode: Rounding,
     use_grouping: Value,
     minimum_integer_digits: Option<u8>,
@@ -49,7 +52,15 @@ enum Notation {
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
-enum Sign {
+enum CompactDisplay {
+    #[default]
+    Short,
+    Long,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum SignDisplay {
     #[default]
     Auto,
     Always,
@@ -58,10 +69,22 @@ enum Sign {
     Never,
 }
 
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Rounding {
+    Ceil,
+    Floor,
+    Expand,
+    Trunc,
+    #[default]
+    HalfExpand,
+    HalfEven,
+}
+
 /// The least and the most digits shown.
 enum Precision {
-    Fraction(i32, i32),
-    Significant(i32, i32),
+    Fraction(i16, i16),
+    Significant(i16, i16),
     /// Whole numbers, but at least two digits.
     Compact,
 }
@@ -69,14 +92,9 @@ enum Precision {
 pub struct NumberFormat {
     options: Options,
     precision: Precision,
-    /// The text around the number, `#`. A plural follows a `|`.
-    template: &'static str,
-    /// For each power of ten, the power that its suffix stands for, and the suffix.
-    compact: Vec<(i32, &'static str)>,
-    group: &'static str,
-    /// The size of the groups before the last three digits.
-    group_size: usize,
-    decimal: &'static str,
+    affix: Affix,
+    plain: DecimalFormatter,
+    compact: Option<CompactDecimalFormatter>,
 }
 
 const UNSUPPORTED: [&str; 6] = [
@@ -91,105 +109,112 @@ const UNSUPPORTED: [&str; 6] = [
 impl NumberFormat {
     pub fn new(options: Options) -> Result<NumberFormat, Refusal> {
         refuse(&options.others, &UNSUPPORTED)?;
-        let locale = Locale::find(&options.locale)?;
-        let entry = |kind: &str, choice: &str| {
-            let choices = || Locale::choices(&format!("{kind} "));
-            let unknown = || format!("The {kind} {choice:?} is not supported here. Use one of {}.", choices());
-            locale.get(&format!("{kind} {choice}")).ok_or_else(unknown)
-        };
-        let template = match options.style {
-            Style::Decimal => "#",
-            Style::Percent => "#%",
-            Style::Currency => entry("currency", &options.currency.to_ascii_uppercase())?,
-            Style::Unit => {
-                entry("unit", &format!("{} {}", options.unit, options.unit_display.as_deref().unwrap_or("short")))?
-            }
-        };
-        let mut compact = Vec::new();
-        if options.notation == Notation::Compact {
-            if options.style == Style::Currency {
+        let locale = locale::find(&options.locale)?;
+        let is_compact = options.notation == Notation::Compact;
+        let affix = match options.style {
+            Style::Decimal => Affix::None,
+            Style::Percent => Affix::percent(&locale)?,
+            Style::Currency if is_compact => {
                 return Err("Compact notation is not supported here for a currency.".into());
             }
-            let powers = entry("compact", options.compact_display.as_deref().unwrap_or("short"))?.split('|');
-            compact.extend(powers.zip(0..).map(|(power, zeros)| {
-                let suffix = &power[power.rfind(['0', '1']).map_or(0, |last| last + 1)..];
-                (zeros - power.matches('0').count() as i32, suffix)
-            }));
-        }
+            Style::Currency => Affix::currency(&locale, &options.currency)?,
+            Style::Unit => Affix::unit(&locale, &options.unit, options.unit_display.as_deref().unwrap_or("short"))?,
+        };
+        let grouping = match &options.use_grouping {
+            Value::Bool(false) => GroupingStrategy::Never,
+            Value::Null if is_compact => GroupingStrategy::Min2,
+            choice if choice == "min2" => GroupingStrategy::Min2,
+            choice if choice == true || choice == "always" => GroupingStrategy::Always,
+            _ => GroupingStrategy::Auto,
+        };
+        let compact = is_compact.then(|| match options.compact_display {
+            CompactDisplay::Short => CompactDecimalFormatter::try_new_short((&locale).into(), grouping.into()),
+            CompactDisplay::Long => CompactDecimalFormatter::try_new_long((&locale).into(), grouping.into()),
+        });
         Ok(NumberFormat {
-            precision: precision(&options)?,
+            precision: precision(&options, &affix)?,
             options,
-            template,
-            compact,
-            group: locale.get("group").unwrap_or(","),
-            group_size: if locale.get("group size") == Some("2") { 2 } else { 3 },
-            decimal: locale.get("decimal").unwrap_or("."),
+            affix,
+            plain: DecimalFormatter::try_new((&locale).into(), grouping.into()).map_err(unavailable)?,
+            compact: compact.transpose().map_err(unavailable)?,
         })
     }
 
-    pub fn format(&self, number: &str) -> String {
-        let (text, is_zero) = match number.trim_start_matches('-') {
-            "NaN" => ("NaN".to_owned(), true),
-            "Infinity" => ("∞".to_owned(), false),
-            _ => self.digits(Decimal::parse(number)),
+    pub fn format(&self, number: &str) -> Result<String, Refusal> {
+        let (text, shown) = match number.trim_start_matches('-') {
+            "NaN" => ("NaN".to_owned(), Decimal::from(0)),
+            "Infinity" => ("∞".to_owned(), Decimal::from(u32::MAX)),
+            // The shortest decimal digits are what is rounded, as in ICU, so that 1.005 becomes 1.01.
+            _ => self.digits(number.replace('+', "").parse().map_err(|_| "The number has too many digits.")?)?,
         };
         let sign = match (&self.options.sign_display, number.starts_with('-')) {
-            (Sign::Never, _) | (Sign::Auto | Sign::Negative, false) => "",
-            (Sign::ExceptZero | Sign::Negative, _) if is_zero => "",
-            (_, true) => "-",
-            (_, false) => "+",
+            (SignDisplay::Never, _) | (SignDisplay::Auto | SignDisplay::Negative, false) => Sign::None,
+            (SignDisplay::ExceptZero | SignDisplay::Negative, _) if shown.is_zero() => Sign::None,
+            (_, true) => Sign::Negative,
+            (_, false) => Sign::Positive,
         };
-        let (one, other) = self.template.split_once('|').unwrap_or((self.template, self.template));
-        let is_one = text.trim_start_matches('0') == "1";
-        format!("{sign}{}", if is_one { one } else { other }.replace('#', &text))
+        Ok(self.affix.around(&text, &shown, sign, |text| self.signed(text, sign)))
     }
 
-    /// The digits with any compact suffix, and whether they are zero.
-    fn digits(&self, number: Decimal) -> (String, bool) {
-        let number = number.times_ten_to(if self.options.style == Style::Percent { 2 } else { 0 });
-        let scale =
-            |magnitude: i32| *self.compact.get(magnitude.max(0) as usize).or(self.compact.last()).unwrap_or(&(0, ""));
+    /// ICU4X signs only a bare number, so the text takes the place of one.
+    fn signed(&self, text: &str, sign: Sign) -> String {
+        if sign == Sign::None {
+            return text.to_owned();
+        }
+        let one = |sign| self.plain.format(&Decimal::from(1).with_sign(sign)).to_string();
+        one(sign).replace(&one(Sign::None), text)
+    }
+
+    /// The digits with any compact suffix and no sign, and the number that they stand for.
+    fn digits(&self, mut number: Decimal) -> Result<(String, Decimal), Refusal> {
+        number.multiply_pow10(if self.options.style == Style::Percent { 2 } else { 0 });
+        let exponent = |number: &Decimal| {
+            let magnitude = number.nonzero_magnitude_start();
+            self.compact.as_ref().map_or(0, |compact| compact.compact_exponent_for_magnitude(magnitude))
+        };
         // Rounding may carry into the next suffix: 999,999 is 1M.
-        let (first_power, _) = scale(number.magnitude());
-        let rounded = self.rounded(number.times_ten_to(-first_power)).times_ten_to(first_power);
-        let (power, suffix) = scale(rounded.magnitude());
-        let shown = rounded.times_ten_to(-power);
+        let first_power = exponent(&number).into();
+        let mut shown = self.rounded(number, first_power).with_sign(Sign::None);
+        let power = exponent(&shown);
+        shown.multiply_pow10(-i16::from(power));
+        shown.trim_start();
+        shown.trim_end();
+        shown.pad_start(self.options.minimum_integer_digits.unwrap_or(1).into());
         let least_fraction = match self.precision {
             Precision::Fraction(least, _) => least,
-            Precision::Significant(least, _) => least - 1 - shown.magnitude(),
+            Precision::Significant(least, _) => least - 1 - shown.nonzero_magnitude_start(),
             Precision::Compact => 0,
         };
-        let (whole, fraction) = shown.sides(self.options.minimum_integer_digits.unwrap_or(1).into(), least_fraction);
-        let decimal = if fraction.is_empty() { "" } else { self.decimal };
-        (format!("{}{decimal}{fraction}{suffix}", self.grouped(&whole)), shown.is_zero())
+        shown.pad_end(-least_fraction.max(0));
+        let text = match &self.compact {
+            Some(compact) => compact.format_with_exponent(&shown, power).map_err(unavailable)?.to_string(),
+            None => self.plain.format(&shown).to_string(),
+        };
+        shown.multiply_pow10(power.into());
+        Ok((text, shown))
     }
 
-    fn rounded(&self, number: Decimal) -> Decimal {
-        let places = match self.precision {
-            Precision::Fraction(_, most) => most,
-            Precision::Significant(_, most) => most - 1 - number.magnitude(),
-            Precision::Compact => (1 - number.magnitude()).max(0),
+    /// `power` is the power of ten that a compact suffix stands for.
+    fn rounded(&self, number: Decimal, power: i16) -> Decimal {
+        let magnitude = number.nonzero_magnitude_start();
+        let position = match self.precision {
+            Precision::Fraction(_, most) => power - most,
+            Precision::Significant(_, most) => magnitude - (most - 1),
+            Precision::Compact => power.min(magnitude - 1),
         };
-        number.rounded(places, self.options.rounding_mode)
-    }
-
-    fn grouped(&self, whole: &str) -> String {
-        let least = match &self.options.use_grouping {
-            Value::Bool(false) => usize::MAX,
-            Value::Null if self.options.notation == Notation::Compact => 5,
-            choice if choice == "min2" => 5,
-            _ => 4,
+        let mode = match self.options.rounding_mode {
+            Rounding::Ceil => SignedRoundingMode::Ceil,
+            Rounding::Floor => SignedRoundingMode::Floor,
+            Rounding::Expand => SignedRoundingMode::Unsigned(UnsignedRoundingMode::Expand),
+            Rounding::Trunc => SignedRoundingMode::Unsigned(UnsignedRoundingMode::Trunc),
+            Rounding::HalfExpand => SignedRoundingMode::Unsigned(UnsignedRoundingMode::HalfExpand),
+            Rounding::HalfEven => SignedRoundingMode::Unsigned(UnsignedRoundingMode::HalfEven),
         };
-        if whole.len() < least {
-            return whole.to_owned();
-        }
-        let (front, last) = whole.split_at(whole.len() - 3);
-        let groups = front.as_bytes().rchunks(self.group_size).rev().map(String::from_utf8_lossy);
-        groups.chain([last.into()]).collect::<Vec<_>>().join(self.group)
+        number.rounded_with_mode(position, mode)
     }
 }
 
-fn precision(options: &Options) -> Result<Precision, Refusal> {
+fn precision(options: &Options, affix: &Affix) -> Result<Precision, Refusal> {
     let range = |kind: &str, least: u8, most: u8, allowed: std::ops::RangeInclusive<u8>| {
         let is_valid = least <= most && allowed.contains(&least) && allowed.contains(&most);
         let refusal = || format!("{kind} digits go from {} to {}, the minimum first.", allowed.start(), allowed.end());
@@ -202,11 +227,11 @@ fn precision(options: &Options) -> Result<Precision, Refusal> {
         return Ok(Precision::Significant(least, most));
     }
     let (least, most) = (options.minimum_fraction_digits, options.maximum_fraction_digits);
-    let (usual_least, usual_most) = match options.style {
+    let (usual_least, usual_most) = match affix {
         _ if options.notation == Notation::Compact && least.or(most).is_none() => return Ok(Precision::Compact),
-        Style::Currency if !options.currency.eq_ignore_ascii_case("JPY") => (2, 2),
-        Style::Currency | Style::Percent => (0, 0),
-        Style::Decimal | Style::Unit => (0, 3),
+        Affix::Currency(currency) => (currency.digits, currency.digits),
+        Affix::Percent(_) => (0, 0),
+        _ => (0, 3),
     };
     let least = least.unwrap_or(usual_least.min(most.unwrap_or(usual_least)));
     let (least, most) = range("Fraction", least, most.unwrap_or(usual_most.max(least)), 0..=100)?;

@@ -1,13 +1,30 @@
 //! Time zones and their names.
 
-use jiff::tz::{Offset, TimeZone};
+use icu_datetime::NoCalendarFormatter;
+use icu_datetime::fieldsets::zone::{LocalizedOffsetLong, LocalizedOffsetShort, SpecificLong, SpecificShort};
+use icu_locale_core::Locale;
+use icu_time::zone::{UtcOffset, ZoneNameTimestamp};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde::Deserialize;
 
 use super::Refusal;
-use super::locale::{self, Locale};
+use super::locale::unavailable;
+use super::supplement::Supplement;
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ZoneName {
+    Short,
+    Long,
+    ShortOffset,
+    LongOffset,
+}
 
 pub struct Zone {
     pub rules: TimeZone,
-    group: Option<&'static str>,
+    name: String,
+    id: icu_time::TimeZone,
 }
 
 impl Zone {
@@ -15,26 +32,30 @@ impl Zone {
         let rules = jiff::fmt::temporal::DateTimeParser::new()
             .parse_time_zone(name)
             .map_err(|_| format!("Invalid time zone specified: {name}. Use an IANA name, such as America/New_York."))?;
-        let group = locale::zone_group(name).or_else(|| locale::zone_group(rules.primary_iana_name()?));
-        Ok(Zone { rules, group })
+        Ok(Zone { rules, name: name.to_owned(), id: icu_time::TimeZone::from_iana_id(name) })
     }
 
-    pub fn name(&self, locale: &'static Locale, offset: Offset, width: &str) -> Result<String, Refusal> {
-        let sign = if offset.is_negative() { '-' } else { '+' };
-        let (hours, minutes) = (offset.seconds().abs() / 3600, offset.seconds().abs() / 60 % 60);
-        let padded = format!("{sign}{hours:02}:{minutes:02}");
-        match width {
-            "longOffset" => Ok(format!("GMT{padded}")),
-            "shortOffset" if minutes == 0 => Ok(format!("GMT{sign}{hours}")),
-            "shortOffset" => Ok(format!("GMT{sign}{hours}:{minutes:02}")),
-            _ => self
-                .group
-                .and_then(|group| locale.get(&format!("zone {group} {padded} {width}")))
-                .map(String::from)
-                .ok_or_else(|| {
-                    "This time zone's name at that date is not known here. Use timeZoneName: \"shortOffset\"."
-                        .to_owned()
-                }),
+    pub fn name(&self, locale: &Locale, instant: Timestamp, style: ZoneName) -> Result<String, Refusal> {
+        let seconds = self.rules.to_offset(instant).seconds();
+        let listed =
+            |zone: &str| Supplement::of(locale)?.get(&format!("zone {zone} {seconds} {style:?}").to_lowercase());
+        if let Some(name) = listed(&self.name).or_else(|| listed(self.rules.primary_iana_name()?)) {
+            return Ok(name.to_owned());
         }
+        let offset = UtcOffset::try_from_seconds(seconds).ok();
+        let at = ZoneNameTimestamp::from_epoch_seconds(instant.as_second());
+        let zone = self.id.with_offset(offset).with_zone_name_timestamp(at);
+        // A type for each style, since one for all would link the names of every city too.
+        macro_rules! written {
+            ($style:expr) => {
+                NoCalendarFormatter::try_new(locale.into(), $style).map_err(unavailable)?.format(&zone).to_string()
+            };
+        }
+        Ok(match style {
+            ZoneName::Short => written!(SpecificShort),
+            ZoneName::Long => written!(SpecificLong),
+            ZoneName::ShortOffset => written!(LocalizedOffsetShort),
+            ZoneName::LongOffset => written!(LocalizedOffsetLong),
+        })
     }
 }
