@@ -46,7 +46,12 @@ const POSTS_THAT_READ: Patterns = &[
     (Wsg, "/aps/*/apPacketCapture/download"),
     (Switchm, "/switchconfig/backup/diff"),
     (Switchm, "/cloneConfiguration"),
+    (Switchm, "/bgpevpn/attributeentries/*"),
+    (Switchm, "/bgpevpn/macaddrtable/*"),
 ];
+
+/// Queries that controllers answer and their documents omit.
+const UNDOCUMENTED_QUERIES: Patterns = &[(Wsg, "/trafficAnalysis/*/**"), (Wsg, "/healthExtend/*/**")];
 
 /// Changes here need `admin`.
 const CLUSTER: Patterns = &[
@@ -60,6 +65,7 @@ const CLUSTER: Patterns = &[
     (Wsg, "/configuration*/**"),
     (Wsg, "/license*/**"),
     (Wsg, "/applications/**"),
+    (Switchm, "/firmware/upload"),
     // Planes, and moving devices between controllers.
     (Wsg, "/controlPlanes/**"),
     (Wsg, "/plane*/**"),
@@ -86,6 +92,8 @@ const CLUSTER: Patterns = &[
     (Wsg, "/sci/**"),
     (Wsg, "/northbound*/**"),
     (Wsg, "/smsGateway/**"),
+    // Its record of what it sent to switches.
+    (Switchm, "/configurationHistory/save/**"),
 ];
 
 /// Paths under [`CLUSTER`] that only test something or concern the APs.
@@ -98,7 +106,9 @@ const NOT_CLUSTER: Patterns = &[
     (Wsg, "/avc/signaturePackageV2/checkLatest"),
 ];
 
-const ZONES_AND_DOMAINS: Patterns = &[(Wsg, "/rkszones"), (Wsg, "/rkszones/*"), (Wsg, "/domains"), (Wsg, "/domains/*")];
+/// Only a DELETE needs `admin` here: zones, domains, and the cluster's switch firmware.
+const ADMIN_DELETES: Patterns =
+    &[(Wsg, "/rkszones"), (Wsg, "/rkszones/*"), (Wsg, "/domains"), (Wsg, "/domains/*"), (Switchm, "/firmware/*")];
 
 /// Bulk deletes of profiles, whose names stand where a zone's id would.
 const NOT_ZONES: Patterns = &[
@@ -132,7 +142,10 @@ const EXPORTS: Patterns = &[(Switchm, "/switch/clients/export"), (Switchm, "/swi
 const SECRET_FILES: Patterns = &[(Wsg, "/aps/*/supportLog/**"), (Wsg, "/lineman/workflow/**")];
 
 /// Replies that hold a switch's configuration as text.
-const CONFIGURATION_TEXT: Patterns = &[(Switchm, "/switchconfig/*/**")];
+const CONFIGURATION_TEXT: Patterns = &[(Switchm, "/switchconfig/*/**"), (Switchm, "/cloneConfiguration")];
+
+/// The names of the switches that have drifted from their master backup.
+const NOT_CONFIGURATION_TEXT: Patterns = &[(Switchm, "/switchconfig/backup/master/alert")];
 
 /// JSON replies whose path says `download`.
 const NOT_FILES: Patterns = &[(Wsg, "/avc/signaturePackageV2/downloadAndInstallLastChecked/progress")];
@@ -153,19 +166,19 @@ pub fn classify(surface: Surface, method: &str, path: &str, catalog: Option<&Doc
     let changes = match method {
         "GET" => on(GETS_THAT_ACT),
         "POST" if needs_catalog(surface, method, path) => !catalog.is_some_and(|it| post_reads(surface, path, it)),
-        "POST" => !is_under_query(path),
+        "POST" => !is_known_query(surface, path),
         _ => true,
     };
     // Without a catalog a POST that reads counts as a change, and its reply must be guarded all the same.
     let fetches = method == "GET" || !changes || (method == "POST" && on(POSTS_THAT_READ));
     let plain_file = (method == "GET" && on(PLAIN_FILES)) || (method == "POST" && on(EXPORTS));
-    let configuration_text = fetches && on(CONFIGURATION_TEXT);
+    let configuration_text = fetches && on(CONFIGURATION_TEXT) && !on(NOT_CONFIGURATION_TEXT);
     let says_download = || segments(path).any(|segment| starts_with(segment, "download")) && !on(NOT_FILES);
     let secret_file = fetches && !plain_file && !configuration_text && (on(SECRET_FILES) || says_download());
-    let deletes_tenant = method == "DELETE" && on(ZONES_AND_DOMAINS) && !on(NOT_ZONES);
+    let admin_delete = method == "DELETE" && on(ADMIN_DELETES) && !on(NOT_ZONES);
     Class {
         changes,
-        admin: changes && (deletes_tenant || (on(CLUSTER) && !on(NOT_CLUSTER))),
+        admin: changes && (admin_delete || (on(CLUSTER) && !on(NOT_CLUSTER))),
         needs_secrets: secret_file || configuration_text || (changes && on(SENDS_SECRETS)),
         download: plain_file || secret_file,
         generates_keys: method == "POST" && on(KEY_MAKERS),
@@ -174,11 +187,12 @@ pub fn classify(surface: Surface, method: &str, path: &str, catalog: Option<&Doc
 
 /// Whether a catalog could change what [`classify`] answers.
 pub fn needs_catalog(surface: Surface, method: &str, path: &str) -> bool {
-    method == "POST" && !is_under_query(path) && !listed(DESTRUCTIVE_POSTS, surface, path)
+    method == "POST" && !is_known_query(surface, path) && !listed(DESTRUCTIVE_POSTS, surface, path)
 }
 
-fn is_under_query(path: &str) -> bool {
+fn is_known_query(surface: Surface, path: &str) -> bool {
     path.get(.."/query/".len()).is_some_and(|start| start.eq_ignore_ascii_case("/query/"))
+        || listed(UNDOCUMENTED_QUERIES, surface, path)
 }
 
 fn post_reads(surface: Surface, path: &str, document: &Document) -> bool {

@@ -69,10 +69,14 @@ const CONTEXTUAL: &[(Surface, &str, &[&str])] = &[
     // The code that a guest types.
     (Wsg, "/identity/guestpass*/**", &["key"]),
     (Wsg, "/identity/users/**", &["key"]),
-    // The commands sent to a switch, which spell out its AAA secrets.
-    (Switchm, "/configurationHistory/**", &["clis", "yang"]),
+    // The commands sent to a switch, which spell out its AAA secrets, and its complaints, which quote them.
+    (Switchm, "/configurationHistory/**", &["clis", "yang", "removeYang", "dispatchError", "dispatchFailedReason"]),
+    (Switchm, "/cloneConfiguration/**", &["config"]),
+    // A variable can have any name, so its name does not tell whether its value is a secret.
+    (Switchm, "/cliTemplate/variable/**", &["value", "variables"]),
     (Switchm, "/cliTemplate*/**", &["cli", "variables"]),
     (Switchm, "/cliConfig*/**", &["cli", "variables"]),
+    (Switchm, "/portTemplate*/**", &["cli", "variables"]),
 ];
 
 /// Fields that hold a secret on this path, and something harmless elsewhere.

@@ -37,6 +37,9 @@ type Route = (&'static str, &'static str, Action);
 /// Routes by tag.
 type Routes = &'static [(&'static str, &'static [Route])];
 
+/// The tag of routes that are served and, as on a real controller, left out of the document.
+const UNDOCUMENTED: &str = "Undocumented";
+
 struct Entry {
     method: String,
     /// `None` stands for a parameter.
@@ -94,6 +97,12 @@ impl Api {
             return bytes.clone();
         }
         let mut document = self.built_in.clone();
+        if let Some(paths) = document["paths"].as_object_mut() {
+            paths.retain(|_, methods| members(methods).all(|(_, operation)| operation["tags"][0] != UNDOCUMENTED));
+        }
+        if let Some(tags) = document["tags"].as_array_mut() {
+            tags.retain(|tag| tag["name"] != UNDOCUMENTED);
+        }
         document["info"]["version"] = json!(version);
         document["basePath"] = json!(format!("{}/{version}", self.service.root()));
         document.to_string().into()

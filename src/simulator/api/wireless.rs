@@ -1,9 +1,9 @@
 //! The wireless service's routes.
 
 use super::Action::{Do, LogOff, LogOn};
-use super::Routes;
+use super::{Routes, UNDOCUMENTED};
 use crate::simulator::handlers::Handler::{Change, Create, Delete, DeleteMany, Get, List, Patch, Query, Read, Replace};
-use crate::simulator::handlers::{alerts, aps, clients, dpsks, system, wlans, zones};
+use crate::simulator::handlers::{alerts, analytics, aps, clients, dpsks, system, wlans, zones};
 use crate::simulator::world::Rows::{Aps, Clients, Of, WlanUsage};
 use crate::simulator::world::Table::*;
 
@@ -142,5 +142,10 @@ pub const ROUTES: Routes = &[
         ("POST /configuration/backup -> 201 Created", "Back up the configuration.", Do(Change(system::back_up))),
         ("GET /configuration/download?backupUUID! -> 200 file", "Download a configuration backup.", Do(Read(system::download_backup))),
         ("DELETE /configuration/{id} -> 204", "Delete a configuration backup.", Do(Delete(Backups))),
+    ]),
+    (UNDOCUMENTED, &[
+        ("GET /session -> 200 Session", "Get the domain of the account that is logged on.", Do(Read(system::session))),
+        ("POST /trafficAnalysis/client/{resource}/{source} common_queryCriteria -> 200 Page<Bar>", "Rank clients by traffic, or count them by operating system.", Do(Read(analytics::clients))),
+        ("POST /healthExtend/groupBar/{type} common_queryCriteria -> 200 Page<Bar>", "Rank APs by their connection failures.", Do(Read(analytics::failures))),
     ]),
 ];

@@ -1,6 +1,7 @@
 //! What operations do. Most are one of the generic kinds of `Handler`; the rest have a function for their quirks.
 
 pub mod alerts;
+pub mod analytics;
 pub mod aps;
 pub mod clients;
 pub mod deployments;

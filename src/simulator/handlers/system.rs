@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Call, Outcome, items, records, text, whole_list};
 use crate::simulator::SECRET_PREFIX;
 use crate::simulator::reply::{Answer, Refusal};
-use crate::simulator::world::{Table, World};
+use crate::simulator::world::{TOP_DOMAIN, Table, World};
 
 const MOST_APS: usize = 30_000;
 
@@ -24,6 +24,11 @@ pub fn permissions(world: &World, call: &Call) -> Outcome {
     let mut list = whole_list(granted.map(entry).collect());
     list["extra"] = json!({"isSuperAdmin": !is_scoped, "isSuperAdminOfDomain": true});
     call.answer(&list)
+}
+
+pub fn session(world: &World, call: &Call) -> Outcome {
+    let domain = world.account_domain().unwrap_or(TOP_DOMAIN);
+    call.answer(&json!({"cpId": world.table(Table::Nodes)[0]["id"], "domainId": domain}))
 }
 
 pub fn cluster_state(world: &World, call: &Call) -> Outcome {

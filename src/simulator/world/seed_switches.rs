@@ -90,7 +90,7 @@ pub fn populate(world: &mut World, switches: usize) {
 
 /// A CLI template's variables, and its failed deployment to the last switch, whose log spells them out.
 fn add_template_use(world: &mut World) {
-    let key = format!("{SECRET_PREFIX}radiusKey");
+    let key = format!("{SECRET_PREFIX}sharedSecret");
     for (name, value) in [("radiusHost", "192.0.2.10"), ("radiusKey", &key)] {
         let variable = json!({"domainId": TOP_DOMAIN, "name": name, "type": "STRING", "value": value});
         world.insert(Table::CliVariables, variable);

@@ -2,9 +2,11 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 use sz_mcp::catalog::{Class, classify, needs_catalog};
+use sz_mcp::simulator::Simulator;
 use sz_mcp::surface::Surface::{Switchm, Wsg};
 
 use super::{OLDER_WSG, WSG, load, made_of, operations, real, taking};
+use crate::support::app::{READ, TestApp, small};
 
 fn words(class: Class) -> String {
     let Class { changes, admin, needs_secrets, download, generates_keys } = class;
@@ -84,12 +86,57 @@ fn a_misspelled_query_that_could_be_an_id_is_a_change() {
 }
 
 #[test]
+fn the_newest_switch_operations_have_their_classes() {
+    let paths = [
+        "/cloneConfiguration",
+        "/cloneConfiguration/byGroup",
+        "/bgpevpn/macaddrtable/{id}",
+        "/bgpevpn/attributeentries/{id}",
+        "/configurationHistory/save/deploylog",
+    ];
+    let catalog = made_of(paths.map(|it| (it, json!({"post": taking("request")}))).into_iter().collect(), json!({}));
+    for (method, path, class) in [
+        ("POST", "/cloneConfiguration", "reads secrets"),
+        ("PUT", "/cloneConfiguration", "changes"),
+        ("POST", "/cloneConfiguration/byGroup", "changes"),
+        ("POST", "/bgpevpn/macaddrtable/1", "reads"),
+        ("POST", "/bgpevpn/attributeentries/1", "reads"),
+        ("GET", "/switchconfig/backup/master/alert", "reads"),
+        ("GET", "/switchconfig/backup/master/alert/1", "reads secrets"),
+        ("POST", "/configurationHistory/save/deploylog", "changes admin"),
+        ("PATCH", "/firmware/RDR10020b", "changes"),
+        ("DELETE", "/firmware/RDR10020b", "changes admin"),
+    ] {
+        assert_eq!(words(classify(Switchm, method, path, catalog.document(Wsg))), class, "{method} {path}");
+    }
+}
+
+#[test]
 fn unknown_requests_are_judged_by_their_shape() {
     let class = |surface, method, path| words(classify(surface, method, path, None));
     assert_eq!(class(Wsg, "POST", "/query/zone"), "reads");
     assert_eq!(class(Wsg, "POST", "/query"), "changes");
+    assert_eq!(class(Wsg, "POST", "/trafficAnalysis/line/usage/ap"), "reads");
+    assert_eq!(class(Wsg, "DELETE", "/healthExtend/line/eapFailure"), "changes");
     assert_eq!(class(Wsg, "PUT", "/query/ap"), "changes");
     assert_eq!(class(Wsg, "OPTIONS", "/aps"), "changes");
     assert_eq!(class(Wsg, "GET", "/future/downloadAll"), "reads secrets download");
     assert_eq!(class(Switchm, "DELETE", "/domains/1"), "changes");
+}
+
+#[test]
+fn a_read_token_may_use_the_queries_that_documents_omit() {
+    let app = TestApp::start();
+    let simulator = Simulator::start(small()).unwrap();
+    let user = app.user(&simulator, READ);
+    for path in ["/trafficAnalysis/client/usage/wlan", "/healthExtend/groupBar/eapFailure"] {
+        let bars = &user.call(json!({ "method": "POST", "path": path, "body": {} }))["body"]["list"];
+        assert!(bars[0]["key"].is_string() && bars[0]["value"].as_f64() >= bars[1]["value"].as_f64(), "{path}: {bars}");
+        assert_eq!(
+            user.result(&format!(
+                "(await search_endpoints('{path}')).results.some(it => /Analysis|Extend/.test(it.path))"
+            )),
+            false
+        );
+    }
 }

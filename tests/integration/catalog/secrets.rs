@@ -1,10 +1,14 @@
 use std::collections::BTreeSet;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use sz_mcp::catalog::secrets::{NOT_SECRET_NAMES, SECRET_NAMES, contextual_secret_names};
-use sz_mcp::surface::Surface::Wsg;
+use sz_mcp::simulator::{SECRET_PREFIX, Simulator};
+use sz_mcp::store::{Access, Level};
+use sz_mcp::surface::Surface::{Switchm, Wsg};
 
 use super::{OLDER_WSG, WSG, source};
+use crate::support::app::{READ, TestApp, small};
+use crate::support::assert_mentions;
 
 /// The names of all fields in `value` that hold free text.
 fn text_fields(value: &Value, definitions: &Value, names: &mut BTreeSet<String>) {
@@ -38,4 +42,39 @@ fn key_is_a_secret_only_on_some_paths() {
         assert_eq!(contextual_secret_names(Wsg, path), ["key"], "{path}");
     }
     assert!(contextual_secret_names(Wsg, "/query/dpsk").is_empty());
+}
+
+#[test]
+fn a_templates_commands_are_secrets() {
+    for path in ["/clitemplate/update/7", "/porttemplateconfig", "/porttemplateconfig/7"] {
+        assert_eq!(contextual_secret_names(Switchm, path), ["cli", "variables"], "{path}");
+    }
+    assert_eq!(contextual_secret_names(Switchm, "/cloneConfiguration"), ["config"]);
+}
+
+#[test]
+fn a_switchs_configuration_reaches_only_a_token_with_secrets() {
+    let app = TestApp::start();
+    let simulator = Simulator::start(small()).unwrap();
+    let user = app.user(&simulator, READ);
+    let trusted = app.token(user.id, Access { level: Level::Read, secrets: true });
+    let post = |path: &str, body: Value| json!({ "surface": "switchm", "method": "POST", "path": path, "body": body });
+    let details = post("/configurationHistory/detail/query", json!({}));
+    let group = user.call(details.clone())["body"]["list"][0]["groupId"].clone();
+    let variables = post("/clitemplate/variable/common/query", json!({}));
+    let variable = user.call(variables.clone())["body"]["list"][1]["id"].clone();
+    for (request, shown) in [
+        (post("/cloneConfiguration", json!({ "id": "00:00:5E:10:00:01" })), "needs secrets access"),
+        (post(&format!("/configurationHistory/query/{}", group.as_str().unwrap()), json!({})), "FAILURE"),
+        (details, "FAILED"),
+        (variables, "radiusKey"),
+        (
+            json!({ "surface": "switchm", "path": format!("/clitemplate/variable/common/{}", variable.as_str().unwrap()) }),
+            "radiusKey",
+        ),
+    ] {
+        assert_mentions(trusted.call(request.clone()), SECRET_PREFIX);
+        let masked = user.call(request).to_string();
+        assert!(masked.contains(shown) && !masked.contains(SECRET_PREFIX), "{masked}");
+    }
 }
