@@ -10,8 +10,7 @@ use super::{ApiError, ApiResult, List, Owner};
 use crate::http::Shares;
 use crate::spreadsheet;
 use crate::store::RecordId;
-use crate::tenant::audit::{AuditedChange, RunDetail, Search, Viewer};
-use crate::web::activity::{AuditQuery, QueryError};
+use crate::tenant::audit::{AuditQuery, AuditedChange, QueryError, RunDetail, Search, Viewer};
 use crate::web::{Paging, Site};
 
 pub(super) fn routes(config: &mut web::ServiceConfig) {
@@ -34,7 +33,7 @@ async fn search(site: &Site, owner: Owner, query: &AuditQuery) -> Result<Search,
 
 async fn list(owner: Owner, site: Data<Site>, shares: Data<Shares>, query: Query<AuditQuery>) -> ApiResult {
     let _permit = shares.audit_search(owner.0.user).await?;
-    let (paging, size) = (query.paging(), query.size(&site));
+    let (paging, size) = (Paging::from(&*query), query.size(site.services.limits()));
     let found = search(&site, owner, &query).await?.page(paging.offset, size + 1).await?;
     let stopped = found.stopped_at.map(|id| {
         format!("The search took long, and stopped at {}: ask again with before={id} and no offset.", id.time())

@@ -79,7 +79,8 @@ async fn list(site: Data<Site>, Owner(caller): Owner, paging: Query<Paging>) -> 
     let now = site.services.clock.now();
     let runs = site.tenants.background_runs(&caller).await?.into_iter().map(|run| {
         json!({
-            "run_id": run.id, "status": run.status(now), "client": run.client, "access": run.access,
+            "run_id": run.id, "status": run.status(now), "partial": run.partial,
+            "client": run.client, "access": run.access,
             "started_at": run.started_at, "ended_at": run.ended.map(|(_, at)| at), "expires_at": run.expires_at,
         })
     });

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::client::Remote;
 use super::table::{printable, render};
-use super::{input, print};
+use super::{Partial, input, print};
 use crate::exports::TEMPLATES;
 use crate::store::{FileFormat, RunId};
 
@@ -116,8 +116,11 @@ pub(super) async fn main(Arguments { action, json, gateway }: Arguments) -> anyh
             }
             let row = columns(&reply, &["run_id", "status", "rows", "daily_limit", "used_today", "remaining_today"]);
             show(&reply, vec![row], "")?;
-            if let Some(status) = reply["status"].as_str().filter(|status| !["running", "done"].contains(status)) {
-                bail!("{status}: {}", reply["problem"].as_str().unwrap_or("the gateway stopped while it ran"));
+            let problem = reply["problem"].as_str().unwrap_or("the gateway stopped while it ran");
+            match reply["status"].as_str() {
+                None | Some("running" | "done") => {}
+                Some("partial") => bail!(Partial(problem.into())),
+                Some(status) => bail!("{status}: {problem}"),
             }
         }
         Action::Download { name, run_id } => {

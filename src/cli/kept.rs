@@ -49,12 +49,12 @@ impl Listing {
 }
 
 pub(super) async fn runs(listing: Listing) -> anyhow::Result<()> {
-    listing.show("runs", &["run_id", "status", "started_at", "ended_at", "client"]).await
+    listing.show("runs", &["run_id", "status", "partial", "started_at", "ended_at", "client"]).await
 }
 
 pub(super) async fn files(Files { action, listing }: Files) -> anyhow::Result<()> {
     match action.unwrap_or(Action::List) {
-        Action::List => listing.show("files", &["id", "name", "size", "expires_at"]).await,
+        Action::List => listing.show("files", &["id", "name", "size", "expires_at", "partial", "dry_run"]).await,
         Action::Download { id } => listing.gateway.download(&format!("/api/v1/files/{id}")).await,
         Action::Delete { id } => {
             listing.gateway.json(Method::DELETE, &format!("/api/v1/files/{id}"), None).await?;

@@ -58,6 +58,11 @@ enum Command {
     Zygote { run_memory: u64 },
 }
 
+/// A run or an export that ended well, but fell short. It has an exit code of its own.
+#[derive(Debug, thiserror::Error)]
+#[error("partial: {0}")]
+struct Partial(String);
+
 pub fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Serve(arguments) => block_on(serve::main(arguments)),
@@ -81,6 +86,10 @@ pub fn main() -> ExitCode {
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<Partial>() => {
+            eprintln!("{}", table::printable(&error.to_string()));
+            ExitCode::from(3)
+        }
         Err(error) => {
             eprintln!("error: {}", table::printable(&format!("{error:#}")));
             ExitCode::FAILURE

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::client::Remote;
 use super::export::columns;
 use super::table::{printable, render};
-use super::{input, print};
+use super::{Partial, input, print};
 use crate::store::RunId;
 use crate::tenant::Report;
 
@@ -78,6 +78,9 @@ pub(super) async fn main(arguments: Arguments) -> anyhow::Result<()> {
         eprintln!("Cancelled.");
         return Ok(());
     }
+    if report["partial"] == true {
+        bail!(Partial("the program ended, but a call failed, a change was not made or a list is incomplete".into()));
+    }
     let error = &report["error"];
     let Some(code) = error["code"].as_str() else { return Ok(()) };
     let place = error["line"].as_u64().map(|line| format!(" at line {line}, column {}", error["column"]));
@@ -136,13 +139,24 @@ fn show(report: &Value, logs_shown: usize) -> anyhow::Result<()> {
     if let Some(result) = report.get("result") {
         print(render(result))?;
     }
-    for (name, title) in [("failed", "Failed calls"), ("changes", "Changes"), ("change_counts", "All changes")] {
+    if let Some(failed) = report["calls"]["failed"].as_array() {
+        let rows = failed.iter().map(|call| columns(call, &["method", "path", "surface", "status", "error"]));
+        eprintln!("\nFailed calls:\n{}", render(&rows.collect()));
+        // A table's cell would cut the reason short.
+        for call in failed {
+            if let [Some(method), Some(path), Some(why)] = ["method", "path", "message"].map(|it| call[it].as_str()) {
+                eprintln!("{}", printable(&format!("{method} {path}: {why}")));
+            }
+        }
+    }
+    for (name, title) in [("changes", "Changes"), ("change_counts", "All changes")] {
         if let Some(list) = report["calls"].get(name) {
             eprintln!("\n{title}:\n{}", render(list));
         }
     }
     if let Some(files) = report["files"].as_array() {
-        eprintln!("\nFiles:\n{}", render(&files.iter().map(|file| columns(file, &["name", "size", "url"])).collect()));
+        let rows = files.iter().map(|file| columns(file, &["name", "size", "url", "partial", "dry_run"]));
+        eprintln!("\nFiles:\n{}", render(&rows.collect()));
     }
     lines(report, "warnings").for_each(|warning| eprintln!("warning: {warning}"));
     Ok(())

@@ -128,7 +128,7 @@ limits! {
     #[serde(with = "humantime_serde")]
     run_lease: Duration = seconds(15),
         "How long a background run or an export may go without reaching the store", "`interrupted`",
-        "It is not run again. Check calls.changes for what was done, and run only the rest.";
+        "It is not run again. activity({run_id}) lists every change that it made: skip those when you go on.";
     #[serde(with = "humantime_serde")]
     result_retention: Duration = days(7),
         "How long a background run's result is kept", "Deleted", "Collect it sooner.";

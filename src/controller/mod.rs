@@ -29,7 +29,7 @@ use crate::store::StoreError;
 
 /// The `error` of a call that got no usable answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(into = "&'static str")]
 pub enum ErrorKind {
     NetworkError,
     InvalidHost,
@@ -39,6 +39,27 @@ pub enum ErrorKind {
     NotPermitted,
     QuotaExceeded,
     TooLarge,
+}
+
+impl ErrorKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            ErrorKind::NetworkError => "network_error",
+            ErrorKind::InvalidHost => "invalid_host",
+            ErrorKind::InvalidCredentials => "invalid_credentials",
+            ErrorKind::UntrustedCertificate => "untrusted_certificate",
+            ErrorKind::InvalidRequest => "invalid_request",
+            ErrorKind::NotPermitted => "not_permitted",
+            ErrorKind::QuotaExceeded => "quota_exceeded",
+            ErrorKind::TooLarge => "too_large",
+        }
+    }
+}
+
+impl From<ErrorKind> for &'static str {
+    fn from(kind: ErrorKind) -> Self {
+        kind.name()
+    }
 }
 
 /// How far a request got, which decides the outcome of a change.

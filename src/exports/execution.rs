@@ -1,7 +1,5 @@
 //! One execution: from claiming it in the store to keeping its file.
 
-use serde_json::Value;
-
 use super::{DailyQuota, ExportError, ExportResult, Exports};
 use crate::accounts::{Caller, CallerKind};
 use crate::config::reached;
@@ -123,23 +121,16 @@ impl Exports {
 
 /// How it ended, and why if that is not `done`.
 fn verdict(report: &Report) -> (ExecutionStatus, Option<String>) {
-    if let Some(RunError { code, message, line, .. }) = &report.error {
-        let status =
-            if *code == ErrorCode::Interrupted { ExecutionStatus::Interrupted } else { ExecutionStatus::Failed };
-        let line = line.map(|line| format!(" at line {line}")).unwrap_or_default();
-        return (status, Some(format!("{}{line}: {message}", code.name())));
+    let Some(RunError { code, message, line, .. }) = &report.error else {
+        let status = if report.partial { ExecutionStatus::Partial } else { ExecutionStatus::Done };
+        return (status, report.shortfall.clone());
+    };
+    let status = if *code == ErrorCode::Interrupted { ExecutionStatus::Interrupted } else { ExecutionStatus::Failed };
+    if *code == ErrorCode::ExportFailed {
+        return (status, Some(message.clone()));
     }
-    let shortfall = report.result.as_ref().and_then(|result| serde_json::from_str::<String>(result.get()).ok());
-    let failed_call = report.call_counts().failed.first().map(|call| {
-        let text = |member: &Value| member.as_str().map_or_else(|| member.to_string(), String::from);
-        let cause = text(call.get("error").unwrap_or(&call["status"]));
-        format!("{} {} failed ({cause}).", text(&call["method"]), text(&call["path"]))
-    });
-    let problems: Vec<_> = failed_call.into_iter().chain(shortfall).collect();
-    let is_empty = report.files.first().is_none_or(|file| file.rows == Some(0));
-    match (problems.is_empty(), is_empty) {
-        (true, _) => (ExecutionStatus::Done, None),
-        (false, false) => (ExecutionStatus::Partial, Some(problems.join(" "))),
-        (false, true) => (ExecutionStatus::Failed, Some(problems.join(" "))),
-    }
+    let line = line.map(|line| format!(" at line {line}")).unwrap_or_default();
+    // A program that trips over a failed call's missing body says less than the call does.
+    let cause = report.shortfall.as_ref().map(|cause| format!(" Before that: {cause}")).unwrap_or_default();
+    (status, Some(format!("{}{line}: {message}{cause}", code.name())))
 }

@@ -29,6 +29,20 @@ pub struct FileRecord {
     pub sha256: Option<Digest>,
     /// Near while the file is being written, so that what a crash leaves is soon swept.
     pub expires_at: Timestamp,
+    #[serde(flatten)]
+    pub caveats: FileCaveats,
+}
+
+/// Why a file may not be what it seems.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FileCaveats {
+    /// A dry run saved it, so any changes that it describes were not made.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub dry_run: bool,
+    /// Its run was already partial when it was saved, so rows may be missing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
 }
 
 impl FileRecord {
@@ -67,6 +81,7 @@ pub trait FileStore {
         owner: UserId,
         id: FileId,
         sha256: Digest,
+        caveats: FileCaveats,
         expires_at: Timestamp,
     ) -> StoreResult<Option<FileRecord>>;
 

@@ -55,6 +55,16 @@ impl QuotaRecord {
             ..now
         })
     }
+
+    /// The record without a run that was charged on `day`.
+    pub fn refunded(self, day: Date) -> QuotaRecord {
+        let same_month = day.first_of_month() == self.day.first_of_month();
+        QuotaRecord {
+            used_that_day: self.used_that_day.saturating_sub((day == self.day).into()),
+            used_that_month: self.used_that_month.saturating_sub(same_month.into()),
+            ..self
+        }
+    }
 }
 
 #[async_trait]
@@ -64,6 +74,8 @@ pub trait QuotaStore {
     /// Counts a run against its user, and stores its block with its first change, in one write. False, and nothing
     /// is written, if the allowance is spent.
     async fn charge_run(&self, run: &Block, today: Date, defaults: QuotaLimits) -> StoreResult<bool>;
+
+    async fn refund_run(&self, user: UserId, charged_on: Date) -> StoreResult<()>;
 
     async fn override_quota(&self, user: UserId, limits: QuotaOverride) -> StoreResult<()>;
 }

@@ -42,6 +42,9 @@ pub struct RunRecord {
     pub lease_until: Timestamp,
     pub cancel_requested: bool,
     pub ended: Option<(RunStatus, Timestamp)>,
+    /// It is done, but not all that it asked for was.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
     pub expires_at: Timestamp,
 }
 
@@ -55,6 +58,7 @@ pub enum RunChange {
     Cancel,
     End {
         status: RunStatus,
+        partial: bool,
         at: Timestamp,
         expires_at: Timestamp,
     },
@@ -80,8 +84,10 @@ impl RunRecord {
             RunChange::Renew { now, until } if now < self.lease_until => self.lease_until = until,
             RunChange::Renew { .. } => {}
             RunChange::Cancel => self.cancel_requested = true,
-            RunChange::End { status, at, expires_at } => {
-                (self.ended, self.expires_at) = (Some((status, at)), expires_at)
+            RunChange::End { status, partial, at, expires_at } => {
+                self.ended = Some((status, at));
+                self.partial = partial;
+                self.expires_at = expires_at;
             }
         }
     }

@@ -79,7 +79,7 @@ impl Default for Metrics {
         b.0.register("store_errors", "Failed operations of the store", STORE_ERRORS.clone());
         b.0.register("database_round_trips", "Times that PostgreSQL was waited for", DATABASE_ROUND_TRIPS.clone());
         Metrics {
-            runs: b.by_outcome("runs", "Runs, by how they ended", &["ok", "busy", "internal"]),
+            runs: b.by_outcome("runs", "Runs, by how they ended", &["ok", "partial", "busy", "internal"]),
             run_seconds: b.add("run_seconds", "Wall-clock time of runs"),
             run_cpu_seconds: b.add("run_cpu_seconds", "CPU time of programs"),
             runs_open: UnderWay(b.add("runs_open", "Runs under way or waiting for a turn")),

@@ -13,7 +13,7 @@ use super::files::Outputs;
 use super::job::Job;
 use super::ledger::Ledger;
 use super::transcript::Transcript;
-use super::{Report, RunError, RunRequest, Shared};
+use super::{ErrorCode, Report, RunError, RunRequest, Shared};
 use crate::accounts::Caller;
 use crate::catalog::{Catalog, CatalogError};
 use crate::config::{ADVICE, Limits, reached};
@@ -25,7 +25,7 @@ use crate::surface::Surface;
 type Discovery = fn(&Catalog, &Value, &Limits) -> Result<Value, CatalogError>;
 
 pub(super) struct Host<'a> {
-    pub(super) shared: &'a Shared,
+    pub(super) shared: &'a Arc<Shared>,
     pub(super) services: &'a Services,
     pub(super) connection: &'a Connection,
     pub(super) caller: &'a Caller,
@@ -48,7 +48,7 @@ pub(super) struct Host<'a> {
 
 impl<'a> Host<'a> {
     pub(super) fn new(
-        shared: &'a Shared,
+        shared: &'a Arc<Shared>,
         connection: &'a Connection,
         caller: &'a Caller,
         (request, job): (&'a RunRequest, &'a Job),
@@ -89,10 +89,22 @@ impl<'a> Host<'a> {
         self.transcript.borrow_mut().warn(warning);
     }
 
+    /// Warns, and makes the run partial.
+    pub(super) fn fall_short(&self, reason: String) {
+        self.ledger.borrow_mut().add_shortfall(&reason);
+        self.warn(reason);
+    }
+
     pub(super) async fn answer(&self, question: Question, pieces: Pieces) -> (u32, Answer) {
         let argument = &question.argument;
         let answer = match str::from_utf8(&question.name).unwrap_or_default() {
             "call" => self.call(argument, pieces).await,
+            "malformed_reply" => self.note_malformed_reply(argument),
+            "shortfall" => {
+                self.ledger.borrow_mut().add_shortfall(&String::from_utf8_lossy(argument));
+                Answer::value(&())
+            }
+            "activity" => self.activity(argument).await,
             "search_endpoints" => self.discover(Catalog::search_endpoints, argument).await,
             "list_tags" => self.discover(Catalog::list_tags, argument).await,
             "list_endpoints_by_tag" => self.discover(Catalog::list_endpoints_by_tag, argument).await,
@@ -151,9 +163,20 @@ impl<'a> Host<'a> {
         }
     }
 
-    pub(super) async fn into_report(self, outcome: Result<Box<RawValue>, RunError>) -> Report {
+    /// The reply's first members, which hold the verdict.
+    pub(super) fn judge(&self, outcome: Result<Box<RawValue>, RunError>) -> Report {
+        let shortfall = self.ledger.borrow().shortfall();
+        let is_empty_export = self.job.export.is_some() && !self.transcript.borrow().has_rows();
+        match shortfall {
+            Some(why) if outcome.is_ok() && is_empty_export => {
+                Report::refused(RunError::new(ErrorCode::ExportFailed, why))
+            }
+            _ => Report::new(outcome, shortfall),
+        }
+    }
+
+    pub(super) async fn into_report(self, mut report: Report) -> Report {
         let ledger = self.ledger.into_inner();
-        let mut report = Report::new(outcome);
         if ledger.tried_a_change() {
             report.run_id = Some(self.id);
             report.quota = self.shared.quota(self.caller.user).await.ok();

@@ -19,7 +19,7 @@ pub(super) struct Job {
     pub(super) progress: Option<watch::Sender<Report>>,
 }
 
-/// What an export's rows become. It is the only one of the report's `files`, and the result is why they fall short.
+/// What an export's rows become. It is the only one of the report's `files`.
 pub struct ExportFile {
     pub id: ExportId,
     /// Its extension gives the format.

@@ -3,17 +3,16 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::audit::Tally;
+use super::failures::{Failure, Failures};
 use super::transcript::length;
 use crate::config::Limits;
-use crate::controller::{ErrorKind, Progress, Request};
+use crate::config::limits::grouped;
+use crate::controller::{ErrorKind, Request};
 use crate::store::{Fate, Outcome};
 use crate::surface::Surface;
-
-/// A loop can fail without end, so only this many failed calls are kept. All are counted.
-const KEPT_FAILURES: usize = 100;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Target {
@@ -35,17 +34,9 @@ impl Target {
     /// Of a call that was refused as it was written.
     pub(super) fn as_written(argument: &Value) -> Target {
         let text = |name, default| argument[name].as_str().unwrap_or(default).chars().take(200).collect();
-        Target { method: text("method", "GET"), path: text("path", ""), surface: Surface::default() }
+        let surface = serde_json::from_value(argument["surface"].clone()).unwrap_or_default();
+        Target { method: text("method", "GET"), path: text("path", ""), surface }
     }
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Failed {
-    #[serde(flatten)]
-    target: Target,
-    status: u16,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<ErrorKind>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -56,7 +47,7 @@ pub struct Change {
     #[serde(skip_serializing_if = "Option::is_none")]
     status: Option<u16>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    query: Option<BTreeMap<String, String>>,
+    query: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     body: Option<Value>,
     /// For the audit log. The reply has it under `failed`.
@@ -66,8 +57,7 @@ pub struct Change {
 
 impl Change {
     fn fate(&self) -> Fate {
-        let error = self.error.and_then(|kind| json!(kind).as_str().map(String::from));
-        Fate { outcome: self.outcome, status: self.status, error }
+        Fate { outcome: self.outcome, status: self.status, error: self.error.map(|kind| kind.name().into()) }
     }
 }
 
@@ -83,7 +73,7 @@ pub struct ChangeCount {
 pub struct Calls {
     total: usize,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    failed: Vec<Failed>,
+    failed: Vec<Failure>,
     /// Present when `failed` is not the whole list.
     #[serde(skip_serializing_if = "Option::is_none")]
     failed_count: Option<usize>,
@@ -92,6 +82,16 @@ pub struct Calls {
     /// Present when `changes` is not the whole list.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     change_counts: Vec<ChangeCount>,
+}
+
+impl Calls {
+    pub(super) fn note_on_unlisted_changes(&self) -> Option<String> {
+        let all: usize = self.change_counts.iter().map(|it| it.count).sum();
+        (all > 0).then(|| {
+            let listed = grouped(self.changes.len());
+            format!("calls.changes lists {listed} of {} changes. activity({{run_id}}) has them all.", grouped(all))
+        })
+    }
 }
 
 /// A change's place in the ledger.
@@ -108,8 +108,9 @@ impl Entry {
 pub(super) struct Ledger {
     total: usize,
     finished: usize,
-    failed: Vec<Failed>,
-    failed_count: usize,
+    failures: Failures,
+    /// The first way in which the run fell short, other than a failed call.
+    shortfall: Option<String>,
     changes: Vec<Change>,
     admitted: usize,
     refused: usize,
@@ -153,13 +154,23 @@ impl Ledger {
         self.total += 1;
     }
 
-    pub(super) fn end_call(&mut self, failure: Option<(Target, u16, Option<ErrorKind>)>) {
+    pub(super) fn end_call(&mut self) {
         self.finished += 1;
-        let Some((target, status, error)) = failure else { return };
-        self.failed_count += 1;
-        if self.failed.len() < KEPT_FAILURES {
-            self.failed.push(Failed { target, status, error });
-        }
+    }
+
+    pub(super) fn add_failure(&mut self, failure: Failure) {
+        self.failures.add(failure);
+    }
+
+    pub(super) fn add_shortfall(&mut self, reason: &str) {
+        self.shortfall.get_or_insert_with(|| reason.chars().take(500).collect());
+    }
+
+    /// Why the run is partial, if it is.
+    pub(super) fn shortfall(&self) -> Option<String> {
+        let failed_call = self.failures.iter().next().map(Failure::sentence);
+        let reasons: Vec<_> = failed_call.into_iter().chain(self.shortfall.clone()).collect();
+        (!reasons.is_empty()).then(|| reasons.join(" "))
     }
 
     /// `None` once the run has had `most` changes.
@@ -185,15 +196,14 @@ impl Ledger {
         Entry(self.changes.len() - 1)
     }
 
-    /// Returns how many changes have been planned, this one included.
-    pub(super) fn plan(&mut self, Entry(index): Entry, request: &Request, body: Option<&Value>) -> usize {
+    /// Returns how many changes have been planned, this one included. `query` and `body` have been masked.
+    pub(super) fn plan(&mut self, Entry(index): Entry, query: Option<Value>, body: Option<Value>) -> usize {
         let change = &mut self.changes[index];
         change.outcome = Outcome::Planned;
-        let query = (!request.query().is_empty()).then(|| request.query().iter().cloned().collect());
-        (change.query, change.body) = match self.body_characters_left.checked_sub(length(&(&query, body))) {
+        (change.query, change.body) = match self.body_characters_left.checked_sub(length(&(&query, &body))) {
             Some(left) => {
                 self.body_characters_left = left;
-                (query, body.cloned())
+                (query, body)
             }
             None => (None, body.map(|_| "[too long to show]".into())),
         };
@@ -207,13 +217,9 @@ impl Ledger {
         self.in_flight += 1;
     }
 
-    pub(super) fn settle(&mut self, Entry(index): Entry, progress: Progress) {
-        let change = &mut self.changes[index];
-        (change.outcome, change.status) = match progress {
-            Progress::NotSent => (Outcome::NotSent, None),
-            Progress::MaybeSent => (Outcome::Unknown, None),
-            Progress::Answered(status) => (Outcome::Done, Some(status)),
-        };
+    pub(super) fn settle(&mut self, Entry(index): Entry, outcome: Outcome, status: Option<u16>) {
+        self.changes[index].outcome = outcome;
+        self.changes[index].status = status;
         self.in_flight -= 1;
     }
 
@@ -243,6 +249,10 @@ impl Ledger {
         !self.changes.is_empty()
     }
 
+    pub(super) fn has_sent_a_change(&self) -> bool {
+        self.changes.iter().any(|change| !matches!(change.outcome, Outcome::NotSent | Outcome::Planned))
+    }
+
     pub(super) fn has_plan(&self) -> bool {
         self.planned > 0
     }
@@ -252,7 +262,9 @@ impl Ledger {
         let calls = format!("{} of the {} calls that it started had finished", self.finished, self.total);
         match self.changes.iter().filter(|change| change.outcome == Outcome::Done).count() {
             0 => format!("{calls}."),
-            done => format!("{calls}, {done} of them changes: skip those, listed in calls.changes, when you go on."),
+            done => {
+                format!("{calls}, {done} of them changes: skip those when you go on. activity({{run_id}}) lists them.")
+            }
         }
     }
 
@@ -261,8 +273,8 @@ impl Ledger {
         if self.total == 0 {
             return None;
         }
-        let failed = fitting(self.failed.iter(), characters / 4);
-        let failed_count = (failed.len() < self.failed_count).then_some(self.failed_count);
+        let failed = fitting(self.failures.iter(), characters / 3);
+        let failed_count = (failed.len() < self.failures.count).then_some(self.failures.count);
         let mut calls =
             Calls { total: self.total, failed, failed_count, changes: Vec::new(), change_counts: Vec::new() };
         if self.changes.is_empty() {
@@ -274,11 +286,11 @@ impl Ledger {
             calls.changes.clear();
             calls.change_counts = self.counts();
             let mut by_concern: Vec<_> = self.changes.iter().collect();
-            by_concern.sort_by_key(|change| match (change.outcome, change.status) {
-                (Outcome::Unknown, _) => 0,
-                (Outcome::Done, Some(300..)) => 1,
-                (Outcome::NotSent, _) => 2,
-                _ => 3,
+            by_concern.sort_by_key(|change| match change.outcome {
+                Outcome::Unknown => 0,
+                Outcome::Rejected => 1,
+                Outcome::NotSent => 2,
+                Outcome::Done | Outcome::Planned => 3,
             });
             // The counts say all that there is to say of a long run of successes.
             calls.changes = fitting(by_concern.into_iter(), room(&calls) / if self.has_plan() { 1 } else { 2 });

@@ -7,9 +7,12 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, Match, packed};
+use indexmap::IndexMap;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 
 use crate::catalog::secrets::{NOT_SECRET_NAMES, SECRET_NAMES};
+use crate::controller::Request;
 
 pub const MASK: &str = "[masked]";
 
@@ -45,6 +48,24 @@ pub fn mask(json: &[u8], also: &[&str]) -> Option<Vec<u8>> {
 pub fn mask_request(json: &[u8], also: &[&str]) -> Option<Vec<u8>> {
     let every_string: Finder = Box::new(|text| memchr::memchr(b'"', text).map(|at| Match::must(0, at + 1..at + 1)));
     replace(json, &every_string, |name| is_secret_name(name, also))
+}
+
+pub(super) fn mask_value(value: &Value, also: &[&str]) -> Value {
+    let masked = mask_request(value.to_string().as_bytes(), also);
+    masked.map_or_else(|| value.clone(), |json| serde_json::from_slice(&json).unwrap_or(MASK.into()))
+}
+
+/// A name that is given more than once has an array.
+pub(super) fn query_object(request: &Request) -> Option<Value> {
+    let mut values = IndexMap::<_, Vec<_>>::new();
+    for (name, value) in request.query() {
+        values.entry(name.trim()).or_default().push(value.as_str());
+    }
+    let member = |(name, values): (&str, Vec<&str>)| match values[..] {
+        [only] => (name.to_owned(), Value::from(only)),
+        _ => (name.to_owned(), values.into()),
+    };
+    (!values.is_empty()).then(|| values.into_iter().map(member).collect())
 }
 
 /// Masks only tickets, which no token may see.

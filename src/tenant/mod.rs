@@ -12,6 +12,7 @@ mod catalogs;
 mod checkup;
 mod credentials;
 mod directory;
+mod failures;
 mod files;
 mod host;
 mod job;
@@ -33,7 +34,7 @@ pub use files::{FileInfo, Withheld};
 pub use job::{ExportFile, Waiting};
 pub use pins::{Approval, MAX_PINS};
 pub use quota::Quota;
-pub use report::{ErrorCode, Report, RunError, even_null};
+pub use report::{ErrorCode, Report, RunError, Verdict, even_null};
 pub use request::{OnDisconnect, RunRequest};
 
 use self::catalogs::Catalogs;

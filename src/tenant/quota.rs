@@ -47,8 +47,8 @@ impl Shared {
     }
 
     /// Stores the run's first record with the charge, or returns the refusal.
-    pub(super) async fn charge_run(&self, run: &Block) -> StoreResult<Option<CallError>> {
-        if self.services.store.charge_run(run, self.today(), self.default_quota()).await? {
+    pub(super) async fn charge_run(&self, run: &Block, today: Date) -> StoreResult<Option<CallError>> {
+        if self.services.store.charge_run(run, today, self.default_quota()).await? {
             return Ok(None);
         }
         let quota = self.quota(run.head.user).await?;
@@ -62,7 +62,7 @@ impl Shared {
         Ok(Some(CallError::new(ErrorKind::QuotaExceeded, message)))
     }
 
-    fn today(&self) -> Date {
+    pub(super) fn today(&self) -> Date {
         TimeZone::UTC.to_datetime(self.services.clock.now()).date()
     }
 

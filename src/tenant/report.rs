@@ -19,6 +19,12 @@ pub struct Report {
     pub result: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<RunError>,
+    /// The program ended well, but not all that it asked for was done.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
+    /// The first reason for which the run fell short, for an export's history.
+    #[serde(skip)]
+    pub shortfall: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub logs: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -34,6 +40,24 @@ pub struct Report {
     /// Of a background run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<RunStatus>,
+}
+
+/// How a run ended. It is worked out once, and the reply, the audit log and the metrics all show it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Ok,
+    Partial,
+    Failed(ErrorCode),
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Verdict::Ok => "ok",
+            Verdict::Partial => "partial",
+            Verdict::Failed(code) => code.name(),
+        }
+    }
 }
 
 /// For an optional member in which `null` is a value.
@@ -83,6 +107,7 @@ pub enum ErrorCode {
     NoController,
     Cancelled,
     Interrupted,
+    ExportFailed,
     Internal,
 }
 
@@ -100,6 +125,7 @@ impl ErrorCode {
             ErrorCode::NoController => "no_controller",
             ErrorCode::Cancelled => "cancelled",
             ErrorCode::Interrupted => "interrupted",
+            ErrorCode::ExportFailed => "export_failed",
             ErrorCode::Internal => "internal",
         }
     }
@@ -149,10 +175,18 @@ impl RunError {
 }
 
 impl Report {
-    pub(super) fn new(outcome: Result<Box<RawValue>, RunError>) -> Report {
+    pub(super) fn new(outcome: Result<Box<RawValue>, RunError>, shortfall: Option<String>) -> Report {
         match outcome {
-            Ok(result) => Report { result: Some(result), ..Report::default() },
-            Err(error) => Report::refused(error),
+            Ok(result) => Report { result: Some(result), partial: shortfall.is_some(), shortfall, ..Report::default() },
+            Err(error) => Report { shortfall, ..Report::refused(error) },
+        }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        match &self.error {
+            Some(error) => Verdict::Failed(error.code),
+            None if self.partial => Verdict::Partial,
+            None => Verdict::Ok,
         }
     }
 
@@ -161,6 +195,7 @@ impl Report {
     }
 
     pub(super) fn set_calls(&mut self, calls: Option<Calls>) {
+        self.warnings.extend(calls.as_ref().and_then(Calls::note_on_unlisted_changes));
         self.calls = calls.map(|calls| serde_json::value::to_raw_value(&calls).expect("calls are plain data"));
     }
 

@@ -1,6 +1,7 @@
 //! One run, from leasing a worker to the report.
 
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
@@ -22,7 +23,7 @@ const PROGRESS_EVERY: Duration = Duration::from_millis(300);
 
 /// An error means that the program never started.
 pub(super) async fn run(
-    shared: &Shared,
+    shared: &Arc<Shared>,
     connection: &Connection,
     caller: &Caller,
     request: &RunRequest,
@@ -81,12 +82,16 @@ pub(super) async fn run(
     }
     drop(answering);
 
-    let outcome = ending.and_then(|ending| conclude(ending, &host, limits));
-    host.record_end(outcome.as_ref().err(), cpu).await;
-    let ended = outcome.as_ref().map_or_else(|error| error.code.name(), |_| "ok");
+    if host.ledger.borrow().has_changes_in_flight() {
+        host.ledger.borrow_mut().add_shortfall("A change was still unanswered when the run ended.");
+    }
+
+    let report = host.judge(ending.and_then(|ending| conclude(ending, &host, limits)));
+    host.record_end(report.verdict(), cpu).await;
+    let ended = report.verdict().name();
     services.metrics.run_ended(caller.user.0, ended, started.elapsed(), cpu);
     tracing::debug!(run = %host.id, user = %caller.user, ended, cpu_micros = cpu.as_micros() as u64, "run");
-    Ok(host.into_report(outcome).await)
+    Ok(host.into_report(report).await)
 }
 
 fn start_frame(request: &RunRequest, job: &Job, limits: &Limits) -> Start {

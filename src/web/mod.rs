@@ -5,7 +5,7 @@
 //! with `#[template(path = "NAME.html", config = "src/web/askama.toml")]`. No inline script or style is allowed.
 
 pub mod account;
-pub mod activity;
+mod activity;
 mod assets;
 mod connect;
 mod console;

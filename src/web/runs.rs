@@ -27,6 +27,8 @@ struct Run<'a> {
     result: Option<String>,
     /// The method, path and outcome of each listed change.
     changes: Vec<[String; 3]>,
+    /// The method, path and reason of each listed call that failed.
+    failed: Vec<[String; 3]>,
 }
 
 #[derive(Template)]
@@ -78,8 +80,14 @@ async fn show(page: SignedIn, id: Path<RunId>) -> PageResult {
         [method.to_owned(), path.to_owned(), format!("{}{status}", outcome.replace('_', " "))]
     };
     let changes = calls["changes"].as_array().into_iter().flatten().map(row).collect();
+    let failure = |call: &Value| {
+        let text = |name: &str| call[name].as_str().map(str::to_owned);
+        let why = text("message").or_else(|| text("error")).unwrap_or_else(|| format!("HTTP {}", call["status"]));
+        [text("method").unwrap_or_default(), text("path").unwrap_or_default(), why]
+    };
+    let failed = calls["failed"].as_array().into_iter().flatten().map(failure).collect();
     let status = report.status.unwrap_or(RunStatus::Running);
-    Ok(page.render("Run", &Run { page: &page, run, status, report, result, changes }))
+    Ok(page.render("Run", &Run { page: &page, run, status, report, result, changes, failed }))
 }
 
 async fn cancel(page: SignedIn, id: Path<RunId>, _: Form<Nothing>) -> PageResult {

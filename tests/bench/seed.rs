@@ -15,7 +15,7 @@ use sz_mcp::controller::parse_pin;
 use sz_mcp::crypto::{Digest, Secret};
 use sz_mcp::store::{Access, Level, RunId};
 use sz_mcp::tenant::audit::FinishedRun;
-use sz_mcp::tenant::{ControllerForm, ErrorCode};
+use sz_mcp::tenant::{ControllerForm, ErrorCode, Verdict};
 
 const HISTORY: Duration = Duration::from_hours(30 * 24);
 
@@ -86,7 +86,7 @@ async fn add_runs(parts: &Parts, token: &Secret, runs: u32) -> anyhow::Result<()
             program: include_str!("programs/one-call.js"),
             input: None,
             dry_run: false,
-            error: (number % 1000 == 0).then_some(ErrorCode::RuntimeError),
+            verdict: if number % 1000 == 0 { Verdict::Failed(ErrorCode::RuntimeError) } else { Verdict::Ok },
             wall: Duration::from_millis(40),
             cpu: Duration::from_micros(300),
             calls: 1,

@@ -8,6 +8,7 @@ use super::host::{Host, error};
 use super::json::{self, Buffer};
 use super::link::Inlet;
 use super::world::Scope;
+use crate::sandbox::MALFORMED_REPLY;
 use crate::sandbox::frame::{Header, Kind};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -85,12 +86,12 @@ fn reply<'js>(scope: &Scope<'js>, head: &[u8], body: &[u8]) -> rquickjs::Result<
     } else if let Some(parsed) = scope.json.parse(&scope.ctx, body)? {
         parsed
     } else {
-        if json::starts_like_json(body) {
-            let message = "the controller's reply starts as JSON but is cut off, malformed or nested too deeply; \
-                           `body` has its text";
+        if json::starts_like_json(body) && reply.get("ok")? {
             define("ok", Value::new_bool(scope.ctx.clone(), false))?;
             define("error", scope.json.text(&scope.ctx, b"network_error")?)?;
-            define("message", scope.json.text(&scope.ctx, message.as_bytes())?)?;
+            define("message", scope.json.text(&scope.ctx, MALFORMED_REPLY.as_bytes())?)?;
+            // The gateway passes a reply on unparsed, so `call` has to tell it.
+            reply.prop("isMalformed", rquickjs::object::Property::from(true))?;
         }
         scope.json.text(&scope.ctx, body)?
     };

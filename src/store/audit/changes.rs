@@ -7,18 +7,28 @@ use crate::crypto::Sealed;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
-    /// The controller answered, with any status.
     Done,
-    /// Sent, without an answer.
+    Rejected,
+    /// Sent, and nothing that came back says whether it was carried out.
     Unknown,
     NotSent,
     Planned,
 }
 
 impl Outcome {
+    /// What a status says by itself. A proxy gives 502 and 504, and the API never redirects.
+    pub fn of_status(status: u16) -> Outcome {
+        match status {
+            200..300 => Outcome::Done,
+            ..400 | 502 | 504 => Outcome::Unknown,
+            _ => Outcome::Rejected,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Outcome::Done => "done",
+            Outcome::Rejected => "rejected",
             Outcome::Unknown => "unknown",
             Outcome::NotSent => "not_sent",
             Outcome::Planned => "planned",
@@ -28,6 +38,7 @@ impl Outcome {
 
 /// What became of a change.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "StoredFate")]
 pub struct Fate {
     pub outcome: Outcome,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -40,10 +51,20 @@ pub struct Fate {
 impl Fate {
     /// How a change is recorded before it is sent.
     pub const UNKNOWN: Fate = Fate { outcome: Outcome::Unknown, status: None, error: None };
+}
 
-    /// The controller answered, but not with success.
-    pub fn is_rejection(&self) -> bool {
-        self.status.is_some_and(|status| status >= 300)
+#[derive(Deserialize)]
+struct StoredFate {
+    outcome: Outcome,
+    status: Option<u16>,
+    error: Option<String>,
+}
+
+/// Release 0.1.0 stored every change that was answered as `done`, whatever its status.
+impl From<StoredFate> for Fate {
+    fn from(StoredFate { outcome, status, error }: StoredFate) -> Fate {
+        let outcome = status.filter(|_| outcome == Outcome::Done).map_or(outcome, Outcome::of_status);
+        Fate { outcome, status, error }
     }
 }
 

@@ -5,7 +5,7 @@ use super::lease::{Lease, record};
 use super::values::{Json, params};
 use super::{PostgresStore, expired};
 use crate::crypto::{Digest, Sealed};
-use crate::store::{FileId, FileRecord, FileStore, StoreError, StoreResult, UserId};
+use crate::store::{FileCaveats, FileId, FileRecord, FileStore, StoreError, StoreResult, UserId};
 
 /// Each may have hundreds of megabytes.
 const SWEPT_AT_ONCE: usize = 4;
@@ -73,10 +73,11 @@ impl FileStore for PostgresStore {
         owner: UserId,
         id: FileId,
         sha256: Digest,
+        caveats: FileCaveats,
         expires_at: Timestamp,
     ) -> StoreResult<Option<FileRecord>> {
         let (mut tx, Some(file), _) = self.lock_file(owner, id).await? else { return Ok(None) };
-        let whole = FileRecord { sha256: Some(sha256), expires_at, ..file };
+        let whole = FileRecord { sha256: Some(sha256), caveats, expires_at, ..file };
         put(&mut tx, &whole);
         tx.commit().await.map(|()| Some(whole))
     }

@@ -35,6 +35,12 @@ impl QuotaStore for PostgresStore {
         tx.commit().await.map(|()| true)
     }
 
+    async fn refund_run(&self, user: UserId, charged_on: Date) -> StoreResult<()> {
+        let (mut tx, quota) = self.lock_quota(user).await?;
+        put(&mut tx, user, quota.refunded(charged_on));
+        tx.commit().await
+    }
+
     async fn override_quota(&self, user: UserId, limits: QuotaOverride) -> StoreResult<()> {
         let (mut tx, quota) = self.lock_quota(user).await?;
         put(&mut tx, user, QuotaRecord { limits, ..quota });

@@ -14,7 +14,7 @@ use super::folder::drop_strays;
 use super::runs::RUNS;
 use super::table::{Table, Transaction, owned};
 use crate::crypto::{Digest, Sealed};
-use crate::store::{CHUNK_BYTES, FileId, FileRecord, FileStore, StoreError, StoreResult, UserId};
+use crate::store::{CHUNK_BYTES, FileCaveats, FileId, FileRecord, FileStore, StoreError, StoreResult, UserId};
 
 /// By owner and id.
 pub(super) const FILES: Table<FileRecord> = Table::new("file");
@@ -144,6 +144,7 @@ impl FileStore for SledStore {
         owner: UserId,
         id: FileId,
         sha256: Digest,
+        caveats: FileCaveats,
         expires_at: Timestamp,
     ) -> StoreResult<Option<FileRecord>> {
         self.blocking(move |store| {
@@ -153,7 +154,7 @@ impl FileStore for SledStore {
         .await?;
         self.write(|tx| {
             let Some(old) = FILES.get(tx.db, owned(owner, id))? else { return Ok(None) };
-            let new = FileRecord { sha256: Some(sha256), expires_at, ..old.clone() };
+            let new = FileRecord { sha256: Some(sha256), caveats, expires_at, ..old.clone() };
             replace(tx, Some(&old), Some(&new), u64::MAX).map(|_| Some(new))
         })
         .await

@@ -26,6 +26,14 @@ impl QuotaStore for SledStore {
         .await
     }
 
+    async fn refund_run(&self, user: UserId, charged_on: Date) -> StoreResult<()> {
+        self.write(|tx| match QUOTAS.get(tx.db, user)? {
+            Some(record) => tx.put(&QUOTAS, user, &record.refunded(charged_on)),
+            None => Ok(()),
+        })
+        .await
+    }
+
     async fn override_quota(&self, user: UserId, limits: QuotaOverride) -> StoreResult<()> {
         self.write(|tx| {
             let record = QUOTAS.get(tx.db, user)?.unwrap_or_default();

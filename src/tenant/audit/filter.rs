@@ -10,6 +10,7 @@ use crate::store::{Access, BlockHead, BlockQuery, EventKind, RecordId, Scope, Sh
 /// How a run or an event ended, and then what became of any one of a run's changes.
 pub const OUTCOMES: &[&str] = &[
     "ok",
+    "partial",
     "failed",
     "running",
     "interrupted",
@@ -19,6 +20,7 @@ pub const OUTCOMES: &[&str] = &[
     "wallclock_exceeded",
     "cpu_exceeded",
     "memory_exceeded",
+    "export_failed",
     "internal",
     "done",
     "rejected",
@@ -42,6 +44,11 @@ impl Viewer {
             administers: (account.workspace_admin && caller.may_manage()).then_some(account.workspace),
             token: (caller.kind != CallerKind::Session).then_some(caller.access),
         }
+    }
+
+    /// For a program, which never sees the workspace, whoever runs it.
+    pub(super) fn of_own_records(caller: &Caller) -> Viewer {
+        Viewer { user: caller.user, administers: None, token: Some(caller.access) }
     }
 
     /// A program can hold what its run was allowed to see, so a token needs at least that run's rights.
@@ -112,6 +119,8 @@ impl Filter {
         };
         let tags = match (self.kind, self.outcome) {
             (Some(Kind::Event(kind)), _) => vec![kind.name()],
+            // The blocks of release 0.1.0 have only the tags of their changes.
+            (_, Some("partial")) => vec!["partial", "rejected", "unknown", "not_sent"],
             (_, Some(outcome)) => vec![outcome, UNFINISHED],
             _ => Vec::new(),
         };

@@ -21,7 +21,7 @@ pub struct Record {
     pub at: Timestamp,
     /// `run`, or the kind of event.
     pub kind: &'static str,
-    /// `ok`, `running`, `interrupted`, a run's error code, or `failed` for a sign-in.
+    /// `ok`, `partial`, `running`, `interrupted`, a run's error code, or `failed` for a sign-in.
     pub outcome: Cow<'static, str>,
     /// An email address.
     pub user: Arc<str>,
@@ -61,7 +61,7 @@ pub struct EventFacts {
 
 impl Record {
     pub fn has_failed(&self) -> bool {
-        !matches!(&*self.outcome, "ok" | "running")
+        !matches!(&*self.outcome, "ok" | "partial" | "running")
     }
 }
 

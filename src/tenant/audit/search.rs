@@ -133,7 +133,7 @@ impl Search {
             let due = run.changes.as_ref().and_then(|summary| summary.due);
             let outcome = match due {
                 Some(due) => if now < due { "running" } else { "interrupted" }.into(),
-                None => run.error.unwrap_or("ok".into()),
+                None => run.outcome(),
             };
             let milliseconds = |micros| due.is_none().then_some(micros as f64 / 1000.0);
             let (client, access) = block.clients[run.client].clone();

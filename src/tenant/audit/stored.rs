@@ -14,7 +14,7 @@ use crate::store::{
     Access, Block, BlockHead, ChangeRecord, Fate, Outcome, RecordId, RunId, Shelf, StoreResult, UserId, WorkspaceId,
 };
 use crate::surface::Surface;
-use crate::tenant::ErrorCode;
+use crate::tenant::Verdict;
 
 /// The tag of a block whose run has not written its end.
 pub(super) const UNFINISHED: &str = "unfinished";
@@ -28,7 +28,7 @@ pub struct FinishedRun<'a> {
     pub program: &'a str,
     pub input: Option<Digest>,
     pub dry_run: bool,
-    pub error: Option<ErrorCode>,
+    pub verdict: Verdict,
     pub wall: Duration,
     pub cpu: Duration,
     pub calls: usize,
@@ -55,6 +55,9 @@ pub(super) struct StoredRun {
     pub(super) dry_run: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) error: Option<Cow<'static, str>>,
+    /// Left out where it is false and the run tried no change. Release 0.1.0 never wrote it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    partial: Option<bool>,
     /// Microseconds.
     pub(super) wall: u64,
     pub(super) cpu: u64,
@@ -64,8 +67,18 @@ pub(super) struct StoredRun {
     pub(super) changes: Option<Box<ChangeSummary>>,
 }
 
+impl StoredRun {
+    /// The name of its [`Verdict`], once it has ended.
+    pub(super) fn outcome(&self) -> Cow<'static, str> {
+        let fell_short = || self.changes.as_ref().is_some_and(|changes| changes.tally.falls_short());
+        let verdict = if self.partial.unwrap_or_else(fell_short) { Verdict::Partial } else { Verdict::Ok };
+        self.error.clone().unwrap_or(verdict.name().into())
+    }
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct ChangeSummary {
+    #[serde(with = "stored_tally")]
     pub(super) tally: Tally,
     /// The first few, as in `PUT /aps/move`.
     pub(super) first: Vec<String>,
@@ -78,7 +91,7 @@ impl ChangeSummary {
     pub(super) const FIRST: usize = 3;
 }
 
-/// A run's changes by outcome. `rejected` counts those of `done` that the controller answered with an error.
+/// A run's changes by outcome.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
     pub done: usize,
@@ -90,9 +103,9 @@ pub struct Tally {
 
 impl Tally {
     pub(crate) fn add(&mut self, fate: &Fate) {
-        self.rejected += usize::from(fate.is_rejection());
         *match fate.outcome {
             Outcome::Done => &mut self.done,
+            Outcome::Rejected => &mut self.rejected,
             Outcome::Unknown => &mut self.unknown,
             Outcome::NotSent => &mut self.not_sent,
             Outcome::Planned => &mut self.planned,
@@ -100,7 +113,11 @@ impl Tally {
     }
 
     pub fn total(&self) -> usize {
-        self.done + self.unknown + self.not_sent + self.planned
+        self.done + self.rejected + self.unknown + self.not_sent + self.planned
+    }
+
+    fn falls_short(&self) -> bool {
+        self.rejected + self.unknown + self.not_sent > 0
     }
 
     /// The names of the counts that are not zero.
@@ -109,6 +126,21 @@ impl Tally {
         [("done", done), ("rejected", rejected), ("unknown", unknown), ("not_sent", not_sent), ("planned", planned)]
             .into_iter()
             .filter_map(|(name, count)| (count > 0).then_some(name))
+    }
+}
+
+/// In the store, `done` counts the rejected changes too.
+mod stored_tally {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::Tally;
+
+    pub(super) fn serialize<S: Serializer>(tally: &Tally, serializer: S) -> Result<S::Ok, S::Error> {
+        Tally { done: tally.done + tally.rejected, ..*tally }.serialize(serializer)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Tally, D::Error> {
+        Tally::deserialize(deserializer).map(|tally| Tally { done: tally.done.saturating_sub(tally.rejected), ..tally })
     }
 }
 
@@ -158,13 +190,15 @@ impl Runs {
             self.programs.push(run.program.into());
             self.programs.len() - 1
         });
+        let is_partial = run.verdict == Verdict::Partial;
         self.runs.push(StoredRun {
             id: run.id.into(),
             client,
             program,
             input: run.input.map(Box::new),
             dry_run: run.dry_run,
-            error: run.error.map(|code| code.name().into()),
+            error: matches!(run.verdict, Verdict::Failed(_)).then(|| run.verdict.name().into()),
+            partial: (is_partial || changes.is_some()).then_some(is_partial),
             wall: run.wall.as_micros() as u64,
             cpu: run.cpu.as_micros() as u64,
             calls: run.calls,
@@ -179,6 +213,7 @@ impl Runs {
             match (run.changes.as_ref().and_then(|changes| changes.due), run.error.as_deref()) {
                 (Some(_), _) => tags.extend([UNFINISHED]),
                 (None, Some(code)) => tags.extend(["failed", code]),
+                (None, None) if run.partial == Some(true) => tags.extend(["partial"]),
                 (None, None) => tags.extend(["ok"]),
             }
             run.changes.iter().flat_map(|changes| changes.tally.outcomes()).for_each(|outcome| {

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use indexmap::IndexMap;
+use jiff::civil::Date;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
@@ -15,10 +15,10 @@ use crate::controller::{CallError, Request};
 use crate::crypto::{Digest, Sealed};
 use crate::sandbox::Charge;
 use crate::store::{Block, ChangeRecord, Fate, Outcome, Shelf, StoreResult};
+use crate::tenant::Verdict;
 use crate::tenant::host::Host;
 use crate::tenant::ledger::Entry;
-use crate::tenant::mask::mask_request;
-use crate::tenant::{ErrorCode, RunError};
+use crate::tenant::mask::{mask_request, query_object};
 
 /// What is still kept of each body once a run's bodies have reached their limit.
 const LEAST_BODY_BYTES: usize = 200;
@@ -32,8 +32,8 @@ pub(in crate::tenant) struct Trail {
     unsaved: RefCell<BTreeMap<Entry, (Sealed, Charge)>>,
     first: RefCell<Vec<String>>,
     body_bytes: Cell<usize>,
-    /// Set by the run's first change, for all of them.
-    charged: OnceCell<Result<(), CallError>>,
+    /// Set by the run's first change, for all of them, to the day of the charge.
+    charged: OnceCell<Result<Date, CallError>>,
     /// The store may hold the run's block already.
     shelved: Cell<bool>,
 }
@@ -82,12 +82,13 @@ impl Host<'_> {
             let time_left = self.deadline.saturating_duration_since(tokio::time::Instant::now());
             let due = self.services.clock.now().checked_add(time_left + GRACE).ok();
             let summary = ChangeSummary { due, ..ChangeSummary::default() };
-            let block = self.block(self.facts(None, Duration::ZERO), summary, Shelf::Changes, change.take())?;
+            let block = self.block(self.facts(Verdict::Ok, Duration::ZERO), summary, Shelf::Changes, change.take())?;
             // Set first: the run may end, and this be dropped, while the store is at work.
             self.trail.shelved.set(true);
-            let refusal = self.shared.charge_run(&block).await?;
+            let today = self.shared.today();
+            let refusal = self.shared.charge_run(&block, today).await?;
             self.trail.shelved.set(refusal.is_none());
-            refusal.map_or(Ok(()), Err)
+            refusal.map_or(Ok(today), Err)
         };
         self.trail.charged.get_or_init(charge).await.clone()?;
         if let Some(change) = change {
@@ -106,8 +107,8 @@ impl Host<'_> {
         }
     }
 
-    pub(in crate::tenant) async fn record_end(&self, error: Option<&RunError>, cpu: Duration) {
-        let run = self.facts(error.map(|error| error.code), cpu);
+    pub(in crate::tenant) async fn record_end(&self, verdict: Verdict, cpu: Duration) {
+        let run = self.facts(verdict, cpu);
         if !self.ledger.borrow().tried_a_change() {
             return self.shared.audit_read(run).await;
         }
@@ -124,9 +125,15 @@ impl Host<'_> {
         if let Err(error) = async { self.shared.write_end(block?).await }.await {
             tracing::error!(%error, run = %self.id, "cannot record the end of a run yet");
         }
+        // The charge comes before the first change is sent, when nobody knows yet that the controller is down.
+        if let Some(Ok(day)) = self.trail.charged.get().filter(|_| !self.ledger.borrow().has_sent_a_change())
+            && let Err(error) = self.services.store.refund_run(self.caller.user, *day).await
+        {
+            tracing::error!(%error, run = %self.id, "cannot refund a run that sent no change");
+        }
     }
 
-    fn facts(&self, error: Option<ErrorCode>, cpu: Duration) -> FinishedRun<'_> {
+    fn facts(&self, verdict: Verdict, cpu: Duration) -> FinishedRun<'_> {
         let request = self.request;
         FinishedRun {
             id: self.id,
@@ -135,7 +142,7 @@ impl Host<'_> {
             program: &request.code,
             input: (!request.input.is_empty()).then(|| Digest::of(&request.input)),
             dry_run: request.dry_run,
-            error,
+            verdict,
             wall: self.started.elapsed(),
             cpu,
             calls: self.ledger.borrow().calls(),
@@ -154,17 +161,4 @@ impl Host<'_> {
         let block = runs.seal(&self.services.vault, (run.caller.user, run.workspace), shelf)?;
         Ok(Block { changes: changes.into_iter().collect(), ..block })
     }
-}
-
-/// A name that is given more than once has an array.
-fn query_object(request: &Request) -> Option<Value> {
-    let mut values = IndexMap::<_, Vec<_>>::new();
-    for (name, value) in request.query() {
-        values.entry(name.trim()).or_default().push(value.as_str());
-    }
-    let member = |(name, values): (&str, Vec<&str>)| match values[..] {
-        [only] => (name.to_owned(), Value::from(only)),
-        _ => (name.to_owned(), values.into()),
-    };
-    (!values.is_empty()).then(|| values.into_iter().map(member).collect())
 }

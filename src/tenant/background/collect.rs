@@ -69,7 +69,7 @@ impl Tenants {
         };
         if run.ended.is_none() {
             // The last report is stored a moment before the status that goes with it.
-            (report.result, report.error) = (None, None);
+            report = Report { result: None, error: None, partial: false, ..report };
             match status {
                 RunStatus::Running => {
                     report.warnings.push("Still running. Send run_id alone to wait again, not the program.".into());

@@ -59,6 +59,7 @@ impl Tenants {
             lease_until: services.clock.after(limits.run_lease),
             cancel_requested: false,
             ended: None,
+            partial: false,
             expires_at: services.clock.after(limits.background_wall_clock + limits.result_retention),
         };
         let most = limits.background_runs_per_user;
@@ -97,7 +98,7 @@ impl Tenants {
             Some(_) => RunStatus::Failed,
         };
         let (at, expires_at) = (services.clock.now(), services.clock.after(limits.result_retention));
-        let end = RunChange::End { status, at, expires_at };
+        let end = RunChange::End { status, partial: report.partial, at, expires_at };
         long.record_end(async || services.store.change_run(user, id, end, Some(seal(&report))).await).await?;
         self.0.background.any_ended.notify_waiters();
 

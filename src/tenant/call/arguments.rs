@@ -5,11 +5,11 @@ use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::controller::{Body, CallError, Request};
+use crate::controller::{Body, CallError, ErrorKind, Request};
 use crate::crypto::random_bytes;
 use crate::surface::Surface;
 
-const USAGE: &str = "call takes {method, path, query, body, surface, saveAs}";
+const USAGE: &str = "call takes {method, path, query, body, surface, saveAs, expect}";
 
 pub(super) struct Call {
     pub(super) request: Request,
@@ -19,6 +19,17 @@ pub(super) struct Call {
     pub(super) read_only: bool,
     /// The name of the file that a successful reply goes to.
     pub(super) save_as: Option<String>,
+    /// Statuses that are no failure of the run's. 0 stands for no answer.
+    pub(super) expect: Vec<u16>,
+    /// The path as it was written ends in a slash, or has two together.
+    pub(super) has_empty_segment: bool,
+}
+
+/// Why the worker could not pass a request on.
+#[derive(Deserialize)]
+struct Refused {
+    error: String,
+    message: String,
 }
 
 #[derive(Deserialize)]
@@ -43,6 +54,14 @@ impl Call {
         let (surface, files, read_only) = (take("surface"), take("files"), take("readOnly"));
         let save_as = take("saveAs").map(serde_json::from_value).transpose();
         let save_as = save_as.map_err(|_| CallError::invalid("saveAs must be a file's name, such as backup.bak"))?;
+        if let Some(Ok(Refused { error, message })) = take("refused").map(Refused::deserialize) {
+            let kind =
+                if error == ErrorKind::TooLarge.name() { ErrorKind::TooLarge } else { ErrorKind::InvalidRequest };
+            return Err(CallError::new(kind, format!("{message:.500}")));
+        }
+        let expect = take("expect").map(|statuses| if statuses.is_array() { statuses } else { vec![statuses].into() });
+        let expect = expect.map_or(Ok(Vec::new()), Vec::deserialize);
+        let expect = expect.map_err(|_| CallError::invalid("expect must be a list of statuses, such as [403, 404]"))?;
         // A body or a filter under a wrong name would otherwise be dropped, and the request would do something else.
         if let Some(unknown) = members.keys().next() {
             return Err(CallError::invalid(format!("unknown option {unknown:.50}: {USAGE}")));
@@ -64,7 +83,9 @@ impl Call {
             Some(files) => Some(multipart(body.as_ref(), files)?),
             None => body.as_ref().map(Body::json),
         };
-        Ok(Call { request, body, read_only: read_only.is_some(), save_as })
+        let written = path.split('?').next().unwrap_or_default().trim().trim_start_matches('/');
+        let has_empty_segment = written.split('/').any(|segment| segment.trim().is_empty());
+        Ok(Call { request, body, read_only: read_only.is_some(), save_as, expect, has_empty_segment })
     }
 }
 

@@ -1,11 +1,10 @@
 //! Explains the controller's misleading answers.
 
-use awc::http::header::CONTENT_TYPE;
 use serde_json::Value;
 
 use super::Call;
 use crate::catalog::Catalog;
-use crate::controller::{CallError, Progress, Reply, Request};
+use crate::controller::{Reply, Request};
 use crate::surface::Surface;
 use crate::tenant::host::Host;
 
@@ -18,9 +17,6 @@ impl Host<'_> {
     pub(super) async fn hint(&self, call: &Call, reply: &Reply) -> Option<String> {
         let path = call.request.path.as_str();
         let fixed = match reply.status {
-            200..300 if reply.header(CONTENT_TYPE).is_some_and(|kind| kind.starts_with("text/html")) => {
-                "This is a web page, not the API's JSON. The controller may be restarting, or behind a proxy's sign-in."
-            }
             200..300 => return None,
             300..400 => "The controller redirected, which the gateway never follows.",
             401 => "The controller refused a fresh ticket too, so its account probably may not use this operation.",
@@ -72,23 +68,12 @@ impl Host<'_> {
     }
 }
 
-/// Says what a failure means for a change, which must not simply be sent again.
-pub(super) fn with_outcome(mut error: CallError) -> CallError {
-    match error.progress {
-        Progress::NotSent => {}
-        Progress::MaybeSent => error.message += " The change may have been made: read it back before sending it again.",
-        Progress::Answered(status) => error.message += &format!(" The controller answered the change with {status}."),
-    }
-    error
-}
-
 /// Bulk operations answer 200 and list what they could not do, as in `failAps` or `failedCount`.
 pub(super) fn failures_in_body(call: &Call, body: &[u8]) -> Option<String> {
     let body: serde_json::Map<_, _> =
         serde_json::from_slice(Some(body).filter(|body| body.len() < MAX_SEARCHED_BYTES)?).ok()?;
     let reports_failure = |(name, value): &(&String, &Value)| {
-        let counts_failures = name.starts_with("fail") && !name.to_lowercase().starts_with("failover");
-        (counts_failures && holds_any(value)) || (*name == "success" && **value == false)
+        name.starts_with("fail") && !name.to_lowercase().starts_with("failover") && holds_any(value)
     };
     let (name, value) = body.iter().find(reports_failure)?;
     let (Request { method, path, .. }, value) = (&call.request, value.to_string());

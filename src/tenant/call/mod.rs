@@ -6,6 +6,7 @@ mod hints;
 mod masker;
 mod permit;
 mod port_guard;
+mod reading;
 mod relay;
 mod save_as;
 
@@ -16,18 +17,25 @@ use serde_json::{Value, json};
 
 use self::arguments::Call;
 use self::masker::Masker;
+use self::reading::Flaw;
 use self::relay::Relay;
 use self::save_as::Saving;
 use super::FileInfo;
+use super::failures::Failure;
 use super::host::Host;
 use super::ledger::{Entry, Target};
-use crate::catalog::{classify, needs_catalog};
+use super::mask::{mask_value, query_object};
+use crate::catalog::secrets::contextual_secret_names;
+use crate::catalog::{Class, classify, needs_catalog};
 use crate::config::reached;
-use crate::controller::{CallError, Download, ErrorKind, Progress, Reply, Request};
-use crate::sandbox::{Answer, Charge, Pieces};
+use crate::controller::{CallError, Download, ErrorKind, Reply, Request};
+use crate::sandbox::{Answer, Charge, MALFORMED_REPLY, Pieces};
+use crate::store::Outcome;
 
 /// How the ids that a dry run makes up begin.
 const PLANNED_ID: &str = "planned-";
+
+const MAY_HAVE_BEEN_MADE: &str = " The change may have been made: read it back before sending it again.";
 
 type CallResult<T> = Result<T, CallError>;
 
@@ -38,6 +46,11 @@ struct Response {
     status: u16,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     planned: bool,
+    /// With `message`, for an answer that is not the API's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<ErrorKind>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    message: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     hint: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -58,24 +71,68 @@ impl Host<'_> {
     pub(super) async fn call(&self, argument: &[u8], pieces: Pieces) -> Answer {
         self.ledger.borrow_mut().begin_call();
         let charge = self.meter.charge(0);
-        let (result, target) = match Call::parse(argument) {
-            Ok(call) => (self.perform(&call, &charge, pieces).await, Target::of(&call.request)),
-            Err(error) => (Err(error), Target::as_written(&serde_json::from_slice(argument).unwrap_or_default())),
+        let call = Call::parse(argument);
+        let mut change = None;
+        let result = match &call {
+            Ok(call) => self.perform(call, &charge, pieces, &mut change).await,
+            Err(error) => Err(error.clone()),
+        };
+        self.ledger.borrow_mut().end_call();
+        let outcome = change.map(|entry| self.ledger.borrow().fate(entry).outcome);
+        let fail = |status, error, mut message: String| {
+            if outcome == Some(Outcome::Unknown) {
+                message += MAY_HAVE_BEEN_MADE;
+            }
+            // A change that was lost or never sent is a failure, whatever the program expects.
+            let is_expected = call.as_ref().is_ok_and(|call| call.expect.contains(&status));
+            if !is_expected || outcome.is_some_and(|outcome| outcome != Outcome::Rejected) {
+                let as_written = |_| Target::as_written(&serde_json::from_slice(argument).unwrap_or_default());
+                let target = call.as_ref().map_or_else(as_written, |call| Target::of(&call.request));
+                self.ledger.borrow_mut().add_failure(Failure { target, status, error, message: message.clone() });
+            }
+            message
         };
         match result {
-            Ok(response) => {
-                self.ledger.borrow_mut().end_call((!response.ok).then_some((target, response.status, None)));
+            Ok(mut response) => {
+                let Response { ok, status, error, .. } = response;
+                if let Some(message) = response.message.take() {
+                    response.message = Some(fail(status, error, message));
+                } else if !ok {
+                    fail(status, None, reading::reason(status, &response.body, response.hint.as_deref()));
+                }
                 Answer::reply(&response, response.body.clone(), charge)
             }
             Err(error) => {
-                self.ledger.borrow_mut().end_call(Some((target, 0, Some(error.kind))));
                 let CallError { kind, message, .. } = self.shared.with_next_step(error);
+                let message = fail(0, Some(kind), message);
                 Answer::value(&json!({ "ok": false, "status": 0, "error": kind, "message": message }))
             }
         }
     }
 
-    async fn perform(&self, call: &Call, charge: &Charge, pieces: Pieces) -> Result<Response, CallError> {
+    /// The worker could not parse the successful reply to this call.
+    pub(super) fn note_malformed_reply(&self, argument: &[u8]) -> Answer {
+        if let Some(call) = Call::parse(argument).ok().filter(|call| !call.expect.contains(&200)) {
+            let target = Target::of(&call.request);
+            let error = Some(ErrorKind::NetworkError);
+            self.ledger.borrow_mut().add_failure(Failure {
+                target,
+                status: 200,
+                error,
+                message: MALFORMED_REPLY.into(),
+            });
+        }
+        Answer::value(&())
+    }
+
+    /// `change` gets the call's place in the ledger, if it is a change.
+    async fn perform(
+        &self,
+        call: &Call,
+        charge: &Charge,
+        pieces: Pieces,
+        change: &mut Option<Entry>,
+    ) -> CallResult<Response> {
         let Request { surface, method, path, .. } = &call.request;
         let (method, path) = (method.as_str(), path.as_str());
         let document = match needs_catalog(*surface, method, path) {
@@ -92,20 +149,21 @@ impl Host<'_> {
             });
         let masker = Masker::new(self, call, class);
         if class.changes {
-            let entry = self.admit(call, permitted).await.inspect_err(|error| self.refuse(call, error))?;
+            let entry = self.admit(call, permitted).await.inspect_err(|error| *change = self.refuse(call, error))?;
+            *change = Some(entry);
             self.note_change(entry, &call.request, call.body.as_ref());
             if self.request.dry_run {
                 return Ok(self.plan(call, entry).await);
             }
             let sent = async {
                 let saving = Saving::begin(self, call, masker).await?;
-                CallResult::Ok((self.send_change(call, entry, charge, saving.as_ref()).await?, saving))
+                CallResult::Ok((self.send_change(call, class, entry, charge, saving.as_ref()).await?, saving))
             };
             let sent = sent.await;
             let sent = sent.inspect_err(|error| self.ledger.borrow_mut().fail(entry, error.kind));
             self.record_outcome(entry).await;
-            let (reply, saving) = sent?;
-            return self.respond(call, masker, reply, saving).await;
+            let ((reply, flaw), saving) = sent?;
+            return self.respond(call, masker, reply, flaw, saving).await;
         }
         permitted?;
         if self.concerns_a_plan(&call.request) {
@@ -115,7 +173,12 @@ impl Host<'_> {
         let relay = Relay::new(masker, pieces, &self.relaying);
         let download = saving.as_ref().map_or(relay.download(), Saving::download);
         let reply = self.send_read(&call.request, charge, Some(download)).await?;
-        self.respond(call, masker, reply, saving).await
+        let flaw = match &saving {
+            Some(saving) => saving.flaw(&reply),
+            None if relay.has_begun() => None,
+            None => Flaw::of_whole(&reply, class),
+        };
+        self.respond(call, masker, reply, flaw, saving).await
     }
 
     async fn admit(&self, call: &Call, permitted: Result<(), CallError>) -> Result<Entry, CallError> {
@@ -130,14 +193,18 @@ impl Host<'_> {
         })
     }
 
-    fn refuse(&self, call: &Call, error: &CallError) {
-        let Some(entry) = self.ledger.borrow_mut().refuse_change(&call.request) else { return };
+    fn refuse(&self, call: &Call, error: &CallError) -> Option<Entry> {
+        let entry = self.ledger.borrow_mut().refuse_change(&call.request)?;
         self.ledger.borrow_mut().fail(entry, error.kind);
         self.note_change(entry, &call.request, call.body.as_ref());
+        Some(entry)
     }
 
     async fn plan(&self, call: &Call, entry: Entry) -> Response {
-        let number = self.ledger.borrow_mut().plan(entry, &call.request, call.body.as_ref());
+        let also = contextual_secret_names(call.request.surface, call.request.path.as_str());
+        let query = query_object(&call.request).map(|query| mask_value(&query, also));
+        let body = call.body.as_ref().map(|body| mask_value(body, also));
+        let number = self.ledger.borrow_mut().plan(entry, query, body);
         let hint = self.disagreement(call).await;
         if let Some(hint) = &hint {
             self.warn(format!("{} {} would probably fail. {hint}", call.request.method, call.request.path));
@@ -165,10 +232,11 @@ impl Host<'_> {
     async fn send_change(
         &self,
         call: &Call,
+        class: Class,
         entry: Entry,
         charge: &Charge,
         saving: Option<&Saving<'_>>,
-    ) -> CallResult<Reply> {
+    ) -> CallResult<(Reply, Option<Flaw>)> {
         // The turn and the ticket come first, so that a change which cannot be sent costs nothing.
         let mut slot = self.connection.session.slot().await?;
         slot.download = saving.map(Saving::download);
@@ -180,15 +248,18 @@ impl Host<'_> {
         self.check_still_running()?;
         self.ledger.borrow_mut().sending(entry);
         let sent = slot.send(&call.request, &|bytes| charge.set(bytes)).await;
-        let progress = sent.as_ref().map_or_else(|error| error.progress, |reply| Progress::Answered(reply.status));
-        self.ledger.borrow_mut().settle(entry, progress);
-        let reply = sent.map_err(hints::with_outcome)?;
+        let reply = sent.inspect_err(|error| {
+            let (outcome, status) = reading::outcome_of_error(error);
+            self.ledger.borrow_mut().settle(entry, outcome, status);
+        })?;
+        let flaw = saving.map_or_else(|| Flaw::of_whole(&reply, class), |saving| saving.flaw(&reply));
+        self.ledger.borrow_mut().settle(entry, reading::outcome_of_reply(reply.status, flaw), Some(reply.status));
         if slot.follow_upgrade(&reply).await {
             self.warn(
                 "The controller was upgraded, and refused a change in its old API version. Send it again.".into(),
             );
         }
-        Ok(reply)
+        Ok((reply, flaw))
     }
 
     fn check_still_running(&self) -> Result<(), CallError> {
@@ -200,21 +271,26 @@ impl Host<'_> {
         call: &Call,
         masker: Masker<'_>,
         mut reply: Reply,
+        flaw: Option<Flaw>,
         saving: Option<Saving<'_>>,
     ) -> CallResult<Response> {
-        let file = match saving.filter(|_| reply.is_success()) {
+        let ok = reply.is_success() && flaw.is_none();
+        let file = match saving.filter(|_| ok) {
             Some(saving) => Some(saving.finish(&mut reply).await?),
             None => None,
         };
-        let body = masker.rest(&reply)?;
+        let body = if flaw == Some(Flaw::NotText) { Bytes::new() } else { masker.rest(&reply)? };
         if masker.class.changes
-            && reply.is_success()
-            && let Some(warning) = hints::failures_in_body(call, &body)
+            && ok
+            && let Some(failures) = hints::failures_in_body(call, &body)
         {
-            self.warn(warning);
+            self.fall_short(failures);
         }
         let retry_after = reply.header(RETRY_AFTER).map(|text| text.parse::<u64>().map_or(text.into(), Value::from));
         let hint = self.hint(call, &reply).await;
-        Ok(Response { ok: reply.is_success(), status: reply.status, planned: false, hint, retry_after, file, body })
+        // A web server's own error page, as for a wrong path, is better explained by its status.
+        let message = flaw.filter(|_| reply.is_success() || hint.is_none()).and_then(Flaw::message).map(String::from);
+        let error = message.as_ref().map(|_| ErrorKind::NetworkError);
+        Ok(Response { ok, status: reply.status, planned: false, error, message, hint, retry_after, file, body })
     }
 }

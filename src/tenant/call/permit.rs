@@ -1,9 +1,9 @@
 //! Holds a call to its token's access: the level, and the ways round masking.
 
-use awc::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use serde_json::Value;
 
 use super::Call;
+use super::reading::is_file;
 use crate::catalog::Class;
 use crate::catalog::secrets::contextual_secret_names;
 use crate::config::PublicUrl;
@@ -28,6 +28,11 @@ pub(super) fn check(call: &Call, class: Class, access: Access, gateway: &PublicU
     if class.changes && call.read_only {
         return Err(CallError::invalid("paginate repeats its request, and this one changes something: use call"));
     }
+    if let Some(part) = missing_value(call).filter(|_| class.changes) {
+        return Err(CallError::invalid(format!(
+            "the {part}, so a variable that was put in it is not the id. Nothing was sent."
+        )));
+    }
     if class.changes && writes_a_mask(call) {
         return Err(CallError::not_permitted(format!(
             "the request holds {MASK:?}, which would overwrite the real secret. Leave that field out and use PATCH, \
@@ -48,10 +53,7 @@ pub(super) fn check(call: &Call, class: Class, access: Access, gateway: &PublicU
 
 /// Refuses a file that no list foresaw, such as one of a newer release.
 pub(super) fn check_maskable(reply: &Reply, class: Class, gateway: &PublicUrl) -> Result<(), CallError> {
-    let readable = |kind: &str| ["json", "text/plain", "text/html"].iter().any(|known| kind.contains(known));
-    let is_file = reply.header(CONTENT_DISPOSITION).is_some_and(|how| how.to_lowercase().contains("attachment"))
-        || reply.header(CONTENT_TYPE).is_some_and(|kind| !readable(&kind.to_lowercase()));
-    if is_file && !class.download {
+    if is_file(reply) && !class.download {
         let error = refusal("the reply is a file, which cannot be masked, so it needs secrets access", gateway);
         return Err(CallError { progress: Progress::Answered(reply.status), ..error });
     }
@@ -62,6 +64,18 @@ fn refusal(why: &str, gateway: &PublicUrl) -> CallError {
     CallError::not_permitted(format!(
         "{why}. The user can grant that by connecting this client again, or with a new token from {gateway}/connect."
     ))
+}
+
+/// What a template literal makes of a variable that holds no id.
+fn missing_value(call: &Call) -> Option<String> {
+    let is_missing = |text: &&str| matches!(*text, "undefined" | "null" | "NaN") || text.starts_with("[object ");
+    let request = &call.request;
+    let in_path = request.path.as_str().split('/').find(is_missing).map(|text| format!("path has {text:.50}"));
+    let mut values = request.query().iter().map(|(_, value)| value.as_str());
+    let in_query = || values.find(is_missing).map(|text| format!("query has {text:.50}"));
+    // With an empty id, the path is that of the whole list, or of the object above it.
+    let empty = || (request.method == "DELETE" && call.has_empty_segment).then(|| "path has an empty part".into());
+    in_path.or_else(in_query).or_else(empty)
 }
 
 fn writes_a_mask(call: &Call) -> bool {

@@ -8,6 +8,7 @@ use bytes::BytesMut;
 use tokio::sync::{Mutex, MutexGuard};
 
 use super::masker::Masker;
+use super::reading::may_stream;
 use crate::controller::{CallError, Download, Reply, Sink};
 use crate::sandbox::Pieces;
 
@@ -29,6 +30,11 @@ impl<'a> Relay<'a> {
         Relay { masker, pieces, turns, turn: OnceCell::new(), patience: Cell::new(PATIENCE) }
     }
 
+    /// The reply's `body` is then only its end.
+    pub(super) fn has_begun(&self) -> bool {
+        self.turn.get().is_some()
+    }
+
     pub(super) fn download(&self) -> Download<'_> {
         Download { sink: self, file_time: None }
     }
@@ -37,6 +43,9 @@ impl<'a> Relay<'a> {
 #[async_trait(?Send)]
 impl Sink for Relay<'_> {
     async fn take(&self, head: &Reply, text: &mut BytesMut, usable: usize) -> Result<(), CallError> {
+        if self.turn.get().is_none() && !may_stream(head, self.masker.class, text) {
+            return Ok(());
+        }
         let has_turn = self.turn.get().is_some() || self.turns.try_lock().is_ok_and(|turn| self.turn.set(turn).is_ok());
         if has_turn && !self.patience.get().is_zero() {
             let written = self.pieces.send(self.masker.front(head, text, usable)?, head.declared_length());

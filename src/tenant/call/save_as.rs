@@ -9,6 +9,8 @@ use tokio::sync::Mutex;
 
 use super::Call;
 use super::masker::Masker;
+use super::reading::{Flaw, may_stream, opens_as_json};
+use crate::catalog::Class;
 use crate::controller::{CallError, Download, Reply, Sink};
 use crate::tenant::files::{FileInfo, FileWriter};
 use crate::tenant::host::Host;
@@ -18,6 +20,8 @@ pub(super) struct Saving<'a> {
     masker: Masker<'a>,
     /// Decided by the reply's first bytes.
     is_verbatim: OnceCell<bool>,
+    /// Set once a piece has been written, to whether the reply is one JSON value.
+    began_as_json: OnceCell<bool>,
     file: Mutex<FileWriter>,
 }
 
@@ -25,12 +29,25 @@ impl<'a> Saving<'a> {
     /// Made before the request is sent, so that no change is made for a file that cannot begin.
     pub(super) async fn begin(host: &'a Host<'a>, call: &Call, masker: Masker<'a>) -> Result<Option<Self>, CallError> {
         let Some(name) = &call.save_as else { return Ok(None) };
-        Ok(Some(Saving { host, masker, is_verbatim: OnceCell::new(), file: Mutex::new(host.begin_file(name).await?) }))
+        let file = Mutex::new(host.begin_file(name).await?);
+        Ok(Some(Saving { host, masker, is_verbatim: OnceCell::new(), began_as_json: OnceCell::new(), file }))
     }
 
     pub(super) fn download(&self) -> Download<'_> {
         let time_left = self.host.deadline.saturating_duration_since(tokio::time::Instant::now());
         Download { sink: self, file_time: Some(time_left) }
+    }
+
+    /// No worker parses what is saved. Of a long reply, only the end is left to look at.
+    pub(super) fn flaw(&self, reply: &Reply) -> Option<Flaw> {
+        let class = self.masker.class;
+        match self.began_as_json.get() {
+            None => Flaw::of_whole(reply, Class { changes: true, ..class }),
+            Some(true) if !class.download && !matches!(reply.body.trim_ascii_end(), [.., b'}' | b']']) => {
+                Some(Flaw::Malformed)
+            }
+            Some(_) => None,
+        }
     }
 
     /// Takes the rest of the reply's body.
@@ -55,6 +72,10 @@ impl<'a> Saving<'a> {
 #[async_trait(?Send)]
 impl Sink for Saving<'_> {
     async fn take(&self, head: &Reply, text: &mut BytesMut, usable: usize) -> Result<(), CallError> {
+        if self.began_as_json.get().is_none() && !may_stream(head, self.masker.class, text) {
+            return Ok(());
+        }
+        self.began_as_json.get_or_init(|| opens_as_json(text));
         let piece = match self.is_verbatim(head, text) {
             true => text.split_to(usable).freeze(),
             false => self.masker.front(head, text, usable)?,

@@ -103,7 +103,8 @@ impl FileWriter {
         self.store_chunk().await?;
         let sha256 = Digest(self.hash.clone().finish().as_ref().try_into().expect("SHA-256 has 32 bytes"));
         let Services { store, clock, .. } = &*self.services;
-        let file = store.finish_file(self.file.owner, self.file.id, sha256, clock.after(lifetime)).await;
+        let file =
+            store.finish_file(self.file.owner, self.file.id, sha256, self.file.caveats, clock.after(lifetime)).await;
         let file = file.and_then(|file| file.ok_or_else(|| StoreError("a file was deleted before its end".into())));
         self.is_kept = file.is_ok();
         file.map_err(not_stored)

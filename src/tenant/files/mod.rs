@@ -15,7 +15,7 @@ pub(super) use self::saving::Outputs;
 use super::Tenants;
 use crate::accounts::Caller;
 use crate::crypto::Digest;
-use crate::store::{FileId, FileRecord, Services, StoreResult};
+use crate::store::{FileCaveats, FileId, FileRecord, Services, StoreResult};
 
 const NAME: &str = "file name";
 
@@ -30,6 +30,8 @@ pub struct FileInfo {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rows: Option<u64>,
     pub expires_at: Timestamp,
+    #[serde(flatten)]
+    pub caveats: FileCaveats,
 }
 
 /// Why a run or a file is not given.
@@ -58,6 +60,7 @@ impl FileInfo {
             id: file.id,
             rows: None,
             expires_at: file.expires_at,
+            caveats: file.caveats,
         }))
     }
 }

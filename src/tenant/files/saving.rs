@@ -13,7 +13,7 @@ use super::{FileInfo, FileWriter, NAME};
 use crate::config::reached;
 use crate::controller::{CallError, ErrorKind};
 use crate::sandbox::{Answer, Charge};
-use crate::store::{CHUNK_BYTES, FileFormat, FileId, FileRecord, StoreError};
+use crate::store::{CHUNK_BYTES, FileCaveats, FileFormat, FileId, FileRecord, StoreError};
 use crate::tenant::host::Host;
 
 /// The handle of the file that `emit` adds to. The worker numbers the others from 1.
@@ -66,6 +66,7 @@ impl Host<'_> {
             size: 0,
             sha256: None,
             expires_at: services.clock.after(self.deadline.saturating_duration_since(Instant::now()) + GRACE),
+            caveats: FileCaveats { dry_run: self.request.dry_run, partial: false },
         };
         FileWriter::begin(self.shared.services.clone(), file).await
     }
@@ -91,7 +92,7 @@ impl Host<'_> {
         };
         let done = self.take_step(step, handle, argument.slice(colon + 1..)).await;
         Answer::value(&done.unwrap_or_else(|CallError { kind, message, .. }| {
-            self.warn(format!("A file was not saved: {message}"));
+            self.fall_short(format!("A file was not saved: {message}"));
             json!({ "ok": false, "error": kind, "message": message })
         }))
     }
@@ -110,7 +111,9 @@ impl Host<'_> {
             "rows" => table.add(content).await?,
             "text" => table.file.write(String::from_utf8_lossy(&content).as_bytes()).await?,
             "close" => {
-                let (file, rows) = table.close().await?;
+                let (mut file, rows) = table.close().await?;
+                // Which rows came from where is not known, so whatever has fallen short by now counts.
+                file.file.caveats.partial = self.ledger.borrow().shortfall().is_some();
                 let mut saved = json!(self.keep_file(file, rows).await?);
                 saved["ok"] = true.into();
                 return Ok(saved);

@@ -1,18 +1,16 @@
 //! `/activity`: the audit log, and one record of it.
 
-mod query;
 mod wording;
 
 use actix_web::http::StatusCode;
 use actix_web::web;
 use askama::Template;
 
-pub use self::query::{AuditQuery, QueryError};
-use super::format::sentence;
+use super::format::{link, sentence};
 use super::{PageError, PageResult, Pager, Paging, SignedIn};
 use crate::http::Shares;
 use crate::store::{Outcome, RecordId};
-use crate::tenant::audit::{AuditedChange, Found, Kind, OUTCOMES, Record, RunDetail, Viewer};
+use crate::tenant::audit::{AuditQuery, AuditedChange, Found, Kind, OUTCOMES, QueryError, Record, RunDetail, Viewer};
 
 #[derive(Template)]
 #[template(path = "activity.html", config = "src/web/askama.toml")]
@@ -38,6 +36,20 @@ struct Detail<'a> {
     pager: Pager,
 }
 
+impl From<&AuditQuery> for Paging {
+    fn from(query: &AuditQuery) -> Paging {
+        Paging { limit: query.limit, offset: query.offset }
+    }
+}
+
+/// `path` with the query's filters, going on from `before`.
+fn filtered_link(path: &str, query: &AuditQuery, before: &str) -> String {
+    let AuditQuery { since, until, kind, outcome, user, changes, q, .. } = query;
+    let names = ["since", "until", "kind", "outcome", "user", "changes", "q", "before"];
+    let values = [since, until, kind, outcome, user, changes, q].map(String::as_str).into_iter().chain([before]);
+    link(path, &names.into_iter().zip(values).collect::<Vec<_>>())
+}
+
 pub(super) fn routes(config: &mut web::ServiceConfig) {
     config.route("/activity", web::get().to(list)).route("/activity/{id}", web::get().to(show));
 }
@@ -45,8 +57,8 @@ pub(super) fn routes(config: &mut web::ServiceConfig) {
 async fn list(page: SignedIn, shares: web::Data<Shares>, query: web::Query<AuditQuery>) -> PageResult {
     let permit = shares.audit_search(page.user.id).await;
     let _permit = permit.map_err(|error| PageError::new(StatusCode::TOO_MANY_REQUESTS, error))?;
-    let (site, viewer, paging) = (&page.site, Viewer::new(&page.caller, &page.user), query.paging());
-    let size = query.size(site);
+    let (site, viewer, paging) = (&page.site, Viewer::new(&page.caller, &page.user), Paging::from(&*query));
+    let size = query.size(site.services.limits());
     let (found, problem) = match query.filter(&site.services).await {
         Ok(filter) => (site.tenants.search_audit(viewer, filter).await?.page(paging.offset, size + 1).await?, None),
         Err(QueryError::Invalid(_, why)) => (Found::default(), Some(sentence(&why))),
@@ -57,12 +69,12 @@ async fn list(page: SignedIn, shares: web::Data<Shares>, query: web::Query<Audit
     let list = List {
         query: &query,
         is_admin: page.user.workspace_admin,
-        is_filtered: !query.link("", &query.before).is_empty(),
+        is_filtered: !filtered_link("", &query, &query.before).is_empty(),
         has_others: records.iter().any(|record| record.user_id != page.user.id),
         problem,
         pager: paging.pager(&page.request, size, &mut records),
         records,
-        stopped: stopped_at.map(|id| (id.time(), query.link("/activity", &id.to_string()))),
+        stopped: stopped_at.map(|id| (id.time(), filtered_link("/activity", &query, &id.to_string()))),
     };
     Ok(page.render_as(status, "Activity", &list))
 }

@@ -12,7 +12,9 @@ pub(super) struct Badge {
 pub(super) fn outcome(name: &str) -> &str {
     match name {
         "ok" => "Succeeded",
+        "partial" => "Partial",
         "failed" => "Failed",
+        "export_failed" => "Export failed",
         "running" => "Running",
         "interrupted" => "Interrupted",
         "cancelled" => "Cancelled",
@@ -22,9 +24,9 @@ pub(super) fn outcome(name: &str) -> &str {
         "cpu_exceeded" => "Out of CPU",
         "memory_exceeded" => "Out of memory",
         "internal" => "Gateway error",
-        "done" => "Change answered",
+        "done" => "Change done",
         "rejected" => "Change rejected",
-        "unknown" => "Change unanswered",
+        "unknown" => "Change with unknown outcome",
         "not_sent" => "Change not sent",
         "planned" => "Change planned",
         other => other,
@@ -44,7 +46,7 @@ pub(super) fn badges(record: &Record) -> Vec<Badge> {
     let tone = match &*record.outcome {
         "ok" => "",
         "running" => "info",
-        "interrupted" | "cancelled" => "warn",
+        "partial" | "interrupted" | "cancelled" => "warn",
         _ => "bad",
     };
     let tally = record.run.as_ref().and_then(|run| run.changes);
@@ -52,7 +54,7 @@ pub(super) fn badges(record: &Record) -> Vec<Badge> {
     let ending = has_ending.then(|| Badge { tone, text: outcome(&record.outcome).into() });
     let Tally { done, rejected, unknown, not_sent, planned } = tally.unwrap_or_default();
     let counts = [
-        (done - rejected, "good", "done"),
+        (done, "good", "done"),
         (rejected, "bad", "rejected"),
         (unknown, "warn", "unknown"),
         (not_sent, "warn", "not sent"),
@@ -65,9 +67,10 @@ pub(super) fn badges(record: &Record) -> Vec<Badge> {
 
 pub(super) fn fate(fate: &Fate) -> Badge {
     let (tone, text) = match (fate.outcome, fate.status) {
-        (Outcome::Done, Some(status)) if fate.is_rejection() => ("bad", format!("Rejected, HTTP {status}")),
+        (Outcome::Rejected, status) => ("bad", format!("Rejected, HTTP {}", status.unwrap_or_default())),
         (Outcome::Done, status) => ("good", format!("Done, HTTP {}", status.unwrap_or_default())),
-        (Outcome::Unknown, _) => ("warn", "Unknown".into()),
+        (Outcome::Unknown, Some(status)) => ("warn", format!("Unknown, HTTP {status}")),
+        (Outcome::Unknown, None) => ("warn", "Unknown".into()),
         (Outcome::Planned, _) => ("info", "Planned".into()),
         (Outcome::NotSent, _) => match &fate.error {
             Some(error) => ("warn", format!("Not sent: {}", error.replace('_', " "))),

@@ -5,11 +5,12 @@ type Row = Record<string, unknown>;
 interface Report {
   result?: unknown;
   error?: { code: string; message: string; advice?: string; line?: number; column?: number };
+  partial?: boolean;
   logs?: string[];
   warnings?: string[];
   calls?: { total: number; failed?: Row[]; changes?: Row[]; change_counts?: Row[] };
   quota?: { remaining_today: number; daily_limit: number };
-  files?: { id: string; name: string }[];
+  files?: { id: string; name: string; partial?: boolean; dry_run?: boolean }[];
   run_id?: string;
   status?: string;
 }
@@ -140,14 +141,17 @@ function show(report: Report, source: string, milliseconds: number, dryRun: bool
   const { error, calls, logs, quota } = report;
   const facts = [`${Math.round(milliseconds).toLocaleString()} ms`, counted(calls?.total ?? 0, "call")];
   if (quota) facts.push(`${quota.remaining_today} of ${quota.daily_limit} runs with changes left today`);
-  const troubled = calls?.failed || calls?.changes?.some(({ outcome }) => outcome !== "done" && outcome !== "planned");
-  const [tone, word] = error ? ["bad", "Failed"] : troubled ? ["warn", "Some calls failed"] : ["good", "Done"];
+  const [tone, word] = error ? ["bad", "Failed"] : report.partial ? ["warn", "Partial"] : ["good", "Done"];
   const dry = dryRun ? [make("span", "badge info", "Dry run")] : [];
   const badge = make("span", `badge ${tone}`, word);
   byId("summary").replaceChildren(badge, ...dry, make("span", "muted", facts.join(" · ")));
   const changes = calls?.changes?.map((change) => ({ outcome: change.outcome, ...change }));
   const lists = { Changes: changes, "All changes": calls?.change_counts, "Failed calls": calls?.failed };
-  const files = report.files?.map(({ id, name }) => link(name, `/api/v1/files/${id}`));
+  const files = report.files?.flatMap((file) => [
+    link(file.name, `/api/v1/files/${file.id}`),
+    ...(file.dry_run ? [make("span", "badge info", "From a dry run")] : []),
+    ...(file.partial ? [make("span", "badge warn", "May be incomplete")] : []),
+  ]);
   byId("report").replaceChildren(
     ...(report.warnings ?? []).map((warning) => make("p", "notice warn", warning)),
     ...(error ? [errorPart(error, source)] : resultParts(report.result ?? null)),

@@ -16,9 +16,11 @@ pub(super) struct Charts<'a> {
 impl Charts<'_> {
     pub(super) fn headline(&self) -> Vec<Chart> {
         let failed = |sample: &Sample| {
-            Some(sample.events.runs.iter().filter(|(name, _)| **name != "ok").map(|(_, count)| *count as f64).sum())
+            let errors = sample.events.runs.iter().filter(|(name, _)| !["ok", "partial"].contains(name));
+            Some(errors.map(|(_, count)| *count as f64).sum())
         };
-        let mut runs = self.counted(|events| &events.runs, &[("ok", "Succeeded", "teal")]);
+        let mut runs =
+            self.counted(|events| &events.runs, &[("ok", "Succeeded", "teal"), ("partial", "Partial", "amber")]);
         runs.push(self.series("Failed", "red", failed));
         vec![
             self.bars("Runs", runs),

@@ -117,9 +117,10 @@ fn tiles(services: &Services, whole: &Sample) -> Vec<Tile> {
     let time = |share| Unit::Seconds.show_any(events.run_latency.quantile(share));
     let ended = |outcome| events.runs.get(outcome).copied().unwrap_or(0);
     let runs: u64 = events.runs.values().sum();
+    let failed = runs - ended("ok") - ended("partial");
     let tile = |label, value, note| Tile { label, value, note };
     vec![
-        tile("Runs", count(&runs), format!("{} failed", count(&(runs - ended("ok"))))),
+        tile("Runs", count(&runs), format!("{} failed, {} partial", count(&failed), count(&ended("partial")))),
         tile("Median run", time(0.5), format!("99th: {}", time(0.99))),
         tile("Gateway faults", count(&ended("internal")), format!("{} store errors", count(&events.store_errors))),
         tile(

@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use sz_mcp::accounts::{Caller, CallerKind};
 use sz_mcp::store::{AuditEvent, RunId, TokenId, UserId, UserRecord, WorkspaceId};
+use sz_mcp::tenant::Verdict;
 use sz_mcp::tenant::audit::FinishedRun;
 
 use crate::support::app::{READ, TestApp};
@@ -53,9 +54,9 @@ fn fill(app: &TestApp, (user, workspace): (UserId, WorkspaceId), client: &str, t
         let ids: Vec<_> = times.into_iter().map(RunId::new).collect();
         for &id in &ids {
             let (caller, program, time) = (&caller, "return 1", Duration::from_micros(150));
-            let (input, dry_run, error, calls) = (None, false, None, 0);
+            let (input, dry_run, verdict, calls) = (None, false, Verdict::Ok, 0);
             let run =
-                FinishedRun { id, caller, workspace, program, input, dry_run, error, wall: time, cpu: time, calls };
+                FinishedRun { id, caller, workspace, program, input, dry_run, verdict, wall: time, cpu: time, calls };
             parts.tenants.audit_read(run).await;
         }
         ids

@@ -7,6 +7,7 @@ mod exports;
 mod files;
 mod pages;
 mod schedules;
+mod verdicts;
 
 use serde_json::{Value, json};
 use sz_mcp::accounts::NewUser;

@@ -43,7 +43,7 @@ pub async fn populate(store: &dyn Store, vault: &Vault) -> StoreResult<()> {
     store.change_run(owner, RunId(id(1)), RunChange::Cancel, Some(sealed("report"))).await?;
     store.begin_file(&file(1, 1), u64::MAX).await?;
     store.append_chunk(owner, FileId(id(1)), 0, sealed("a,b"), 3, u64::MAX).await?;
-    store.finish_file(owner, FileId(id(1)), hash(8), at(100)).await?;
+    store.finish_file(owner, FileId(id(1)), hash(8), Default::default(), at(100)).await?;
     store.create_export(&export(1, 1), &sealed("program"), 9).await?.unwrap();
     store.change_export(ExportId(id(1)), &demand(2, 9)).await?.unwrap();
     store.flush().await

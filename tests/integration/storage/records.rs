@@ -139,6 +139,7 @@ pub fn run(number: u32, user: u32) -> RunRecord {
         lease_until: at(10),
         cancel_requested: false,
         ended: None,
+        partial: false,
         expires_at: at(100),
     }
 }
@@ -153,6 +154,7 @@ pub fn file(number: u32, user: u32) -> FileRecord {
         name: sealed("name"),
         size: 0,
         sha256: None,
+        caveats: Default::default(),
         expires_at: at(10),
     }
 }

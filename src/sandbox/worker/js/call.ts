@@ -49,7 +49,9 @@ export async function call(...given: unknown[]): Promise<Reply> {
     return notSent("invalid_request", `it cannot be written as JSON (${error}).`);
   }
   try {
-    return (await host.ask("call", json)) as Reply;
+    const reply = (await host.ask("call", json)) as Reply & { isMalformed?: true };
+    if (reply.isMalformed) await host.ask("malformed_reply", json);
+    return reply;
   } catch (error) {
     const { message } = error as Error;
     if (!message.startsWith("the argument of call is")) throw error;

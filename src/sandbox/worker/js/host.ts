@@ -41,8 +41,13 @@ const globals = globalThis as { host?: Host };
 export const host = globals.host as Host;
 delete globals.host;
 
-/** What the end of a run needs to know of it. `shortfall` is why the first incomplete list was so. */
+/** What the end of a run needs to know of it. `shortfall` is the first reason for which it is partial. */
 export const run: { exportName?: string | undefined; hasEmitted?: boolean; shortfall?: string | undefined } = {};
+
+/** The gateway gives the verdict, and sees failed calls by itself, but not an incomplete list. */
+export function reportShortfall(): Promise<unknown> | undefined {
+  return run.shortfall === undefined ? undefined : host.ask("shortfall", run.shortfall.slice(0, 500).toWellFormed());
+}
 
 /** `const url = lazy<typeof import("./url.ts")>("url.ts")`, then `url().parse(...)`. */
 export function lazy<Module>(fileName: string): () => Module {

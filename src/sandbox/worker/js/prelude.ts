@@ -3,7 +3,7 @@
 
 import "./globals.ts";
 import "./locale.ts";
-import { lazy, run } from "./host.ts";
+import { lazy, reportShortfall, run } from "./host.ts";
 import { plainJson } from "./values/json.ts";
 
 const encoder = lazy<typeof import("./values/encode.ts")>("encode.ts");
@@ -19,7 +19,13 @@ export function begin(input: unknown, dryRun: boolean, exportName?: string): voi
 /** The program's result as JSON. The engine awaits a promise. */
 export function encode(result: unknown): string | Promise<string> {
   if (run.exportName || run.hasEmitted) return saver().finish(result);
-  return plainJson(result) ?? encoder().resultJson(result);
+  const json = plainJson(result) ?? encoder().resultJson(result);
+  if (typeof json === "string" && run.shortfall === undefined) return json;
+  // A promise in the result may be a list that is still being read.
+  return Promise.resolve(json).then(async (text) => {
+    await reportShortfall();
+    return text;
+  });
 }
 
 /** A thrown value, as the message of a failure or a warning. */

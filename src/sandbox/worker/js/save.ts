@@ -1,6 +1,6 @@
 // `save` and `emit`: values go to the gateway in pieces, so that no file has to fit in memory twice.
 
-import { host, lazy, run } from "./host.ts";
+import { host, lazy, reportShortfall, run } from "./host.ts";
 import { plainJson } from "./values/json.ts";
 
 interface Step {
@@ -22,8 +22,15 @@ async function ask(step: string, handle: number, content = ""): Promise<Step> {
   } catch (error) {
     const message = `one row is too large (${(error as Error).message})`;
     host.warn(`A file was not saved: ${message}`);
+    run.shortfall ??= `A file was not saved: ${message}`;
     return { ok: false, error: "too_large", message };
   }
+}
+
+/** The gateway marks a file that is closed after the run has fallen short. */
+async function close(handle: number): Promise<Step> {
+  await reportShortfall();
+  return ask("close", handle);
 }
 
 async function sendRows(handle: number, rows: unknown[], batch = BATCH_ROWS): Promise<Step> {
@@ -75,7 +82,7 @@ export async function save(name: unknown, given: unknown): Promise<Step> {
   const handle = ++lastHandle;
   const opened = await ask("open", handle, name.toWellFormed());
   const sent = opened.ok ? await send(handle, name.trim(), value) : opened;
-  return sent.ok ? ask("close", handle) : sent;
+  return sent.ok ? close(handle) : sent;
 }
 
 /** Batches go one after another, in the order given. After a failure, every later one fails too. */
@@ -96,13 +103,13 @@ export function emit(value: unknown): Promise<unknown> {
   return queue(() => sendRows(EMITTED, rows));
 }
 
-/** Closes what was emitted. An export's result is part of that, and gives way to what the gateway needs to know. */
+/** Closes what was emitted. An export's result is part of that. */
 export async function finish(result: unknown): Promise<string> {
   if (run.exportName && (run.hasEmitted ? rowsOf(result) : result != null)) {
     queue(() => send(EMITTED, run.exportName ?? "", result));
   } else if (!run.hasEmitted) {
     throw new TypeError("the export gave no rows: return an array, or call emit(rows).");
   }
-  await queue(() => ask("close", EMITTED));
-  return toJson(run.exportName ? run.shortfall : result);
+  await queue(() => close(EMITTED));
+  return toJson(run.exportName ? null : result);
 }

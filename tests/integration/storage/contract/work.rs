@@ -20,7 +20,7 @@ async fn background_runs_are_bounded_and_end_once(store: &Replicas) -> StoreResu
     assert!(store.change_run(uid(2), first, RunChange::Cancel, None).await?.is_none());
 
     let ended = store.winners(async |store, n| {
-        let end = RunChange::End { status: RunStatus::Done, at: at(n), expires_at: at(500) };
+        let end = RunChange::End { status: RunStatus::Done, partial: false, at: at(n), expires_at: at(500) };
         Ok(store.change_run(user, first, end, None).await?.unwrap().ended == Some((RunStatus::Done, at(n))))
     });
     assert_eq!((ended, store.runs_of(user).await?[2].id), (1, first));
@@ -42,7 +42,10 @@ async fn files_stay_within_their_owners_room(store: &Replicas) -> StoreResult<()
     assert_eq!(store.winners(async |store, n| store.begin_file(&file(n, 1), room).await), 2);
     assert!(!store.append_chunk(owner, first, 2, sealed("more"), 1, room).await?);
     assert!(store.files_of(owner, 0, 9).await?.is_empty(), "none is whole");
-    assert_eq!(store.finish_file(owner, first, hash(1), at(100)).await?.unwrap().size, CHUNK_BYTES as u64 + 4);
+    assert_eq!(
+        store.finish_file(owner, first, hash(1), Default::default(), at(100)).await?.unwrap().size,
+        CHUNK_BYTES as u64 + 4
+    );
 
     store.expire_files(at(11)).await?;
     assert!(store.begin_file(&file(2, 1), room).await?, "what was swept left its room");
@@ -51,7 +54,7 @@ async fn files_stay_within_their_owners_room(store: &Replicas) -> StoreResult<()
     store.delete_file(owner, first).await?;
     assert!(
         store.chunk(owner, first, 0).await?.is_none()
-            && store.finish_file(owner, first, hash(1), at(0)).await?.is_none()
+            && store.finish_file(owner, first, hash(1), Default::default(), at(0)).await?.is_none()
     );
     assert!(store.append_chunk(owner, first, 0, sealed("late"), 4, room).await.is_err());
     Ok(())

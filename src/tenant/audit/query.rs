@@ -1,14 +1,13 @@
-//! The audit log's filters as people type them, on the page and in the API.
+//! The audit log's filters as people type them, on the page, in the API and in a program.
 
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use serde::Deserialize;
 
+use super::{Filter, Kind, OUTCOMES};
+use crate::config::Limits;
 use crate::store::{Services, StoreError, UserId};
-use crate::tenant::audit::{Filter, Kind, OUTCOMES};
-use crate::web::format::link;
-use crate::web::{Paging, Site};
 
 /// A misspelled filter is an error: ignored, it would show records as if they matched.
 #[derive(Default, Deserialize)]
@@ -22,8 +21,8 @@ pub struct AuditQuery {
     pub user: String,
     pub changes: String,
     pub q: String,
-    limit: Option<usize>,
-    offset: usize,
+    pub limit: Option<usize>,
+    pub offset: usize,
 }
 
 pub enum QueryError {
@@ -33,20 +32,9 @@ pub enum QueryError {
 }
 
 impl AuditQuery {
-    pub fn paging(&self) -> Paging {
-        Paging { limit: self.limit, offset: self.offset }
-    }
-
-    pub fn size(&self, site: &Site) -> usize {
-        self.paging().size_up_to(site, site.services.limits().audit_page_ceiling)
-    }
-
-    /// `path` with these filters, going on from `before`.
-    pub fn link(&self, path: &str, before: &str) -> String {
-        let AuditQuery { since, until, kind, outcome, user, changes, q, .. } = self;
-        let names = ["since", "until", "kind", "outcome", "user", "changes", "q", "before"];
-        let values = [since, until, kind, outcome, user, changes, q].map(String::as_str).into_iter().chain([before]);
-        link(path, &names.into_iter().zip(values).collect::<Vec<_>>())
+    /// The records in a page.
+    pub fn size(&self, limits: &Limits) -> usize {
+        self.limit.unwrap_or(limits.list_page).min(limits.audit_page_ceiling).max(1)
     }
 
     pub async fn filter(&self, services: &Services) -> Result<Filter, QueryError> {

@@ -1,0 +1,107 @@
+//! The `activity` primitive: a program reads its caller's audit records, or all the changes of one run.
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::{AuditQuery, QueryError, Viewer};
+use crate::sandbox::Answer;
+use crate::store::{RecordId, StoreError};
+use crate::tenant::host::Host;
+use crate::tenant::{RunError, Tenants};
+
+const USAGE: &str = "activity takes {since, until, before, kind, outcome, changes, q, limit, offset}, \
+                     or {run_id, limit, offset}";
+
+/// Filters are a few short texts.
+const MAX_ARGUMENT_BYTES: usize = 2_000;
+
+enum Refusal {
+    Invalid(String),
+    Store(StoreError),
+}
+
+impl From<StoreError> for Refusal {
+    fn from(error: StoreError) -> Refusal {
+        Refusal::Store(error)
+    }
+}
+
+impl From<QueryError> for Refusal {
+    fn from(error: QueryError) -> Refusal {
+        match error {
+            QueryError::Invalid(_, why) => Refusal::Invalid(why),
+            QueryError::Store(error) => Refusal::Store(error),
+        }
+    }
+}
+
+/// The `run_id`, and the rest as the API's query string would give it.
+fn parse(argument: &[u8]) -> Result<(Option<RecordId>, AuditQuery), String> {
+    let argument = Some(argument).filter(|argument| argument.len() <= MAX_ARGUMENT_BYTES).ok_or(USAGE)?;
+    let members: Option<Map<String, Value>> = serde_json::from_slice(argument).map_err(|_| USAGE)?;
+    let mut members = members.unwrap_or_default();
+    members.retain(|_, value| !value.is_null());
+    if let Some(changes @ Value::Bool(_)) = members.get_mut("changes") {
+        *changes = changes.to_string().into();
+    }
+    let run_id = members.swap_remove("run_id").map(|id| id.as_str().and_then(|id| id.trim().parse().ok()));
+    let run_id = run_id.map(|id| id.ok_or("run_id must be the 32 characters that the run gave")).transpose()?;
+    if run_id.is_some() && members.keys().any(|name| name != "limit" && name != "offset") {
+        return Err(USAGE.into());
+    }
+    let query = AuditQuery::deserialize(Value::Object(members)).map_err(|error| format!("{error}: {USAGE}"))?;
+    Ok((run_id, query))
+}
+
+impl Host<'_> {
+    pub(in crate::tenant) async fn activity(&self, argument: &[u8]) -> Answer {
+        let page = match parse(argument) {
+            Ok((Some(run), query)) => self.changes_of(run, query).await,
+            Ok((None, query)) => self.records(query).await,
+            Err(why) => Err(Refusal::Invalid(why)),
+        };
+        match page {
+            Ok(page) => Answer::value(&page),
+            Err(Refusal::Invalid(why)) => Answer::throw(why),
+            Err(Refusal::Store(error)) => Answer::throw(RunError::internal(error).message),
+        }
+    }
+
+    async fn records(&self, query: AuditQuery) -> Result<Value, Refusal> {
+        let size = query.size(self.services.limits());
+        let filter = query.filter(self.services).await?;
+        let search = Tenants(self.shared.clone()).search_audit(Viewer::of_own_records(self.caller), filter).await?;
+        let mut found = search.page(query.offset, size + 1).await?;
+        let has_more = found.records.len() > size;
+        found.records.truncate(size);
+        let mut page = json!({ "results": found.records });
+        if has_more {
+            page["next_offset"] = (query.offset + size).into();
+        }
+        if let Some(id) = found.stopped_at {
+            let warning =
+                format!("The search took long, and stopped at {}: ask again with before: \"{id}\".", id.time());
+            self.warn(warning.clone());
+            page["warnings"] = json!([warning]);
+        }
+        Ok(page)
+    }
+
+    async fn changes_of(&self, run: RecordId, query: AuditQuery) -> Result<Value, Refusal> {
+        let tenants = Tenants(self.shared.clone());
+        let detail = tenants.audit_record(Viewer::of_own_records(self.caller), run).await?;
+        let record = detail.ok_or_else(|| Refusal::Invalid("the audit log has no such run of yours".into()))?.record;
+        // Whoever asks for a run wants all of it, so a page is as long as it may be.
+        let size = AuditQuery { limit: query.limit.or(Some(usize::MAX)), ..AuditQuery::default() };
+        let size = size.size(self.services.limits());
+        let mut changes = tenants.audited_changes(&record, query.offset, size + 1).await?;
+        let has_more = changes.len() > size;
+        changes.truncate(size);
+        let total = record.run.as_ref().and_then(|run| run.changes).map_or(0, |tally| tally.total());
+        let mut page = json!({ "run": record, "results": changes, "totalCount": total });
+        if has_more {
+            page["next_offset"] = (query.offset + size).into();
+        }
+        Ok(page)
+    }
+}
