@@ -2,8 +2,10 @@
 //!
 //! They never quote a value, since any value may be a secret.
 
+use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
+use super::brief::outline;
 use super::error::{clipped, quoted};
 use super::reader::{Reader, Signature};
 use super::schema::Schema;
@@ -11,8 +13,13 @@ use super::suggest::nearest;
 use super::{Catalog, CatalogError};
 use crate::surface::Surface;
 
-const MOST_FINDINGS: usize = 8;
+const MOST_FINDINGS: usize = 40;
+/// For the shape of a required member that is missing, so that its own faults do not take another run to learn.
+const SHAPE_CHARACTERS: usize = 200;
 const MOST_LISTED: usize = 60;
+const MOST_GUESSES: usize = 5;
+/// What comparing the spelling of two names costs.
+const STEPS_PER_GUESS: usize = 20;
 /// Comparisons allowed for one request, so that a long body times a long enum stays quick.
 const MOST_STEPS: usize = 1_000_000;
 
@@ -27,8 +34,8 @@ impl Catalog {
         body: Option<&Value>,
     ) -> Vec<String> {
         let Some((mut reader, signature)) = self.signature(surface, method, path) else { return Vec::new() };
-        let mut checker = Checker { findings: Vec::new(), steps: 0 };
-        checker.request(&mut reader, &signature, query, body).map(|()| checker.findings).unwrap_or_default()
+        let mut checker = Checker::default();
+        checker.request(&mut reader, &signature, query, body).map(|()| checker.sentences()).unwrap_or_default()
     }
 
     /// The top-level fields of the operation's body, if the document lists any.
@@ -46,8 +53,10 @@ impl Catalog {
     }
 }
 
+#[derive(Default)]
 struct Checker {
-    findings: Vec<String>,
+    /// By place without its indexes, and fault: the first such place, and how many other items have the same fault.
+    findings: IndexMap<(String, String), (String, usize)>,
     steps: usize,
 }
 
@@ -57,9 +66,29 @@ impl Checker {
     }
 
     fn report(&mut self, place: &str, fault: &str) {
-        if !self.done() {
-            self.findings.push(format!("{} {fault}.", clipped(place, 200)));
+        if self.done() {
+            return;
         }
+        self.steps += fault.len() / 8;
+        let place = clipped(place, 200);
+        let in_any_item = place.split('[').map(|part| part.split_once(']').map_or(part, |(_, rest)| rest)).collect();
+        let found = self.findings.entry((in_any_item, fault.to_owned()));
+        found.and_modify(|(_, others)| *others += 1).or_insert_with(|| (place.to_owned(), 0));
+    }
+
+    fn sentences(self) -> Vec<String> {
+        let stopped = self.done().then(|| "The rest of the request was not checked.".to_owned());
+        let mut sentences = Vec::new();
+        for ((_, fault), (place, others)) in self.findings {
+            sentences.push(match others {
+                0 => format!("{place} {fault}."),
+                _ => format!("{place} (and {others} more like it) {fault}."),
+            });
+        }
+        if !sentences.is_empty() {
+            sentences.extend(stopped);
+        }
+        sentences
     }
 
     fn request(
@@ -156,7 +185,10 @@ impl Checker {
 
     fn members(&mut self, place: &str, members: &Map<String, Value>, schema: &Schema) {
         for name in schema.required.iter().filter(|name| !members.contains_key(&***name)).take(MOST_FINDINGS) {
-            self.report(&format!("{place}.{name}"), "is required");
+            let shaped = |inner: &&Schema| inner.children().next().is_some() || !inner.choices().is_empty();
+            let inner = schema.properties.get(name).map(|property| &*property.schema).filter(shaped);
+            let shape = inner.map(|inner| format!(": {}", outline(inner, SHAPE_CHARACTERS))).unwrap_or_default();
+            self.report(&format!("{place}.{name}"), &format!("is required{shape}"));
         }
         let mut unknown = Vec::new();
         for (name, member) in members {
@@ -167,12 +199,19 @@ impl Checker {
                 None => {}
             }
         }
-        let Some(first) = unknown.first() else { return };
+        if unknown.is_empty() {
+            return;
+        }
         let known = || schema.properties.keys().map(|name| &**name);
-        let mend = match nearest(first, known(), 1).pop() {
-            Some(guess) if unknown.len() == 1 => format!("did you mean {}? It takes {}", quoted(guess), list(known())),
+        let mut guesses = Vec::new();
+        for name in unknown.iter().take(MOST_GUESSES) {
+            self.steps += schema.properties.len() * STEPS_PER_GUESS;
+            guesses.extend(nearest(name, known(), 1).into_iter().map(quoted));
+        }
+        let mend = match guesses.is_empty() {
             _ if schema.properties.is_empty() => "it takes nothing".into(),
-            _ => format!("it takes {}", list(known())),
+            true => format!("it takes {}", list(known())),
+            false => format!("did you mean {}? It takes {}", guesses.join(", "), list(known())),
         };
         self.report(place, &format!("does not take {}: {mend}", list(unknown.iter().map(|name| quoted(name)))));
     }

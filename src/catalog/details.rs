@@ -3,18 +3,25 @@
 use serde_json::{Map, Value, json};
 
 use super::arguments::Arguments;
-use super::error::quoted;
+use super::error::{clipped, quoted};
 use super::operation::METHODS;
 use super::reader::Reader;
 use super::route::segments;
 use super::suggest::{folded, nearest, no_such_path, offer};
-use super::{Catalog, CatalogError, Entry, Scope, traps, typescript};
+use super::{Catalog, CatalogError, Entry, Scope, brief, traps, typescript};
 use crate::config::limits::bytes;
 use crate::config::{Limits, reached};
 use crate::surface::Surface;
 
 /// The last three are what else a search result holds, so that one can be passed as it is.
-const KEYS: &[&str] = &["path", "method", "operationId", "surface", "depth", "format", "summary", "tag", "changes"];
+const KEYS: &[&str] =
+    &["path", "method", "operationId", "surface", "depth", "format", "about", "summary", "tag", "changes"];
+
+enum Format {
+    Json,
+    TypeScript,
+    Brief,
+}
 
 impl Catalog {
     pub fn get_endpoint_details(&self, arguments: &Value, limits: &Limits) -> Result<Value, CatalogError> {
@@ -24,17 +31,21 @@ impl Catalog {
             let (ceiling, advice) = (limits.details_depth_ceiling, reached!(details_depth_ceiling));
             return Err(arguments.refuse(&format!("depth is at most {ceiling}. {}", advice.trim_end_matches('.'))));
         }
-        let as_typescript = match arguments.text("format")?.map(folded).as_deref() {
-            None | Some("json") => false,
-            Some("typescript" | "ts") => true,
-            Some(_) => return Err(arguments.refuse(r#"format must be "json" or "typescript""#)),
+        let format = match arguments.text("format")?.map(folded).as_deref() {
+            None | Some("json") => Format::Json,
+            Some("typescript" | "ts") => Format::TypeScript,
+            Some("brief") => Format::Brief,
+            Some(_) => return Err(arguments.refuse(r#"format must be "json", "typescript" or "brief""#)),
         };
         let entry = self.find(&arguments)?;
         let reader = Reader::new(entry.document, bytes(limits.details_size));
-        if as_typescript {
-            typescript::describe(entry, reader).map(Value::String)
-        } else {
-            as_json(entry, reader, depth)
+        match format {
+            Format::Json => as_json(entry, reader, depth),
+            Format::TypeScript => typescript::describe(entry, reader).map(Value::String),
+            Format::Brief => {
+                let about = clipped(arguments.text("about")?.unwrap_or_default(), limits.search_query_characters);
+                brief::describe(entry, reader, about).map(Value::String)
+            }
         }
     }
 

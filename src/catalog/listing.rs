@@ -17,12 +17,18 @@ impl Catalog {
         let limit = arguments.count("limit")?.unwrap_or(limits.search_results).min(limits.search_results_ceiling);
         let tags = arguments.text("tag")?.map(|tag| scope.tags_named(tag)).transpose()?;
         let tagged = |entry: &Entry| tags.as_ref().is_none_or(|tags| tags.contains(&*entry.operation.tag));
-        let found = match arguments.text("query")? {
-            Some(query) => scope.search(clipped(query, limits.search_query_characters), tagged),
-            None if tags.is_some() => scope.entries().filter(tagged).collect(),
+        let query = match arguments.text("query")? {
+            Some(query) => clipped(query, limits.search_query_characters),
+            None if tags.is_some() => return Ok(page(&scope.entries().filter(tagged).collect::<Vec<_>>(), 0, limit)),
             None => return Err(arguments.refuse(r#"give a query, such as {query: "reboot an AP"}, or a tag"#)),
         };
-        Ok(page(&found, 0, limit))
+        let ranking = scope.ranking(query, tagged);
+        let mut reply = page(&ranking.entries, 0, limit);
+        if !ranking.fits_well {
+            let advice = "Try other words, without names of your own, or the controller may have no such operation.";
+            reply["warnings"] = json!([format!("No operation fits {} well. {advice}", quoted(query))]);
+        }
+        Ok(reply)
     }
 
     pub fn list_tags(&self, arguments: &Value, _limits: &Limits) -> Result<Value, CatalogError> {

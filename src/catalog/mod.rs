@@ -3,6 +3,7 @@
 //! Nothing here does I/O. A document is a tenant's input, so every walk over one is bounded.
 
 mod arguments;
+mod brief;
 mod check;
 mod classify;
 mod details;
@@ -25,6 +26,7 @@ pub use classify::{Class, classify, needs_catalog};
 pub use document::{Document, content_hash};
 pub use error::CatalogError;
 use operation::Operation;
+pub use traps::{causes_of_500, trap_met};
 
 use crate::surface::Surface;
 
@@ -78,5 +80,10 @@ impl<'a> Scope<'a> {
 impl Entry<'_> {
     fn class(&self) -> Class {
         classify(self.surface, self.operation.method, &self.operation.path, Some(self.document))
+    }
+
+    /// Whether it reads a list by the criteria that all queries share.
+    fn is_query(&self) -> bool {
+        self.operation.takes_query && !self.class().changes
     }
 }

@@ -1,12 +1,14 @@
 //! What real controllers do that their documents do not say, shown on the operations concerned.
 
+use serde_json::Value;
+
 use super::Entry;
 use super::route::fits;
 use crate::surface::Surface::{self, Switchm, Wsg};
 
 /// A surface, methods, a path pattern and the note.
 const TRAPS: &[(Surface, &str, &str, &str)] = &[
-    (Wsg, "GET", "/rkszones", "Lists one domain only: pass each sub-domain's domainId to see its zones."),
+    (Wsg, "GET", "/rkszones", "Lists one domain only: zones() lists every domain's."),
     (Wsg, "GET", "/rkszones", "An account scoped to a domain can get 403 here while POST /query/ap works."),
     (Wsg, "GET", "/domains", "An account scoped to a domain can get 403 here while POST /query/ap works."),
     (Wsg, "GET", "/aps", "Rows have no status or IP address; POST /query/ap has both."),
@@ -62,12 +64,50 @@ const TRAPS: &[(Surface, &str, &str, &str)] = &[
         "/vlans/query",
         "Rows are per switch; pick one with filters: [{type: \"switchId\", value: MAC}].",
     ),
+    (Switchm, "POST", "/vlans/query", "With sortInfo it can give no rows."),
     (Switchm, "POST", "/job", "Pick a switch with extraFilters: [{type: \"SWITCH\", value: MAC}]."),
     (Switchm, "POST", "/configurationHistory/**", "Filters and sorting are ignored."),
     (Switchm, "POST", "/switchconfig", "A wrong filter gives 403, not 400."),
     (Switchm, "GET", "/switchconfig/download/*", "The reply is plain text, although labelled as JSON."),
     (Switchm, "GET", "/supportLog/*", "This GET makes the switch build a support log."),
 ];
+
+/// The traps that a successful answer hides: a surface, the pattern of a POST's path, the members of its body of which
+/// any springs the trap (none, if every call does), and the warning.
+const HIDDEN: &[(Surface, &str, &[&str], &str)] = &[
+    (Wsg, "/alert/alarmSummary", &[], "can give zeros while alarms exist. Count the rows of POST /alert/alarm/list."),
+    (
+        Wsg,
+        "/aps/move",
+        &["targetApGroupId"],
+        "can ignore targetApGroupId. Read each AP back, and set its apGroupId with PATCH /aps/{apMac}.",
+    ),
+    (
+        Switchm,
+        "/vlans/query",
+        &["sortInfo"],
+        "can give no rows when it is sorted. Leave out sortInfo, and sort in code.",
+    ),
+    (
+        Switchm,
+        "/configurationHistory/query/*",
+        &["filters", "extraFilters", "sortInfo"],
+        "ignores filters and sorting. Filter and sort its rows in code.",
+    ),
+];
+
+/// The warning for a request that meets a trap. It is asked of every call, so it needs no document.
+pub fn trap_met(surface: Surface, method: &str, path: &str, body: Option<&Value>) -> Option<String> {
+    if method != "POST" {
+        return None;
+    }
+    let is_given = |value: &Value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty());
+    let has = |member: &&str| body.and_then(|body| body.get(member)).is_some_and(is_given);
+    let (_, _, _, warning) = HIDDEN.iter().find(|(of, pattern, members, _)| {
+        *of == surface && fits(pattern, path) && (members.is_empty() || members.iter().any(has))
+    })?;
+    Some(format!("POST {path} {warning}"))
+}
 
 /// Switch settings that the controller accepts at once and deploys later.
 const DEPLOYED_LATER: [&str; 7] = [
@@ -80,14 +120,28 @@ const DEPLOYED_LATER: [&str; 7] = [
     "/staticRoutes/**",
 ];
 
+/// The notes that explain a 500 from this operation.
+pub fn causes_of_500(surface: Surface, method: &str, path: &str) -> impl Iterator<Item = &'static str> {
+    matching(surface, method, path).filter(|note| note.contains("500"))
+}
+
+fn matching(surface: Surface, method: &str, path: &str) -> impl Iterator<Item = &'static str> {
+    let concerned = move |(of, methods, pattern, _): &&(Surface, &str, &str, &str)| {
+        *of == surface && methods.contains(method) && fits(pattern, path)
+    };
+    TRAPS.iter().filter(concerned).map(|(.., note)| *note)
+}
+
+/// The notes on this operation alone.
+pub(super) fn particular(entry: Entry<'_>) -> impl Iterator<Item = &'static str> {
+    matching(entry.surface, entry.operation.method, &entry.operation.path)
+}
+
 pub(super) fn notes(entry: Entry) -> Vec<&'static str> {
     let Entry { surface, document, operation } = entry;
     let class = entry.class();
-    let concerned = |(of, methods, pattern, _): &&(Surface, &str, &str, &str)| {
-        *of == surface && methods.contains(operation.method) && fits(pattern, &operation.path)
-    };
     let has_patch = || document.operations.iter().any(|other| other.method == "PATCH" && other.path == operation.path);
-    let queries = operation.takes_query && !class.changes;
+    let queries = entry.is_query();
     let deployed = surface == Switchm && DEPLOYED_LATER.iter().any(|pattern| fits(pattern, &operation.path));
     let general = [
         (operation.method == "PUT" && has_patch(), "PUT replaces everything and refuses a GET's body: prefer PATCH."),
@@ -101,6 +155,5 @@ pub(super) fn notes(entry: Entry) -> Vec<&'static str> {
         (class.admin, "Needs admin access."),
         (class.needs_secrets, "Needs the secrets right."),
     ];
-    let specific = TRAPS.iter().filter(concerned).map(|(.., note)| *note);
-    specific.chain(general.into_iter().filter_map(|(applies, note)| applies.then_some(note))).collect()
+    particular(entry).chain(general.into_iter().filter_map(|(applies, note)| applies.then_some(note))).collect()
 }

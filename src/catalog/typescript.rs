@@ -14,6 +14,21 @@ use super::{CatalogError, Entry, traps};
 const COMMENT_CHARACTERS: usize = 240;
 /// An enum with more choices than this is worth a name when it is used twice.
 const SHORT_ENUM: usize = 4;
+/// The members of a query's body that are the same on most operations.
+const CRITERIA: [&str; 10] = [
+    "extraFilters",
+    "extraNotFilters",
+    "fullTextSearch",
+    "extraTimeRange",
+    "sortInfo",
+    "attributes",
+    "page",
+    "limit",
+    "expandDomains",
+    "options",
+];
+/// Members of a query's body that only the vendor's web pages use.
+const FOR_WEB_PAGES: [&str; 2] = ["criteria", "query"];
 
 pub(super) fn describe(entry: Entry, mut reader: Reader) -> Result<String, CatalogError> {
     let operation = entry.operation;
@@ -25,8 +40,11 @@ pub(super) fn describe(entry: Entry, mut reader: Reader) -> Result<String, Catal
             roots.push((name.to_owned(), reader.parameters(&parameters)?));
         }
     }
-    if let Some(body) = &signature.body {
-        roots.push(("Body".into(), reader.schema(body)?));
+    let mut query = None;
+    match signature.body.as_ref().map(|body| reader.schema(body)).transpose()? {
+        Some(body) if entry.is_query() && body.properties.contains_key("fullTextSearch") => query = Some(body),
+        Some(body) => roots.push(("Body".into(), body)),
+        None => {}
     }
     let mut replies = signature.successes().filter_map(|(status, reply)| Some((status, reply.get("schema")?)));
     if let Some((_, schema)) = replies.next() {
@@ -40,9 +58,13 @@ pub(super) fn describe(entry: Entry, mut reader: Reader) -> Result<String, Catal
     let effect = if entry.class().changes { "changes" } else { "reads" };
     let (method, path, surface) = (operation.method, &operation.path, entry.surface);
     let heading = format!("{method} {path} ({surface}, {effect}) -> {}", statuses.join(", "));
-    let mut writer = Writer { reader, text: String::new(), uses: HashMap::new(), names: HashMap::new(), queue: roots };
+    let mut writer =
+        Writer { reader, text: String::new(), uses: HashMap::new(), names: HashMap::new(), queue: roots, terse: false };
     for line in [heading.as_str(), &operation.summary].into_iter().chain(traps::notes(entry)) {
         writer.put(&format!("// {}\n", one_line(line)))?;
+    }
+    if let Some(body) = query {
+        writer.query(&body)?;
     }
     writer.declarations()?;
     Ok(writer.text.trim_end().to_owned())
@@ -55,12 +77,36 @@ struct Writer<'a> {
     names: HashMap<*const Schema, String>,
     /// Types to declare; writing one can add more.
     queue: Vec<(String, Rc<Schema>)>,
+    /// Comments are left out.
+    terse: bool,
 }
 
 impl Writer<'_> {
     fn put(&mut self, text: &str) -> Result<(), CatalogError> {
         self.reader.charge(text.len())?;
         self.text.push_str(text);
+        Ok(())
+    }
+
+    /// Declares `Criteria` on a line of its own, so that the worker can give it once in a run.
+    fn query(&mut self, body: &Schema) -> Result<(), CatalogError> {
+        let members = body.properties.iter().filter(|(name, _)| !FOR_WEB_PAGES.contains(&&***name));
+        let (shared, own): (Vec<_>, Vec<_>) = members.partition(|(name, _)| CRITERIA.contains(&&***name));
+        self.terse = true;
+        for (opening, members) in [("type Body = Criteria&{", own), ("type Criteria = {", shared)] {
+            self.put(opening)?;
+            for (position, (name, property)) in members.into_iter().enumerate() {
+                self.put(if position == 0 { "" } else { ";" })?;
+                self.key(name, body)?;
+                match &**name {
+                    "options" => self.put("object")?,
+                    "extraNotFilters" => self.put("{type:string;value:string}[]")?,
+                    _ => self.spelled_out(&property.schema)?,
+                }
+            }
+            self.put("}\n")?;
+        }
+        self.terse = false;
         Ok(())
     }
 
@@ -138,9 +184,8 @@ impl Writer<'_> {
         let mut said = HashSet::new();
         let mut separator = "{";
         for (name, property) in &schema.properties {
-            let plain = !name.is_empty() && identifier(name) == **name && !name.starts_with(char::is_numeric);
-            let key = if plain { name.to_string() } else { Value::from(&**name).to_string() };
-            self.put(&format!("{separator}{key}{}:", if schema.required.contains(name) { "" } else { "?" }))?;
+            self.put(separator)?;
+            self.key(name, schema)?;
             separator = ";";
             self.mention(&property.schema)?;
             let mut remarks = bounds(&property.schema);
@@ -153,8 +198,14 @@ impl Writer<'_> {
         self.put("}")
     }
 
+    fn key(&mut self, name: &str, of: &Schema) -> Result<(), CatalogError> {
+        let plain = !name.is_empty() && identifier(name) == name && !name.starts_with(char::is_numeric);
+        let key = if plain { name.to_owned() } else { Value::from(name).to_string() };
+        self.put(&format!("{key}{}:", if of.required.contains(name) { "" } else { "?" }))
+    }
+
     fn comment(&mut self, remarks: Vec<String>) -> Result<(), CatalogError> {
-        if remarks.is_empty() {
+        if remarks.is_empty() || self.terse {
             return Ok(());
         }
         self.put(&format!("/*{} */", remarks.join(", ").replace("*/", "*\\/")))

@@ -24,6 +24,8 @@ interface CallRequest {
   files?: Record<string, { name?: string } & ({ content: string | Uint8Array } | { base64: string })>;
   /** Streams a successful reply to a file of this name, in place of `body`. */
   saveAs?: string;
+  /** Statuses that are no failure of the run, such as `[403]` for a probe. `ok` is still false. */
+  expect?: number[];
 }
 
 interface SavedFile {
@@ -101,6 +103,23 @@ declare function paginate<Row = Named>(
   options?: PaginateOptions<NoInfer<Row>>,
 ): Promise<Listing<Row>>;
 
+interface Zone extends Named {
+  /** `null` where the controller does not list its domains. */
+  domainId: string | null;
+  /** The path of names, such as "Harbour Hotels / Harbour Resorts". */
+  domain: string;
+}
+
+/**
+ * Every zone, or those of a domain and its sub-domains. With `name`, the list has exactly one zone. Each option is a
+ * name, a path or an id, and one that is unknown or ambiguous throws. So does `{ domain: undefined }` without a `name`.
+ */
+declare function zones(of: { name: string; domain?: string }): Promise<{ list: [Zone]; complete: true }>;
+declare function zones(of?: { domain?: string }): Promise<{ list: Zone[]; complete: boolean; message?: string }>;
+
+/** A short guide to a topic. Any other words give the operations that fit them, with their fields. */
+declare function help(topic?: string): Promise<string>;
+
 interface Endpoint {
   surface: Surface;
   method: string;
@@ -132,7 +151,9 @@ declare function list_endpoints_by_tag(
 
 type EndpointName = ({ method?: string; path: string } | { operationId: string }) & { surface?: Surface };
 
-declare function get_endpoint_details(of: EndpointName & { format: "typescript" }): Promise<string>;
+declare function get_endpoint_details(
+  of: EndpointName & { format: "typescript" | "brief"; about?: string },
+): Promise<string>;
 declare function get_endpoint_details(
   of: EndpointName & { format?: "json"; depth?: number },
 ): Promise<Endpoint & { notes?: string[]; parameters: object[]; requestBody?: object; responses: object }>;
@@ -146,6 +167,18 @@ declare function quota(): Promise<{
   remaining_this_month: number;
   resets_at: string;
 }>;
+
+/** All the changes of one of the caller's runs, a page at a time. */
+declare function activity(of: { run_id: string; offset?: number; limit?: number }): Promise<{
+  run: Record<string, unknown>;
+  results: Record<string, unknown>[];
+  totalCount: number;
+  next_offset?: number;
+}>;
+/** The caller's audit records, with the filters of the audit API, such as `{ since: "24h", changes: true }`. */
+declare function activity(
+  filter?: Record<string, string | number | boolean>,
+): Promise<{ results: Record<string, unknown>[]; warnings?: string[] }>;
 
 /** Keeps a value as a file: rows as CSV if `name` ends in .csv, and otherwise as JSON. */
 declare function save(

@@ -1,6 +1,7 @@
 //! Ranking operations against an admin's words. `docs/search.md` explains the method.
 
 mod fields;
+mod focus;
 mod index;
 mod intent;
 mod path;
@@ -13,9 +14,10 @@ mod words;
 
 use std::collections::HashMap;
 
+pub(super) use focus::Focus;
 pub(super) use index::Index;
 use index::Place;
-use query::Query;
+use query::{Query, Wording};
 use vocabulary::VOCABULARY;
 use weights::{
     BASE_RARITY, FIELD_COMMONNESS, LONG_WORDING, PAIR, PLACES, REPETITION, SWITCH_NAMED, SWITCH_UNNAMED, SWITCH_WORD,
@@ -28,6 +30,8 @@ use crate::surface::Surface;
 
 /// An operation whose words match less than this part of the best match is no result.
 const CUT_OFF: f32 = 0.3;
+/// The share of its ideal score that the best match of a query needs, for the results to come without a warning.
+const GOOD_FIT: f32 = 0.4;
 /// Puts first an operation that the query names by its path or id.
 const NAMED_OUTRIGHT: f32 = 1000.0;
 const SWITCH: Term = Term::of("switch");
@@ -35,6 +39,10 @@ const SWITCH: Term = Term::of("switch");
 impl<'a> Scope<'a> {
     /// The operations that match, best first.
     pub(super) fn search(&self, text: &str, wanted: impl Fn(&Entry) -> bool) -> Vec<Entry<'a>> {
+        self.ranking(text, wanted).entries
+    }
+
+    pub(super) fn ranking(&self, text: &str, wanted: impl Fn(&Entry) -> bool) -> Ranking<'a> {
         let indexes: Vec<_> = self.documents.iter().map(|(_, document)| document.index()).collect();
         let query = Query::parse(text, &indexes);
         let mut asked: Vec<_> = query.terms().collect();
@@ -73,8 +81,30 @@ impl<'a> Scope<'a> {
             *earlier += 1.0;
         }
         found.sort_by(|a, b| b.score.total_cmp(&a.score));
-        found.into_iter().map(|it| it.entry).collect()
+        let share = best / ideal(&query, &indexes);
+        let fits_well = found.first().is_some_and(|first| first.outright || only_a_verb || share >= GOOD_FIT);
+        Ranking { entries: found.into_iter().map(|it| it.entry).collect(), fits_well }
     }
+}
+
+pub(super) struct Ranking<'a> {
+    pub entries: Vec<Entry<'a>>,
+    pub fits_well: bool,
+}
+
+/// What an operation would score that had each idea of the query, in its own words, as its subject.
+fn ideal(query: &Query, indexes: &[&Index]) -> f32 {
+    let own = query.ideas.iter().filter_map(|idea| idea.wordings.first());
+    own.flat_map(|wording| wording.terms.iter().map(|&term| worth(wording, term, indexes))).sum()
+}
+
+fn worth(wording: &Wording, term: Term, indexes: &[&Index]) -> f32 {
+    let strength = match term {
+        SWITCH => SWITCH_WORD,
+        _ if VOCABULARY.is_weak(term) => WEAK_WORD,
+        _ => 1.0,
+    };
+    wording.weight / (wording.terms.len() as f32).powf(LONG_WORDING) * strength * rarity(indexes, term)
 }
 
 struct Found<'a> {
@@ -92,14 +122,8 @@ fn matches(query: &Query, indexes: &[&Index]) -> Vec<f32> {
     let [mut total, mut best, mut current] = [(); 3].map(|()| vec![0.0_f32; operations]);
     for idea in &query.ideas {
         for wording in &idea.wordings {
-            let weight = wording.weight / (wording.terms.len() as f32).powf(LONG_WORDING);
             for &term in &wording.terms {
-                let strength = match term {
-                    SWITCH => SWITCH_WORD,
-                    _ if VOCABULARY.is_weak(term) => WEAK_WORD,
-                    _ => 1.0,
-                };
-                credit(&mut current, indexes, term, weight * strength * rarity(indexes, term));
+                credit(&mut current, indexes, term, worth(wording, term, indexes));
             }
             best.iter_mut().zip(&mut current).for_each(|(best, current)| *best = best.max(std::mem::take(current)));
         }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Call;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, causes_of_500};
 use crate::controller::{Reply, Request};
 use crate::surface::Surface;
 use crate::tenant::host::Host;
@@ -30,11 +30,13 @@ impl Host<'_> {
             404 | 405 => return self.unknown_path(&call.request).await,
             400 | 422 => return self.disagreement(call).await,
             500 => {
-                return self.disagreement(call).await.or(Some(
-                    "SmartZone answers many mistakes in a request with 500, so sending it again may not help. \
-                     get_endpoint_details has this operation's known traps."
-                        .into(),
-                ));
+                let mut causes = Vec::from_iter(self.disagreement(call).await);
+                causes
+                    .extend(causes_of_500(call.request.surface, call.request.method.as_str(), path).map(String::from));
+                if !causes.is_empty() {
+                    return Some(causes.join(" "));
+                }
+                "SmartZone answers many mistakes in a request with 500, so sending it again may not help."
             }
             _ => return None,
         };

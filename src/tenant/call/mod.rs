@@ -26,7 +26,7 @@ use super::host::Host;
 use super::ledger::{Entry, Target};
 use super::mask::{mask_value, query_object};
 use crate::catalog::secrets::contextual_secret_names;
-use crate::catalog::{Class, classify, needs_catalog};
+use crate::catalog::{Class, classify, needs_catalog, trap_met};
 use crate::config::reached;
 use crate::controller::{CallError, Download, ErrorKind, Reply, Request};
 use crate::sandbox::{Answer, Charge, MALFORMED_REPLY, Pieces};
@@ -147,6 +147,9 @@ impl Host<'_> {
                 }
                 error
             });
+        if let Some(trap) = trap_met(*surface, method, path, call.body.as_ref()) {
+            self.warn(trap);
+        }
         let masker = Masker::new(self, call, class);
         if class.changes {
             let entry = self.admit(call, permitted).await.inspect_err(|error| *change = self.refuse(call, error))?;

@@ -36,10 +36,19 @@ fn sound_and_unknown_requests_have_no_findings() {
 }
 
 #[test]
-fn findings_are_few_however_wrong_the_body() {
+fn every_fault_is_listed_and_one_that_items_share_is_listed_once() {
     let Some(catalog) = real() else { return };
-    let body = json!({"attributes": vec![1; 10_000]});
-    assert_eq!(catalog.check_request(Wsg, "POST", "/query/ap", &[], Some(&body)).len(), 8);
+    let check = |path, body: Value| catalog.check_request(Wsg, "POST", path, &[], Some(&body));
+    assert_eq!(
+        check("/query/ap", json!({"attributes": vec![1; 10_000], "page": 0})),
+        ["body.attributes[0] (and 9999 more like it) must be a string, not a number.", "body.page must be at least 1."]
+    );
+    let wrong =
+        ["filters", "extraFilters", "extraNotFilters", "attributes", "sortInfo", "page", "limit", "criteria", "query"];
+    assert_eq!(check("/query/ap", wrong.iter().map(|name| (*name, true)).collect()).len(), wrong.len());
+    let missing = check("/rkszones/1/aaa/radius", json!({"name": "Main", "descripton": "", "secondry": {}})).join(" ");
+    assert!(missing.contains("body.primary is required: {ip!,port!:int,sharedSecret!}"), "{missing}");
+    assert!(missing.contains(r#"did you mean "description", "secondary"?"#), "{missing}");
 }
 
 #[test]

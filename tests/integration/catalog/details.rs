@@ -17,6 +17,7 @@ fn every_operation_has_details_and_typescript_is_a_third_of_the_json() {
             };
             let (plain, deepest, types) = (details("json", 3), details("json", 10), details("typescript", 3));
             assert_eq!(plain["path"], it.template);
+            assert!(details("brief", 3).as_str().unwrap().len() < 2_000, "{}", it.template);
             assert!(!deepest.to_string().contains("\"$ref\""), "{}", it.template);
             assert!(it.template == "/serviceTicket" || !format!("{plain}{types}").contains("serviceTicket"));
             if it.surface == sz_mcp::surface::Surface::Wsg {

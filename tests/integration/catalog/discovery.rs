@@ -17,7 +17,8 @@ fn search_keeps_to_its_limits_and_filters() {
     assert_eq!([49, 50, 51].map(|limit| length(&search(json!({"query": "ap", "limit": limit})))), [49, 50, 50]);
     let few = search(json!({"Query": "ap", "LIMIT": " 3 ", "tag": null}));
     assert!(length(&few) == 3 && few["count"].as_u64() > Some(50));
-    assert_eq!(search(json!("zzzqqq")), json!({"count": 0, "results": []}));
+    let nothing = search(json!("zzzqqq"));
+    assert_eq!([&nothing["count"], &nothing["results"]], [&json!(0), &json!([])]);
     assert_eq!(search(json!({"query": "reboot", "surface": "SwitchM"}))["results"][0]["surface"], "switchm");
     assert_eq!(search(json!({"query": "list", "tag": "wlan groups"}))["results"][0]["tag"], "WLAN Group");
     let reboot = json!({

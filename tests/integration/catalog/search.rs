@@ -52,6 +52,40 @@ fn an_older_release_meets_the_target_too() {
 }
 
 #[test]
+fn a_query_that_nothing_fits_is_told_so_and_few_others_are() {
+    let Some(catalog) = real() else { return };
+    let is_doubted = |query: &Value| {
+        let found = catalog.search_endpoints(&json!({"query": query}), &Limits::default()).unwrap();
+        found.get("warnings").is_some()
+    };
+    let absent = [
+        "order a pizza",
+        "weather forecast for the site",
+        "send an invoice to the customer",
+        "open a helpdesk ticket",
+        "book a meeting room",
+        "list printers low on toner",
+        "create a kubernetes pod",
+        "employee payroll report",
+        "turn up the thermostat",
+        "show camera recordings",
+        "translate the menu into French",
+        "xyzzy",
+        "warranty expiry of an AP",
+        "price of a new switch",
+        "delete a user's mailbox",
+        "unlock the front door",
+    ];
+    let doubted = absent.iter().filter(|query| is_doubted(&json!(query))).count();
+    let text = std::fs::read_to_string(own("tuning.jsonl")).unwrap();
+    let answerable: Vec<Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let wronged = answerable.iter().filter(|case| is_doubted(&case["query"])).count();
+    let report = format!("doubted: {doubted} of {} absent, {wronged} of {} answerable", absent.len(), answerable.len());
+    println!("{report}");
+    assert!(doubted * 4 >= absent.len() * 3 && wronged * 20 <= answerable.len(), "{report}");
+}
+
+#[test]
 fn a_path_or_an_operation_id_finds_its_operation() {
     let Some(catalog) = real() else { return };
     for (query, method, path) in [

@@ -42,12 +42,13 @@ fn a_refusal_names_the_field_and_what_is_allowed_and_so_does_a_dry_run() {
 #[test]
 fn misleading_answers_are_explained() {
     let Some(lab) = vendor_options().map(Lab::start) else { return };
+    let with_keys = json!({ "name": "Keys", "ssid": "Keys", "dpsk": { "dpskEnabled": true } });
     let by_status = json!({ "filters": [{ "type": "STATUS", "value": "Offline" }] });
     for (request, status, hint) in [
         (request("GET", "/aps/00:00:5E:FF:FF:FF", Value::Null), 403, "does not exist"),
         (request("POST", "/query/aps", json!({})), 404, "Nearest: POST /query/ap,"),
         (request("POST", "/query/ap", by_status), 400, "body.filters[0].type must be one of"),
-        (request("PUT", &lab.wlan("Cork Office", "Guest"), json!({ "ssid": "x" })), 500, "get_endpoint_details"),
+        (request("POST", &format!("{}/wlans", lab.zone("Cork Office")), with_keys), 500, "create the WLAN, then PATCH"),
     ] {
         let reply = lab.owner.call(request);
         assert_eq!(reply["status"], status, "{reply}");
@@ -61,6 +62,23 @@ fn misleading_answers_are_explained() {
     };
     assert_mentions(warnings("00:00:5E:FF:FF:FF"), "failAps");
     assert_eq!(warnings(FIRST_AP), Value::Null);
+}
+
+#[test]
+fn a_call_that_meets_a_hidden_trap_is_warned_and_one_that_avoids_it_is_not() {
+    let Some(lab) = vendor_options().map(Lab::start) else { return };
+    let zone = &lab.get(&lab.zone("Cork Office"))["id"];
+    let with_group = json!({ "targetZoneId": zone, "targetApGroupId": "a-group", "apMacs": [FIRST_AP] });
+    let sorted = json!({ "sortInfo": { "sortColumn": "vlanId", "dir": "ASC" } });
+    let vlans = |body| json!({ "method": "POST", "path": "/vlans/query", "surface": "switchm", "body": body });
+    let warnings = |request| {
+        lab.owner.tool(json!({ "code": "await call(input); return 1", "input": request, "dry_run": true }))["warnings"]
+            .clone()
+    };
+    assert_mentions(warnings(request("POST", "/alert/alarmSummary", json!({}))), "can give zeros");
+    assert_mentions(warnings(request("POST", "/aps/move", with_group)), "can ignore targetApGroupId");
+    assert_mentions(warnings(vlans(sorted)), "Leave out sortInfo");
+    assert_eq!(warnings(vlans(json!({}))), Value::Null);
 }
 
 #[test]

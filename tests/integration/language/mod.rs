@@ -1,6 +1,8 @@
 //! What a program can use: values, built-ins, `call`'s arguments and `paginate`.
 
 mod builtins;
+mod help;
 mod paginate;
 mod simulated;
 mod values;
+mod zones;

@@ -1,6 +1,6 @@
 //! `paginate` against each paging style and fault in the controller's notes, played by a closure.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use sz_mcp::sandbox::frame::Kind;
@@ -48,7 +48,8 @@ impl List {
         if self.bad_row.is_some_and(|row| range.contains(&row)) {
             return refusal(500);
         }
-        let only_status = paging["attributes"] == json!(["status"]);
+        // These rows have no `apMac`, so nothing tells them apart.
+        let only_status = paging["attributes"] == json!(["status", "apMac"]);
         let row = |id| if only_status { json!({"status": "Online"}) } else { json!({"id": id, "status": "Online"}) };
         let reply = json!({"totalCount": self.total, "hasMore": range.end < self.total, "list": Value::from_iter(range.map(row))});
         Answer::ok((self.quirk)(reply).to_string())
@@ -221,16 +222,131 @@ fn fields_keeps_those_columns_and_asks_a_query_for_them() {
         (&outcome.value()["list"], &outcome.value()["complete"]),
         (&json!(vec![json!({"status": "Online"}); 2_500]), &json!(true))
     );
-    assert_eq!(requests[0]["body"]["attributes"], json!(["status"]));
+    assert_eq!(requests[0]["body"]["attributes"], json!(["status", "apMac"]));
 
-    let (outcome, requests) = HONEST.run("paginate({path: '/aps', fields: ['id', 'nmae']})");
+    let (outcome, requests) = HONEST.run("paginate({path: '/aps', fields: ['id']})");
     assert_eq!((&outcome.value()["list"][1], requests[0].get("body")), (&json!({"id": 1}), None));
-    assert!(outcome.warnings[0].contains("no row has nmae"));
 
     let outcome = engine().run_with("paginate({path: '/query/ap'}, {fields: ['id']})", |_, request| {
         if request["body"].get("attributes").is_some() { refusal(400) } else { HONEST.answer(&request) }
     });
     assert!(ids(&outcome.value()).into_iter().eq(0..2_500));
+}
+
+#[test]
+fn a_controller_that_leaves_out_the_columns_is_asked_for_whole_rows() {
+    for narrow in [json!({}), json!({"status": "Online"}), json!({"id": null, "status": null})] {
+        let outcome = engine().run_with("paginate('/things/query', {}, {fields: ['id', 'status']})", |_, request| {
+            match request["body"].get("attributes") {
+                Some(_) => Answer::ok(json!({"totalCount": 2_500, "list": vec![&narrow; 1_000]}).to_string()),
+                None => HONEST.answer(&request),
+            }
+        });
+        assert!(ids(&outcome.value()).into_iter().eq(0..2_500), "{narrow}");
+        assert!(outcome.value()["complete"] == true && outcome.warnings.is_empty(), "{narrow}");
+    }
+}
+
+#[test]
+fn a_column_that_no_row_has_is_a_fault_unless_the_swagger_declares_it() {
+    for (column, complete, words) in
+        [("state", false, "no row has state. Rows have id, status"), ("note", true, "no row has a value for note")]
+    {
+        let code = format!("paginate('/aps', {{}}, {{fields: ['id', '{column}']}})");
+        let outcome = engine().run_with(&code, |name, request| match name {
+            "call" => HONEST.answer(&request),
+            _ => Answer::Value(json!({"responses": {"200": {"schema": {"properties": {"note": {}}}}}})),
+        });
+        assert_eq!(outcome.value()["complete"], complete);
+        assert!(outcome.warnings.len() == 1 && outcome.warnings[0].contains(words), "{:?}", outcome.warnings);
+    }
+}
+
+/// A list of 5,000 whose rows are `row(page, place)`, cut to the columns that were asked for.
+fn shifting(code: &str, row: impl Fn(u64, u64) -> Value) -> Outcome {
+    engine().run_with(code, |_, request| {
+        let page = request["body"]["page"].as_u64().unwrap();
+        let mut rows: Vec<_> = (0..1_000).map(|place| row(page, (page - 1) * 1_000 + place)).collect();
+        if let Some(columns) = request["body"]["attributes"].as_array() {
+            for row in &mut rows {
+                row.as_object_mut().unwrap().retain(|name, _| columns.contains(&json!(name)));
+            }
+        }
+        Answer::ok(json!({"totalCount": 5_000, "hasMore": page < 5, "list": rows}).to_string())
+    })
+}
+
+#[test]
+fn rows_that_shift_under_a_steady_total_are_noticed_and_given_once() {
+    for (path, identity) in [("/query/ap", "apMac"), ("/query/client", "clientMac"), ("/things/query", "id")] {
+        for options in ["{}", "{fields: ['rx']}"] {
+            for (shift, changed, words) in [(300, None, "1200 rows came twice"), (2, Some(true), "changed while")] {
+                let code = format!(
+                    "const {{list, complete, changed}} = await paginate('{path}', {{}}, {options});
+                     return [list.length, new Set(list.map(row => row.rx)).size, complete, changed ?? null]"
+                );
+                let outcome = shifting(&code, |page, place| {
+                    let number = place - (page - 1) * shift;
+                    json!({identity: format!("row-{number}"), "rx": number})
+                });
+                let rows = 5_000 - 4 * shift;
+                assert_eq!(outcome.value(), json!([rows, rows, false, changed]), "{path} {options}");
+                assert!(outcome.warnings[0].contains(words), "{:?}", outcome.warnings);
+            }
+        }
+    }
+}
+
+#[test]
+fn rows_that_are_alike_by_right_raise_no_alarm() {
+    let code = "const {list, complete} = await paginate('/things/query'); [list.length, complete]";
+    for id in [|place| json!(place % 7), |_| Value::Null, |_| json!("[masked]")] as [fn(u64) -> Value; 3] {
+        let outcome = shifting(code, |_, place| json!({"id": id(place), "vlan": place % 13}));
+        assert_eq!((outcome.value(), outcome.warnings.len()), (json!([5_000, true]), 0));
+    }
+}
+
+#[test]
+fn full_pages_that_promise_more_are_followed_past_the_total() {
+    let quirks: [Quirk; 3] = [
+        |reply| with(reply, "totalCount", 2_000.into()),
+        |reply| with(reply, "totalCount", 0.into()),
+        |reply| with(with(reply, "totalCount", 1_000.into()), "rawDataTotalCount", 1_000.into()),
+    ];
+    for quirk in quirks {
+        let listing = List { total: 4_500, quirk, ..HONEST }.run("paginate('/query/ap')").0.value();
+        assert!(ids(&listing).into_iter().eq(0..4_500));
+        assert_eq!(json!([listing["complete"], listing["totalCount"]]), json!([true, 4_500]));
+    }
+    // This controller promises more for ever, and gives its last page for any later one.
+    let list = List { total: 3_000, quirk: |reply| with(reply, "hasMore", true.into()), ..HONEST };
+    let outcome = engine().run_with("paginate('/query/ap')", |_, mut request| {
+        request["body"]["page"] = request["body"]["page"].as_u64().min(Some(3)).into();
+        list.answer(&request)
+    });
+    assert_eq!((ids(&outcome.value()).len(), &outcome.value()["complete"]), (3_000, &json!(true)));
+}
+
+#[test]
+fn a_page_is_retried_once_and_never_before_its_retry_after() {
+    for (retry_after, complete) in
+        [(json!(1), true), (json!(3_600), false), (json!("Fri, 01 Jan 2100 00:00:00 GMT"), false)]
+    {
+        let mut times = Vec::new();
+        let outcome = engine().run_with("paginate('/query/ap')", |_, request| {
+            if request["body"]["page"] == 2 {
+                times.push(Instant::now());
+                if times.len() == 1 {
+                    return Answer::Value(json!({"ok": false, "status": 429, "retry_after": retry_after}));
+                }
+            }
+            HONEST.answer(&request)
+        });
+        assert_eq!((&outcome.value()["complete"], times.len()), (&json!(complete), if complete { 2 } else { 1 }));
+        assert!(times[1..].iter().all(|time| *time - times[0] >= Duration::from_millis(990)));
+    }
+    let requests = List { bad_row: Some(1_005), ..HONEST }.run("paginate('/query/ap')").1;
+    assert_eq!(requests.iter().filter(|request| request["body"]["page"] == 2).count(), 2);
 }
 
 #[test]

@@ -85,6 +85,32 @@ fn sub_domains_are_listed_on_request_and_a_failure_among_them_is_told() {
 }
 
 #[test]
+fn only_a_failure_that_paginate_cannot_mend_makes_the_run_partial() {
+    let code = "(await paginate({path: '/query/ap', body: {limit: 100}}, {fields: ['apMac']})).list.length";
+    with_reader(|simulator, user| {
+        let verdict = |code| {
+            let reply = user.run(code);
+            json!([reply["result"], reply["partial"], reply["calls"]["failed"].as_array().map(Vec::len)])
+        };
+        for (fault, expected) in [
+            (Fault::reply(400, "{}").on("/query/ap").times(1), json!([250, null, null])),
+            (Fault::reply(503, "{}").on("/query/ap").after(1).times(2), json!([250, null, null])),
+            (Fault::reply(200, "<html></html>").on("/query/ap").after(1).times(1), json!([250, null, null])),
+            (Fault::Truncate.on("/query/ap").times(1), json!([250, null, null])),
+            (Fault::reply(503, "{}").on("/query/ap").times(2), json!([0, true, 1])),
+        ] {
+            simulator.inject(fault);
+            assert_eq!(verdict(code), expected);
+        }
+        assert_eq!(
+            verdict("(await paginate({path: '/rkszones/x/wlans', expect: [403]})).ok"),
+            json!([false, null, null])
+        );
+        assert_eq!(verdict("(await paginate('/query/ap', {fields: ['name']})).complete"), json!([false, true, null]));
+    });
+}
+
+#[test]
 fn a_page_that_stalls_costs_only_itself() {
     let (app, simulator) = (TestApp::with_limits(|limits| limits.run_wall_clock = Duration::from_secs(4)), network());
     let user = app.user(&simulator, READ);

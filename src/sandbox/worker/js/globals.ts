@@ -1,23 +1,23 @@
 // The globals of a program.
 
 import { call } from "./call.ts";
+import { forCaller } from "./caller.ts";
 import { host, lazy } from "./host.ts";
 
 const { stringify } = JSON;
 const sorter = lazy<typeof import("./sort.ts")>("sort.ts");
+const criteria = lazy<typeof import("./discovery/criteria.ts")>("criteria.ts");
 const logger = lazy<typeof import("./values/console.ts")>("console.ts");
 
-/** A question for the gateway. */
-function primitive(name: string): (argument?: unknown) => Promise<unknown> {
-  return async (argument) => {
-    // Only now is the program's line on the stack.
-    const { stack } = new Error();
-    try {
-      return await host.ask(name, stringify(argument) ?? "null");
-    } catch (error) {
-      throw Object.defineProperty(error, "stack", { value: stack, writable: true, configurable: true });
-    }
-  };
+/** A question for the gateway. `finish` has the last word on its answer. */
+function primitive(name: string, finish = (answer: unknown) => answer): (argument?: unknown) => Promise<unknown> {
+  return (argument) => forCaller(async () => finish(await host.ask(name, stringify(argument) ?? "null")));
+}
+
+/** A program tends to return only the results, so a doubt about them goes into the tool's reply too. */
+function passOnWarnings(found: unknown): unknown {
+  for (const warning of (found as { warnings?: string[] }).warnings ?? []) host.warn(warning);
+  return found;
 }
 
 function unavailable(advice: string): () => never {
@@ -56,11 +56,12 @@ const rareMethods = new Proxy({}, { get: (_, name) => Reflect.get(logger().metho
 
 Object.assign(globalThis, {
   call,
-  search_endpoints: primitive("search_endpoints"),
+  search_endpoints: primitive("search_endpoints", passOnWarnings),
   list_tags: primitive("list_tags"),
   list_endpoints_by_tag: primitive("list_endpoints_by_tag"),
-  get_endpoint_details: primitive("get_endpoint_details"),
+  get_endpoint_details: primitive("get_endpoint_details", (details) => criteria().declareOnce(details)),
   quota: primitive("quota"),
+  activity: primitive("activity"),
   sleep: (ms: unknown) => new Promise<void>((resolve) => host.setTimer(resolve, Number(ms))),
   console: { __proto__: rareMethods, log, info: log, warn: log, error: log, debug: log, trace: log },
   input: undefined,
@@ -72,6 +73,8 @@ Object.assign(globalThis, {
 });
 
 defineLazily(globalThis, "paginate.ts", ["paginate"]);
+defineLazily(globalThis, "help.ts", ["help"]);
+defineLazily(globalThis, "zones.ts", ["zones"]);
 defineLazily(globalThis, "save.ts", ["save", "emit"]);
 defineLazily(globalThis, "url.ts", ["URL", "URLSearchParams"]);
 defineLazily(globalThis, "text.ts", ["TextEncoder", "TextDecoder"]);

@@ -1,17 +1,22 @@
-// Cuts rows down to the chosen columns.
+// Cuts rows down to the chosen columns, and notices a column that does not exist.
+
+import { host } from "../host.ts";
 
 /** Past this many different values a column is taken to be unique, and no longer worth sharing. */
 const MAX_SHARED = 20_000;
+const MOST_OFFERED = 30;
 
 export class Columns {
   /** Equal texts in a column, such as a zone's name, are kept once. */
   readonly #columns: { name: string; shared: Map<string, string> | undefined; isSeen: boolean }[];
+  #sample: unknown;
 
   constructor(fields: string[]) {
     this.#columns = fields.map((name) => ({ name, shared: new Map(), isSeen: false }));
   }
 
   pick(rows: unknown[]): object[] {
+    this.#sample ??= rows[0];
     const picked = rows.map((): Record<string, unknown> => ({}));
     for (const column of this.#columns) {
       const { name, shared } = column;
@@ -30,4 +35,20 @@ export class Columns {
   unseen(): string[] {
     return this.#columns.filter((column) => !column.isSeen).map((column) => column.name);
   }
+
+  /** The columns that the rows do have, those like `names` first. */
+  offer(names: string[]): string {
+    const words = names.flatMap((name) => name.split(/(?=[A-Z][a-z])|[._ ]/)).map((word) => word.toLowerCase());
+    const likeness = (column: string) => words.filter((word) => column.toLowerCase().includes(word)).length;
+    const columns = Object.keys(Object(this.#sample)).sort((one, other) => likeness(other) - likeness(one));
+    const more = columns.length > MOST_OFFERED ? ` and ${columns.length - MOST_OFFERED} more` : "";
+    return `Rows have ${columns.slice(0, MOST_OFFERED).join(", ") || "no columns"}${more}`;
+  }
+}
+
+/** Those of `names` that the Swagger does not give the operation's reply. One that it does may merely be empty. */
+export async function undeclared(names: string[], operation: object): Promise<string[]> {
+  const details = await host.ask("get_endpoint_details", JSON.stringify({ ...operation, depth: 5 })).catch(() => ({}));
+  const declared = JSON.stringify((details as { responses?: unknown }).responses ?? {});
+  return names.filter((name) => !declared.includes(`${JSON.stringify(name)}:{`));
 }

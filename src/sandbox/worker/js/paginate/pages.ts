@@ -2,6 +2,7 @@
 
 import { call, type Reply, type Request } from "../call.ts";
 import { lazy } from "../host.ts";
+import { identityOf } from "./repeats.ts";
 
 const encoder = lazy<typeof import("../values/encode.ts")>("encode.ts");
 const url = lazy<typeof import("../web/url.ts")>("url.ts");
@@ -43,6 +44,11 @@ export class Source {
   readonly path: string;
   readonly isSwitch: boolean;
   readonly query: Members;
+  /** The columns that tell one row from another. */
+  readonly identity: string[];
+  /** The statuses that the program says are no failure. */
+  readonly expected: number[];
+  readonly #fields: string[];
   /** Rows to a page. */
   size: number;
   /** Columns that `fields` added to the query, as opposed to the program's own. */
@@ -62,13 +68,27 @@ export class Source {
     this.#body = members(typeof request.body === "string" ? JSON.parse(request.body) : request.body, "body");
     const asked = Math.floor(Number(this.#body.limit ?? this.query.listSize ?? this.query.limit));
     this.size = Math.min(asked >= 1 ? asked : PAGE_SIZE, this.method === "GET" ? PAGE_SIZE : Infinity, max);
-    this.attributes = this.method === "POST" && this.#body.attributes === undefined ? fields : undefined;
+    this.identity = identityOf(path);
+    this.expected = [request.expect ?? []].flat() as number[];
+    this.#fields = fields ?? [];
+    const mayNarrow = fields && this.method === "POST" && this.#body.attributes === undefined;
+    this.attributes = mayNarrow ? [...new Set([...fields, ...this.identity])] : undefined;
   }
 
-  /** Pages count from 1. `readOnly` makes the gateway refuse a request that would change something. */
-  ask(page: number, withAttributes = true): Promise<Reply> {
+  /** Some controllers answer a list of columns with rows that lack them, or that have only nulls. */
+  lacksColumns({ rows, count }: Page): boolean {
+    const isAlways = (name: string, value: unknown) => rows.every((row) => (row as Members | null)?.[name] === value);
+    if (rows.length === 0) return Boolean(count);
+    return this.#fields.some((name) => isAlways(name, undefined)) || this.#fields.every((name) => isAlways(name, null));
+  }
+
+  /**
+   * Pages count from 1. `recoverable` are the statuses that the walk has an answer to, so they are not the run's
+   * failures. `readOnly` makes the gateway refuse a request that would change something.
+   */
+  ask(page: number, recoverable: number[], withAttributes = true): Promise<Reply> {
     const { method, path, size } = this;
-    const request = { ...this.#request, method, path, readOnly: true };
+    const request = { ...this.#request, method, path, readOnly: true, expect: [...this.expected, ...recoverable] };
     const byPage = { page, limit: size };
     if (method !== "GET") {
       const attributes = (withAttributes && this.attributes) || this.#body.attributes;

@@ -2,7 +2,7 @@
 
 import { type Reply, type Request, toRequest } from "../call.ts";
 import { host, run } from "../host.ts";
-import { Columns } from "./fields.ts";
+import { Columns, undeclared } from "./fields.ts";
 import { Source } from "./pages.ts";
 import { Walk } from "./walk.ts";
 
@@ -23,6 +23,9 @@ interface Listing extends Partial<Reply> {
   failedPages?: object[];
   subdomains?: { id: string }[];
 }
+
+/** The results of probes, whose `expect` named the status that they were refused with. */
+const expectedRefusals = new WeakSet<Listing>();
 
 /** The options may follow the request or stand inside it. */
 function parse(given: unknown[]): [Request, Options] {
@@ -58,7 +61,9 @@ async function list(
   { fields, max, onPage }: Options,
   warn: (sentence: string) => void,
 ): Promise<Listing> {
-  const [walk, columns, rows] = [new Walk(source, max), fields && new Columns(fields), [] as unknown[]];
+  const walk = new Walk(source, max);
+  const columns = fields && new Columns(fields);
+  const rows: unknown[] = [];
   await walk.run((found, page) => {
     const kept = columns?.pick(found) ?? found;
     if (onPage) return onPage(kept, { page, totalCount: walk.total });
@@ -67,9 +72,13 @@ async function list(
   });
   const { failures, received, total } = walk;
   const unseen = received > 0 ? (columns?.unseen() ?? []) : [];
-  if (unseen.length > 0) warn(`no row has ${unseen.join(" or ")}. Check the names with get_endpoint_details.`);
+  const operation = { method: source.method, path: source.path, surface: source.isSwitch ? "switchm" : "wsg" };
+  const unknown = unseen.length > 0 ? await undeclared(unseen, operation) : [];
+  const empty = unseen.filter((name) => !unknown.includes(name));
+  if (empty.length > 0) warn(`no row has a value for ${empty.join(" or ")}.`);
+  const misnamed = unknown.length > 0 && `no row has ${unknown.join(" or ")}. ${columns?.offer(unknown)}`;
   const failed = failures.map(([page, reply]) => `${page} (${reply.error ?? reply.status})`).join(", ");
-  const faults = [failed && `page ${failed} failed`, walk.shortfall].filter(Boolean);
+  const faults = [failed && `page ${failed} failed`, walk.shortfall, misnamed].filter(Boolean);
   const change = walk.changed ? ["the list changed while it was read, so a row may be missing or repeated"] : [];
   const reasons = [...faults, ...change].join("; ");
   const listing: Listing = {
@@ -82,20 +91,31 @@ async function list(
   if (walk.changed && faults.length === 0) listing.changed = true;
   if (reasons) {
     listing.message = `The list is incomplete, with ${received}${total === undefined ? "" : ` of ${total}`} rows: ${reasons}.`;
-    warn(listing.message);
   }
   // With nothing to show, the caller gets the refusal as `call` would give it.
-  return received === 0 && failures[0] ? { ...listing, ...failures[0][1] } : listing;
+  const refusal = received === 0 ? failures[0]?.[1] : undefined;
+  if (refusal && source.expected.includes(refusal.status)) {
+    const probe = { ...listing, ...refusal };
+    expectedRefusals.add(probe);
+    return probe;
+  }
+  // A request that the gateway found faulty is not tried again, so the reply's failed calls lack its reason.
+  if (listing.message) warn(refusal?.error === "invalid_request" ? `${refusal.message}` : listing.message);
+  return refusal ? { ...listing, ...refusal } : listing;
+}
+
+/** For a caller that says in its own words what is missing. */
+export function listQuietly(path: string, query: object, expect: number[] = []): Promise<Listing> {
+  return list(new Source({ path, query, expect }, undefined, Infinity), { max: Infinity }, () => {});
 }
 
 /** `GET /rkszones` lists one domain's zones and gives no sign that there are other domains. */
-function listDomains(): Promise<Listing> {
-  const source = new Source({ path: "/domains", query: { recursively: true } }, undefined, Infinity);
-  return list(source, { fields: ["id", "name"], max: Infinity }, () => {});
+export function listDomains(query: object, expect: number[]): Promise<Listing> {
+  return listQuietly("/domains", { recursively: true, ...query }, expect);
 }
 
 /** A controller without domains answers 404. */
-function doubt({ complete, status, error }: Listing): string | undefined {
+export function doubt({ complete, status, error }: Listing): string | undefined {
   if (complete || status === 404) return undefined;
   return `Zones in sub-domains are left out, and GET /domains (${error ?? status}) did not say if there are any.`;
 }
@@ -103,9 +123,10 @@ function doubt({ complete, status, error }: Listing): string | undefined {
 function noteSubdomains(zones: Listing, domains: Listing): Listing {
   if (domains.list.length === 0) return { ...zones, message: doubt(domains) };
   const message =
-    `Zones in ${domains.list.length} sub-domain(s) were left out. Pass the option {subdomains: true} to list them ` +
-    "too, or query: {domainId} for one of the result's subdomains.";
-  return { ...zones, complete: false, subdomains: domains.list as { id: string }[], message };
+    `Zones in ${domains.list.length} sub-domain(s) were left out. zones() lists them all, ` +
+    "and so does the option {subdomains: true}.";
+  const subdomains = (domains.list as { id: string; name: string }[]).map(({ id, name }) => ({ id, name }));
+  return { ...zones, complete: false, subdomains, message };
 }
 
 /** `below` has the zones of each of `domains`. */
@@ -134,7 +155,7 @@ async function wholeList(given: unknown[]): Promise<Listing> {
   const top = await list(source, options, warn);
   if (!listsZones || !top.complete) return top;
 
-  const domains = await listDomains();
+  const domains = await listDomains({}, options.subdomains ? [404] : [403, 404]);
   const zonesOf = (domain: unknown) => {
     const query = { ...source.query, domainId: (domain as { id: string }).id };
     return list(new Source({ ...request, query }, options.fields, Infinity), options, () => {});
@@ -150,6 +171,6 @@ export async function paginate(...given: unknown[]): Promise<Listing> {
   const listing = await wholeList(given);
   // One that stopped at `max` has no message, and is as long as was meant.
   // One that only changed is the best there is: otherwise a busy network would never have a good export of its clients.
-  if (!listing.complete && !listing.changed) run.shortfall ??= listing.message;
+  if (!listing.complete && !listing.changed && !expectedRefusals.has(listing)) run.shortfall ??= listing.message;
   return listing;
 }

@@ -1,12 +1,14 @@
 // Walks a list's pages in order, reading ahead once the total is known, and keeps account of what it missed.
 //
-// `hasMore` is wrong in both directions on real controllers, so it may prompt a look at one more page but never ends
-// a walk.
+// `hasMore` is wrong in both directions on real controllers, so it prompts a look at one more page but never ends a
+// walk.
 
 import type { Reply } from "../call.ts";
 import { host } from "../host.ts";
 import { haveSameRows, isPage, type Page, read, type Source } from "./pages.ts";
 import { abandon, inTime, NO_ANSWER } from "./patience.ts";
+import { Repeats } from "./repeats.ts";
+import { PASSING, pauseBeforeRetry } from "./retry.ts";
 
 /** What the gateway lets one user have in flight. It also bounds the pages held in memory. */
 const READ_AHEAD = 10;
@@ -15,6 +17,8 @@ const MAX_FAILURES_IN_A_ROW = 5;
 const RESERVE = 0.1;
 /** The share of a changing list that its changes can explain the absence of. */
 const CHURN = 0.02;
+/** How a controller may refuse a list of columns. */
+const REFUSALS = [400, 422, 500];
 const TIME_IS_UP = "the run's time was nearly up. Filter the query, or keep fewer columns with fields";
 
 type Take = (rows: unknown[], page: number) => unknown;
@@ -26,11 +30,12 @@ export class Walk {
   /** Why rows may be missing, apart from failed pages and `max`. */
   shortfall: string | undefined;
   reachedMax = false;
-  /** The total changed between pages, as that of clients does on any live network. */
+  /** Rows came, went or moved between pages, as clients do on any live network. */
   changed = false;
 
   readonly #source: Source;
   readonly #max: number;
+  readonly #repeats: Repeats;
   readonly #reserveMs = host.millisecondsLeft() * RESERVE;
   readonly #ahead: Promise<Page | Reply>[] = [];
   #asked = 0;
@@ -45,6 +50,7 @@ export class Walk {
   constructor(source: Source, max: number) {
     this.#source = source;
     this.#max = max;
+    this.#repeats = new Repeats(source.identity);
   }
 
   async run(take: Take): Promise<void> {
@@ -54,21 +60,28 @@ export class Walk {
       this.#ahead.forEach(abandon);
     }
     if (this.failures.length > 0 || this.reachedMax || this.shortfall) return;
-    this.total ??= this.received;
+    const repeated = this.#repeats.count;
+    // Without a total, each row that came twice is taken to have displaced another.
+    this.total = Math.max(this.total ?? this.received + repeated, this.received);
     const expected = this.changed ? this.total * (1 - CHURN) : this.total;
-    if (this.received < expected) this.shortfall = "the controller sent fewer rows than its total";
+    if (this.received >= expected) return;
+    this.shortfall =
+      repeated > 0
+        ? `${repeated} rows came twice in place of others. Sort by a column that does not change, with sortInfo`
+        : "the controller sent fewer rows than its total";
   }
 
   async #walk(take: Take): Promise<void> {
     for (let number = 1, failuresInARow = 0; ; number++) {
-      this.#readAhead(number);
+      this.#readAhead(failuresInARow > 0 ? number : Math.max(number, this.#lastPage()));
       const next = this.#ahead.shift();
       if (!next || (number > 1 && host.millisecondsLeft() < this.#reserveMs + this.#slowestTakeMs)) {
         if (next) this.#ahead.push(next);
         this.shortfall = TIME_IS_UP;
         return;
       }
-      const page = await this.#inTime(next);
+      let page = await this.#inTime(next);
+      if (!isPage(page)) page = await this.#retry(number, page);
       if (isPage(page)) {
         failuresInARow = 0;
         if (!(await this.#accept(page, number, take))) return;
@@ -79,6 +92,19 @@ export class Walk {
         if (!mayGoOn || ++failuresInARow === MAX_FAILURES_IN_A_ROW) return;
       }
     }
+  }
+
+  /** Pages are retried one at a time and in order, so a controller that is struggling gets no second burst. */
+  async #retry(number: number, failure: Reply): Promise<Page | Reply> {
+    const pauseMs = pauseBeforeRetry(failure);
+    if (pauseMs === undefined || failure === NO_ANSWER || this.#source.expected.includes(failure.status))
+      return failure;
+    if (host.millisecondsLeft() < this.#reserveMs * 1.25 + pauseMs) {
+      this.shortfall = "the run had too little time left to wait and ask again";
+      return failure;
+    }
+    await new Promise<void>((resolve) => host.setTimer(resolve, pauseMs));
+    return this.#inTime(this.#fetch(number, []));
   }
 
   /** Gives up a little before the reserve, which leaves time to take the pages that came after a stalled one. */
@@ -94,32 +120,36 @@ export class Walk {
     );
   }
 
-  #readAhead(number: number): void {
-    while (this.#asked < Math.max(number, this.#lastPage()) && this.#ahead.length < READ_AHEAD) {
+  #readAhead(last: number): void {
+    while (this.#asked < last && this.#ahead.length < READ_AHEAD) {
       // A controller may serve the pages in flight one after another.
       const neededMs = Math.max(this.#slowestMs * 1.5, this.#fastestMs * (this.#ahead.length + 1));
       if (this.#asked > 0 && host.millisecondsLeft() < this.#reserveMs + neededMs) return;
-      this.#ahead.push(this.#fetch(++this.#asked));
+      this.#ahead.push(this.#fetch(++this.#asked, PASSING));
     }
   }
 
-  async #fetch(number: number): Promise<Page | Reply> {
+  async #fetch(number: number, recoverable: number[]): Promise<Page | Reply> {
+    const source = this.#source;
     const start = performance.now();
-    let reply = await this.#source.ask(number);
-    if (number === 1 && this.#source.attributes && [400, 422, 500].includes(reply.status)) {
-      this.#source.attributes = undefined;
-      reply = await this.#source.ask(number);
+    const triesColumns = number === 1 && source.attributes !== undefined;
+    let page = read(await source.ask(number, triesColumns ? [...recoverable, ...REFUSALS] : recoverable));
+    if (triesColumns && (isPage(page) ? source.lacksColumns(page) : REFUSALS.includes(page.status))) {
+      source.attributes = undefined;
+      page = read(await source.ask(number, recoverable));
     }
     const tookMs = performance.now() - start;
     this.#fastestMs = Math.min(this.#fastestMs, tookMs);
     this.#slowestMs = Math.max(this.#slowestMs, tookMs);
-    return read(reply);
+    return page;
   }
 
   /** Hands a page's rows on, and says whether another page follows. */
   async #accept(page: Page, number: number, take: Take): Promise<boolean> {
-    if (await this.#repeats(page, number)) {
-      if (page.hasMore || Math.max(page.count ?? 0, page.rawCount ?? 0) > this.received) {
+    if (await this.#isSameAgain(page, number)) {
+      // Where paging has worked, this is the last page, given again for one past the end.
+      const isLast = this.#isPagingProven && this.received >= (this.total ?? 0);
+      if (!isLast && (page.hasMore || Math.max(page.count ?? 0, page.rawCount ?? 0) > this.received)) {
         this.shortfall = "the controller ignores paging here and sent the same page again";
       }
       return false;
@@ -128,18 +158,20 @@ export class Walk {
     // The controller may cap the size, or ignore it. Later pages must be counted in what it really sends.
     if (number === 1 && page.rows.length > 0) this.#source.size = page.rows.length;
     this.#noteTotal(page, number);
-    const rows =
-      page.rows.length > this.#max - this.received ? page.rows.slice(0, this.#max - this.received) : page.rows;
+    const mayHaveMore = page.rows.length > 0 && this.#mayHaveMore(page, number, wasFull);
+    const fresh = number > 1 || mayHaveMore ? this.#repeats.drop(page.rows) : page.rows;
+    this.changed ||= fresh !== page.rows;
+    const rows = fresh.length > this.#max - this.received ? fresh.slice(0, this.#max - this.received) : fresh;
     this.received += rows.length;
     const start = performance.now();
     if (rows.length > 0) await take(rows, number);
     this.#slowestTakeMs = Math.max(this.#slowestTakeMs, performance.now() - start);
-    const mayHaveMore = page.rows.length > 0 && this.#mayHaveMore(page, number, wasFull);
-    this.reachedMax = this.received >= this.#max && (mayHaveMore || rows !== page.rows);
+    this.reachedMax = this.received >= this.#max && (mayHaveMore || rows !== fresh);
     return mayHaveMore && !this.reachedMax;
   }
 
   #noteTotal(page: Page, number: number): void {
+    if (page.rows.length === 0 && this.received >= (this.total ?? Infinity)) return;
     if ((page.count ?? 0) > page.rows.length) this.#totalIn ??= "count";
     else if (number > 1 && page.rows.length > 0 && page.rawCount !== undefined) this.#totalIn ??= "rawCount";
     const total = this.#totalIn && page[this.#totalIn];
@@ -148,25 +180,27 @@ export class Walk {
   }
 
   #mayHaveMore(page: Page, number: number, wasFull: boolean): boolean {
+    if (wasFull && page.hasMore === true) return true;
     if (this.total !== undefined) return number * this.#source.size < this.total;
     if (number > 1) return wasFull || page.hasMore === true;
     if (page.count === undefined) return wasFull || !page.isBare;
     return page.rawCount === undefined ? wasFull || page.hasMore === true : page.rawCount > page.rows.length;
   }
 
-  async #repeats(page: Page, number: number): Promise<boolean> {
+  async #isSameAgain(page: Page, number: number): Promise<boolean> {
     const previous = this.#previous;
-    this.#previous = this.#isPagingProven ? undefined : page;
-    if (!previous || this.#isPagingProven) return false;
+    const lastByTotal = Math.ceil((this.total ?? 0) / this.#source.size);
+    this.#previous = this.#isPagingProven && number < lastByTotal ? undefined : page;
+    if (!previous || (this.#isPagingProven && number <= lastByTotal)) return false;
     let isSame = haveSameRows(previous, page);
     if (isSame && this.#source.attributes) {
       // A few columns can look alike on every row. Whole rows tell.
       const [one, other] = await Promise.all(
-        [number - 1, number].map(async (n) => read(await this.#inTime(this.#source.ask(n, false)))),
+        [number - 1, number].map(async (n) => read(await this.#inTime(this.#source.ask(n, [], false)))),
       );
       isSame = !(one && other && isPage(one) && isPage(other)) || haveSameRows(one, other);
     }
-    this.#isPagingProven = !isSame && this.total !== undefined;
+    this.#isPagingProven ||= !isSame && this.total !== undefined;
     return isSame;
   }
 }
