@@ -38,14 +38,7 @@ impl Catalog {
         checker.request(&mut reader, &signature, query, body).map(|()| checker.sentences()).unwrap_or_default()
     }
 
-    /// The top-level fields of the operation's body, if the document lists any.
-    pub fn body_fields(&self, surface: Surface, method: &str, path: &str) -> Option<Vec<String>> {
-        let (mut reader, signature) = self.signature(surface, method, path)?;
-        let schema = reader.schema(&signature.body?).ok()?;
-        (!schema.properties.is_empty()).then(|| schema.properties.keys().map(ToString::to_string).collect())
-    }
-
-    fn signature(&self, surface: Surface, method: &str, path: &str) -> Option<(Reader<'_>, Signature)> {
+    pub(super) fn signature(&self, surface: Surface, method: &str, path: &str) -> Option<(Reader<'_>, Signature)> {
         let document = self.document(surface)?;
         let mut reader = Reader::new(document, document.expansion_limit);
         let signature = reader.signature(document.route(Some(method), path)?.operation).ok()?;

@@ -12,6 +12,7 @@ mod error;
 mod listing;
 mod operation;
 mod reader;
+mod replacement;
 mod route;
 mod schema;
 mod search;
@@ -26,6 +27,7 @@ pub use classify::{Class, classify, needs_catalog};
 pub use document::{Document, content_hash};
 pub use error::CatalogError;
 use operation::Operation;
+pub use replacement::{Original, Replacement};
 pub use traps::{causes_of_500, trap_met};
 
 use crate::surface::Surface;

@@ -12,7 +12,7 @@ use super::reader::Reader;
 
 /// What a node costs against the budget, so that a flood of empty schemas cannot fill memory.
 const NODE_COST: usize = 32;
-const KEYWORDS: [&str; 11] = [
+const KEYWORDS: [&str; 12] = [
     "type",
     "enum",
     "default",
@@ -24,6 +24,7 @@ const KEYWORDS: [&str; 11] = [
     "maxLength",
     "minItems",
     "maxItems",
+    "x-isnullable",
 ];
 
 #[derive(Default)]

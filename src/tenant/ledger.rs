@@ -9,7 +9,6 @@ use super::audit::Tally;
 use super::failures::{Failure, Failures};
 use super::transcript::length;
 use crate::config::Limits;
-use crate::config::limits::grouped;
 use crate::controller::{ErrorKind, Request};
 use crate::store::{Fate, Outcome};
 use crate::surface::Surface;
@@ -82,16 +81,9 @@ pub struct Calls {
     /// Present when `changes` is not the whole list.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     change_counts: Vec<ChangeCount>,
-}
-
-impl Calls {
-    pub(super) fn note_on_unlisted_changes(&self) -> Option<String> {
-        let all: usize = self.change_counts.iter().map(|it| it.count).sum();
-        (all > 0).then(|| {
-            let listed = grouped(self.changes.len());
-            format!("calls.changes lists {listed} of {} changes. activity({{run_id}}) has them all.", grouped(all))
-        })
-    }
+    /// Where the rest of the list is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<&'static str>,
 }
 
 /// A change's place in the ledger.
@@ -275,8 +267,14 @@ impl Ledger {
         }
         let failed = fitting(self.failures.iter(), characters / 3);
         let failed_count = (failed.len() < self.failures.count).then_some(self.failures.count);
-        let mut calls =
-            Calls { total: self.total, failed, failed_count, changes: Vec::new(), change_counts: Vec::new() };
+        let mut calls = Calls {
+            total: self.total,
+            failed,
+            failed_count,
+            changes: Vec::new(),
+            change_counts: Vec::new(),
+            note: None,
+        };
         if self.changes.is_empty() {
             return Some(calls);
         }
@@ -285,6 +283,7 @@ impl Ledger {
         if calls.changes.len() < self.admitted + self.refused {
             calls.changes.clear();
             calls.change_counts = self.counts();
+            calls.note = Some("Only some changes are listed here. activity({run_id}) has them all.");
             let mut by_concern: Vec<_> = self.changes.iter().collect();
             by_concern.sort_by_key(|change| match change.outcome {
                 Outcome::Unknown => 0,

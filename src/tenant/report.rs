@@ -195,7 +195,6 @@ impl Report {
     }
 
     pub(super) fn set_calls(&mut self, calls: Option<Calls>) {
-        self.warnings.extend(calls.as_ref().and_then(Calls::note_on_unlisted_changes));
         self.calls = calls.map(|calls| serde_json::value::to_raw_value(&calls).expect("calls are plain data"));
     }
 

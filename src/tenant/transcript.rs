@@ -6,7 +6,7 @@ use super::ledger::Ledger;
 use super::{FileInfo, Report};
 
 /// Kept back for what is added after the result is measured: the quota, the run's id and notes on what was cut.
-const RESERVE_CHARACTERS: usize = 1_000;
+const RESERVE_CHARACTERS: usize = 900;
 
 /// A run's logs, warnings and files. Logs and calls are each sure of a quarter of the reply, and warnings and files
 /// of a tenth. The result comes next, and logs get whatever it leaves.
@@ -63,7 +63,7 @@ impl Transcript {
     pub(super) fn complete(self, mut report: Report, ledger: &Ledger) -> Report {
         let quarter = self.characters / 4;
         (report.warnings, report.files) = (self.warnings, self.files);
-        let room = |report: &Report| self.characters.saturating_sub(length(report) + 300);
+        let room = |report: &Report| self.characters.saturating_sub(length(report) + 200);
         // A plan is what a dry run is for, so it may take more than its share.
         let calls = ledger.summary(match ledger.has_plan() {
             true => room(&report).saturating_sub(length(&self.logs).min(quarter)),

@@ -54,7 +54,7 @@ fn it_ranks_users_and_controllers_within_the_range_and_shows_nothing_of_theirs()
     for range in ["5m", "hour", "day"] {
         let page = page(range);
         let users = rows(&page, "Heaviest users");
-        assert_eq!([&users[0][..3], &users[1][..3]], [[&heavy_email, "1", "1"], [&light_email, "3", "0"]]);
+        assert_eq!([&users[0][..3], &users[1][..3]], [[&heavy_email, "1", "1"], [&light_email, "3", "2"]]);
         assert_eq!(rows(&page, "Failing controllers"), [[&format!("{light_email} 127.0.0.1"), "Server error", "2"]]);
         assert_mentions(&page, "runtime_error");
         for private in ["private-", &simulator.password(), &light.token] {

@@ -18,7 +18,7 @@ use crate::store::{Block, ChangeRecord, Fate, Outcome, Shelf, StoreResult};
 use crate::tenant::Verdict;
 use crate::tenant::host::Host;
 use crate::tenant::ledger::Entry;
-use crate::tenant::mask::{mask_request, query_object};
+use crate::tenant::mask::{mask, query_object};
 
 /// What is still kept of each body once a run's bodies have reached their limit.
 const LEAST_BODY_BYTES: usize = 200;
@@ -48,8 +48,7 @@ impl Host<'_> {
         let mut cut = false;
         let mut masked = |value: &Value| {
             let json = value.to_string();
-            let mut json =
-                mask_request(json.as_bytes(), also).map_or(json, |json| String::from_utf8_lossy(&json).into());
+            let mut json = mask(json.as_bytes(), also).map_or(json, |json| String::from_utf8_lossy(&json).into());
             cut |= json.len() > most;
             json.truncate(json.floor_char_boundary(most));
             trail.body_bytes.set(trail.body_bytes.get() + json.len());

@@ -41,6 +41,12 @@ struct File {
 }
 
 impl Call {
+    pub(super) fn with_body(&self, body: Value) -> Call {
+        let mut request = self.request.clone();
+        request.body = Some(Body::json(&body));
+        Call { request, body: Some(body), save_as: self.save_as.clone(), expect: self.expect.clone(), ..*self }
+    }
+
     pub(super) fn parse(argument: &[u8]) -> Result<Call, CallError> {
         let mut members: Map<String, Value> =
             serde_json::from_slice(argument).map_err(|error| match error.is_data() {

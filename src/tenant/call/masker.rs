@@ -8,7 +8,7 @@ use crate::catalog::secrets::contextual_secret_names;
 use crate::config::PublicUrl;
 use crate::controller::{CallError, Reply};
 use crate::tenant::host::Host;
-use crate::tenant::mask::{mask, mask_tickets};
+use crate::tenant::mask::{Masked, mask_error, mask_piece, mask_tickets, query_object, secrets_in};
 
 #[derive(Clone, Copy)]
 pub(super) struct Masker<'a> {
@@ -30,19 +30,29 @@ impl<'a> Masker<'a> {
         self.may_see_secrets || (self.class.generates_keys && head.is_success())
     }
 
-    /// `None` if `text` has nothing to hide.
-    fn masked(&self, head: &Reply, text: &[u8]) -> Result<Option<Vec<u8>>, CallError> {
+    fn masked(&self, head: &Reply, text: &[u8]) -> Result<Masked, CallError> {
         if self.shows_secrets(head) {
             return Ok(mask_tickets(text));
         }
         permit::check_maskable(head, self.class, self.gateway)?;
-        Ok(mask(text, self.also))
+        Ok(mask_piece(text, self.also))
     }
 
     /// The reply's body, or what [`Masker::front`] has left of it.
     pub(super) fn rest(&self, reply: &Reply) -> Result<Bytes, CallError> {
-        let masked = if reply.body.is_empty() { None } else { self.masked(reply, &reply.body)? };
+        let masked = if reply.body.is_empty() { None } else { self.masked(reply, &reply.body)?.text };
         Ok(masked.map_or_else(|| reply.body.clone(), Bytes::from))
+    }
+
+    /// The body of a failed call, whose sentences may repeat a secret.
+    pub(super) fn error(&self, call: &Call, reply: &Reply) -> Result<Bytes, CallError> {
+        if self.may_see_secrets || reply.body.is_empty() {
+            return self.rest(reply);
+        }
+        permit::check_maskable(reply, self.class, self.gateway)?;
+        let query = query_object(&call.request);
+        let sent: Vec<_> = call.body.iter().chain(&query).flat_map(|part| secrets_in(part, self.also)).collect();
+        Ok(mask_error(&reply.body, self.also, &sent).into())
     }
 
     /// Removes as much of the first `usable` bytes as can be masked without what follows.
@@ -52,15 +62,14 @@ impl<'a> Masker<'a> {
     }
 }
 
-fn split_front(text: &mut BytesMut, cut: usize, masked: Option<Vec<u8>>) -> Bytes {
+fn split_front(text: &mut BytesMut, cut: usize, masked: Masked) -> Bytes {
     match masked {
-        None => text.split_to(cut).freeze(),
-        Some(masked) if masked.last() == text[..cut].last() => {
+        Masked { is_unfinished: true, .. } => Bytes::new(),
+        Masked { text: None, .. } => text.split_to(cut).freeze(),
+        Masked { text: Some(masked), .. } => {
             text.advance(cut);
             masked.into()
         }
-        // The cut is inside a secret's value, which then takes the rest of the text, its last byte too.
-        Some(_) => Bytes::new(),
     }
 }
 
@@ -69,11 +78,13 @@ fn last_cut(text: &[u8]) -> usize {
     // No JSON string holds a line end. A log may have no commas, or a stray quote before them.
     let last_line =
         || memchr::memrchr(b'\n', text).filter(|&at| !matches!(text[..at].trim_ascii_end(), [.., b'"' | b':']));
-    last_comma(text).or_else(last_line).map_or(0, |at| at + 1)
+    // Between two objects if it can be, since a secret's name may stand in a member after its value.
+    let between_objects = last_comma(text, |after| after.trim_ascii_start().starts_with(b"{"));
+    between_objects.or_else(|| last_comma(text, |_| true)).or_else(last_line).map_or(0, |at| at + 1)
 }
 
-/// The last that is in no string.
-fn last_comma(text: &[u8]) -> Option<usize> {
+/// The last that is in no string, and that suits what comes after it.
+fn last_comma(text: &[u8], suits: impl Fn(&[u8]) -> bool) -> Option<usize> {
     let (mut cut, mut from, mut in_string) = (None, 0, false);
     while let Some(rest) = text.get(from..) {
         let unescaped = &rest[..memchr::memchr(b'\\', rest).unwrap_or(rest.len())];
@@ -81,7 +92,7 @@ fn last_comma(text: &[u8]) -> Option<usize> {
         let mut is_quoted = in_string;
         let comma = memchr::memrchr2_iter(b'"', b',', unescaped).find(|&at| {
             is_quoted ^= unescaped[at] == b'"';
-            unescaped[at] == b',' && !is_quoted
+            unescaped[at] == b',' && !is_quoted && suits(&unescaped[at + 1..])
         });
         cut = comma.map(|at| from + at).or(cut);
         from += unescaped.len() + 2;
@@ -92,6 +103,7 @@ fn last_comma(text: &[u8]) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::tenant::mask::mask;
 
     #[test]
     fn masking_in_pieces_equals_masking_the_whole() {
@@ -103,7 +115,7 @@ mod tests {
             for piece in whole.chunks(size) {
                 text.extend_from_slice(piece);
                 let cut = last_cut(&text);
-                let masked = mask(&text[..cut], &[]);
+                let masked = mask_piece(&text[..cut], &[]);
                 seen.extend(split_front(&mut text, cut, masked));
             }
             assert!(size > 1 || text.len() < 30, "small pieces are passed on as they come");

@@ -5,9 +5,9 @@ mod arguments;
 mod hints;
 mod masker;
 mod permit;
-mod port_guard;
 mod reading;
 mod relay;
+mod reset_guard;
 mod save_as;
 
 use awc::http::header::RETRY_AFTER;
@@ -152,7 +152,9 @@ impl Host<'_> {
         }
         let masker = Masker::new(self, call, class);
         if class.changes {
-            let entry = self.admit(call, permitted).await.inspect_err(|error| *change = self.refuse(call, error))?;
+            let admitted = self.admit(call, permitted).await;
+            let (entry, fitted) = admitted.inspect_err(|error| *change = self.refuse(call, error))?;
+            let call = fitted.as_ref().unwrap_or(call);
             *change = Some(entry);
             self.note_change(entry, &call.request, call.body.as_ref());
             if self.request.dry_run {
@@ -184,16 +186,18 @@ impl Host<'_> {
         self.respond(call, masker, reply, flaw, saving).await
     }
 
-    async fn admit(&self, call: &Call, permitted: Result<(), CallError>) -> Result<Entry, CallError> {
+    /// Also gives the call as it is to be sent, if that differs.
+    async fn admit(&self, call: &Call, permitted: CallResult<()>) -> CallResult<(Entry, Option<Call>)> {
         permitted?;
-        self.guard_port_settings(call).await?;
+        let fitted = self.guard_against_resets(call).await?;
         let most = self.request.max_changes;
-        self.ledger.borrow_mut().admit_change(&call.request, most).ok_or_else(|| {
+        let entry = self.ledger.borrow_mut().admit_change(&call.request, most).ok_or_else(|| {
             CallError::not_permitted(format!(
                 "this run has reached max_changes ({most}). {}",
                 reached!(changes_per_run)
             ))
-        })
+        })?;
+        Ok((entry, fitted))
     }
 
     fn refuse(&self, call: &Call, error: &CallError) -> Option<Entry> {
@@ -282,7 +286,11 @@ impl Host<'_> {
             Some(saving) => Some(saving.finish(&mut reply).await?),
             None => None,
         };
-        let body = if flaw == Some(Flaw::NotText) { Bytes::new() } else { masker.rest(&reply)? };
+        let body = match flaw {
+            Some(Flaw::NotText) => Bytes::new(),
+            _ if ok => masker.rest(&reply)?,
+            _ => masker.error(call, &reply)?,
+        };
         if masker.class.changes
             && ok
             && let Some(failures) = hints::failures_in_body(call, &body)

@@ -1,5 +1,8 @@
 //! Holds a call to its token's access: the level, and the ways round masking.
 
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
 use serde_json::Value;
 
 use super::Call;
@@ -9,7 +12,7 @@ use crate::catalog::secrets::contextual_secret_names;
 use crate::config::PublicUrl;
 use crate::controller::{CallError, Progress, Reply};
 use crate::store::{Access, Level};
-use crate::tenant::mask::{MASK, is_secret_name};
+use crate::tenant::mask::{MASK, is_secret_name, secrets_in};
 
 /// Lists whose free-text search may look in the keys themselves.
 const LISTS_OF_KEYS: [&str; 2] = ["dpsk", "guestpass"];
@@ -35,7 +38,7 @@ pub(super) fn check(call: &Call, class: Class, access: Access, gateway: &PublicU
     }
     if class.changes && writes_a_mask(call) {
         return Err(CallError::not_permitted(format!(
-            "the request holds {MASK:?}, which would overwrite the real secret. Leave that field out and use PATCH, \
+            "the request holds {MASK:?} or a stand-in like it, which would overwrite the real secret. Leave that field out and use PATCH, \
              or give it a new value."
         )));
     }
@@ -78,10 +81,20 @@ fn missing_value(call: &Call) -> Option<String> {
     in_path.or_else(in_query).or_else(empty)
 }
 
+/// A program may have changed the mask's case, and a model may have written a stand-in of its own.
 fn writes_a_mask(call: &Call) -> bool {
+    static ANY_CASE: LazyLock<AhoCorasick> =
+        LazyLock::new(|| AhoCorasick::builder().ascii_case_insensitive(true).build([MASK]).expect("one short pattern"));
+    let is_stand_in = |secret: &str| {
+        let word = secret.trim_matches(|character: char| !character.is_alphanumeric());
+        ["masked", "redacted"].iter().any(|known| known.eq_ignore_ascii_case(word))
+            || secret.chars().all(|character| matches!(character, '*' | '•'))
+    };
     let request = &call.request;
-    request.body.as_ref().is_some_and(|body| memchr::memmem::find(&body.bytes, MASK.as_bytes()).is_some())
-        || request.query().iter().any(|(_, value)| value.contains(MASK))
+    let also = contextual_secret_names(request.surface, request.path.as_str());
+    request.body.as_ref().is_some_and(|body| ANY_CASE.is_match(&body.bytes[..]))
+        || request.query().iter().any(|(_, value)| ANY_CASE.is_match(value))
+        || call.body.as_ref().is_some_and(|body| secrets_in(body, also).into_iter().any(is_stand_in))
 }
 
 /// Which rows a search returns, and in what order, gives a secret away one letter at a time.

@@ -70,12 +70,12 @@ fn each_change_is_recorded_masked_with_its_outcome() {
     let reply = user.tool(json!({ "code": "for (const request of input) await call(request)", "input": requests }));
     let run = get(&user, &format!("/{}", reply["run_id"].as_str().unwrap()));
     let changes = run["changes"].as_array().unwrap();
-    assert_eq!(column(changes, "outcome"), json!(["done", "done", "unknown", "not_sent"]));
+    assert_eq!(column(changes, "outcome"), json!(["done", "rejected", "unknown", "not_sent"]));
     assert_eq!(column(changes, "status"), json!([204, 404, null, null]));
     assert_eq!(column(changes, "error"), json!([null, null, "network_error", "not_permitted"]));
     assert_eq!(changes[0]["body"], encryption("[masked]"));
     assert_eq!(changes[1]["query"], json!({ "user": "ann", "password": "[masked]", "ip": ["a", "b"] }));
-    assert_eq!(run["change_counts"], json!({ "done": 2, "rejected": 1, "unknown": 1, "not_sent": 1, "planned": 0 }));
+    assert_eq!(run["change_counts"], json!({ "done": 1, "rejected": 1, "unknown": 1, "not_sent": 1, "planned": 0 }));
     assert!(!run.to_string().contains("hunter2"));
 
     user.tool(json!({ "code": "await call(input)", "input": requests[0], "dry_run": true }));
@@ -97,7 +97,7 @@ fn a_long_list_is_kept_whole_and_long_bodies_by_their_start() {
     let id = user.tool(json!({ "code": program, "max_changes": 510 }))["run_id"].as_str().unwrap().to_owned();
     let (first, rest) = (get(&user, &format!("/{id}?limit=9999")), get(&user, &format!("/{id}?offset=500")));
     assert_mentions(&first["warnings"], "offset=500");
-    assert_eq!([&first["change_counts"]["done"], &first["change_counts"]["not_sent"]], [510, 10]);
+    assert_eq!([&first["change_counts"]["rejected"], &first["change_counts"]["not_sent"]], [510, 10]);
     assert_eq!(column(rest["changes"].as_array().unwrap(), "number"), json!((501..=515).collect::<Vec<_>>()));
     let kept = |change: &serde_json::Value| change["body"].as_str().unwrap().len();
     assert_eq!([0, 1, 2].map(|place| kept(&first["changes"][place])), [1000, 1000, 200]);

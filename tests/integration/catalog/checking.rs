@@ -50,12 +50,3 @@ fn every_fault_is_listed_and_one_that_items_share_is_listed_once() {
     assert!(missing.contains("body.primary is required: {ip!,port!:int,sharedSecret!}"), "{missing}");
     assert!(missing.contains(r#"did you mean "description", "secondary"?"#), "{missing}");
 }
-
-#[test]
-fn body_fields_are_known_only_where_the_document_lists_them() {
-    let Some(catalog) = real() else { return };
-    let mut fields = catalog.body_fields(Wsg, "POST", "/clients/disconnect").unwrap();
-    fields.sort();
-    assert_eq!(fields, ["apMac", "mac"]);
-    assert_eq!(catalog.body_fields(Switchm, "PUT", "/portSettings/1"), None);
-}

@@ -80,7 +80,7 @@ fn odd_replies_are_told_apart_from_good_ones() {
         let reply = answer(fault);
         assert_eq!((&reply["ok"], &reply["error"]), (&json!(false), &json!("network_error")), "{reply}");
     }
-    assert_mentions(&answer(with_header(200, "Content-Type", "text/html", "<html>"))["hint"], "web page");
+    assert_mentions(&answer(with_header(200, "Content-Type", "text/html", "<html>"))["message"], "web page");
 
     let elsewhere = crate::support::app::simulator();
     assert_eq!(answer(with_header(302, "Location", &elsewhere.url(), ""))["status"], 302);

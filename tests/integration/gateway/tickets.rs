@@ -94,12 +94,12 @@ fn only_a_401_is_retried_and_only_once() {
     let throttled = Fault::Reply { status: 429, headers: vec![("Retry-After".into(), "7".into())], body: "{}".into() };
     for (fault, sent, status, outcome) in [
         (Fault::reply(401, "{}").on("/aps").times(1), 2, 204, "done"),
-        (Fault::reply(401, "{}").on("/aps"), 2, 401, "done"),
-        (Fault::reply(403, "{}").on("/aps"), 1, 403, "done"),
-        (Fault::reply(500, "{}").on("/aps"), 1, 500, "done"),
+        (Fault::reply(401, "{}").on("/aps"), 2, 401, "rejected"),
+        (Fault::reply(403, "{}").on("/aps"), 1, 403, "rejected"),
+        (Fault::reply(500, "{}").on("/aps"), 1, 500, "rejected"),
         (Fault::DropAfter.on("/aps"), 1, 0, "unknown"),
         (Fault::DropBefore.on("/aps"), 1, 0, "unknown"),
-        (throttled.on("/aps"), 1, 429, "done"),
+        (throttled.on("/aps"), 1, 429, "rejected"),
     ] {
         simulator.clear_faults();
         simulator.reset_observations();

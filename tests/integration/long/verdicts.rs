@@ -153,7 +153,7 @@ fn a_run_past_max_changes_names_the_limit_and_activity_has_every_change() {
     let reply = user.run(&format!("for (let n = 0; n < 200; n++) {RENAME} return 'renamed'"));
     assert_eq!(reply["partial"], true);
     assert_mentions(&reply["calls"]["failed"][0]["message"], "max_changes (100)");
-    assert_mentions(&reply["warnings"], "of 200 changes. activity({run_id}) has them all");
+    assert_mentions(&reply["calls"]["note"], "activity({run_id}) has them all");
 
     let pages = "const first = await activity({run_id: input.id, limit: 60});
                  const rest = await activity({run_id: input.id, offset: first.next_offset});

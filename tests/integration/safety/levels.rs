@@ -94,7 +94,7 @@ fn a_long_list_of_changes_gives_way_to_counts_and_keeps_what_went_wrong() {
     let calls = &user.tool(json!({ "code": program, "max_changes": 300 }))["calls"];
     let counts = json!([
         { "outcome": "done", "status": 204, "count": 298 },
-        { "outcome": "done", "status": 422, "count": 1 },
+        { "outcome": "rejected", "status": 422, "count": 1 },
         { "outcome": "unknown", "count": 1 },
         { "outcome": "not_sent", "count": 5 },
     ]);

@@ -116,3 +116,49 @@ fn keys_that_a_call_generated_are_shown_that_once() {
     assert_mentions(&listed, made["body"]["dpskInfoList"][0]["id"].as_str().unwrap());
     assert!(!listed.to_string().contains(key));
 }
+
+#[test]
+fn no_spelling_or_wrapping_gets_a_secret_past_the_mask() {
+    let (_app, simulator, user) = start(WRITE);
+    let plain = json!({ "passphrase": "hunter22" }).to_string();
+    let utf16: Vec<_> = plain.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    // A stored block of gzip holds its text as it is.
+    let gzip = [b"\x1f\x8b\x08\0\0\0\0\0\0\x03\x01\x19\0\xe6\xff", plain.as_bytes()].concat();
+    let encoded = vec![("content-encoding".into(), "gzip".into())];
+    let pairs = json!({ "list": vec![json!({ "value": "hunter22", "id": 7, "name": "password" }); 20_000] });
+    for (fault, is_ok) in [
+        (Fault::reply(200, r#"{"PSK": "hunter22", "PRE_SHARED_KEY": "hunter22"}"#), true),
+        (Fault::reply(200, json!({ "config": json!({ "inner": plain }).to_string() }).to_string()), true),
+        (Fault::reply(200, pairs.to_string()), true),
+        (Fault::reply(422, r#"{"message": "The passphrase 'hunter22' is in use"}"#), false),
+        (Fault::reply(200, r#"{"success": false, "error": {"message": "Aaa[secret=hunter22]"}}"#), false),
+        (Fault::reply(200, utf16), false),
+        (Fault::reply(200, gzip.clone()), false),
+        (Fault::Reply { status: 200, headers: encoded, body: gzip }, false),
+    ] {
+        simulator.inject(fault.on(AP).times(2));
+        let reply = user.run(&format!(
+            r#"const [read, saved] = [await call("{AP}"), await call({{path: "{AP}", saveAs: "ap.json"}})];
+               return [read.ok, saved.ok, JSON.stringify(read).replaceAll("\\u0000", "").includes("hunter22")]"#
+        ));
+        assert_eq!(reply["result"], json!([is_ok, is_ok, false]), "{reply}");
+        assert!(!reply.to_string().contains("hunter22"), "{reply}");
+        if is_ok {
+            let file =
+                user.send("GET", &format!("/api/v1/files/{}", reply["files"][0]["id"].as_str().unwrap()), &[], "");
+            assert!(file.text.contains("[masked]") && !file.text.contains("hunter22"));
+        }
+    }
+
+    let rotate = json!({ "method": "PATCH", "path": wlan(&user, "Guest"), "body": { "encryption": { "passphrase": "hunter22" } } });
+    simulator.inject(Fault::reply(422, r#"{"message": "hunter22 is too weak"}"#).on("/rkszones").method("PATCH"));
+    for dry_run in [true, false] {
+        let reply = user.tool_text(json!({ "code": "return call(input)", "input": rotate, "dry_run": dry_run }));
+        assert!(reply.contains("[masked]") && !reply.contains("hunter22"), "{reply}");
+    }
+    for stand_in in ["[MASKED]", "my-[Masked]", "<redacted>", "********"] {
+        let mut request = rotate.clone();
+        request["body"]["encryption"]["passphrase"] = stand_in.into();
+        assert_refused(&user, request, "would overwrite the real secret");
+    }
+}

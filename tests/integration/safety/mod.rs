@@ -4,8 +4,8 @@ mod every_operation;
 mod levels;
 mod masking;
 mod plans;
-mod ports;
 mod quotas;
+mod resets;
 
 use serde_json::{Value, json};
 use sz_mcp::simulator::Simulator;

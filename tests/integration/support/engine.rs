@@ -100,6 +100,9 @@ impl TestEngine {
                 Kind::Ask if head == ROOM_QUESTION => {
                     self.answer(header.id, Answer::Value(self.start.result_characters.into()))
                 }
+                Kind::Ask if ["shortfall", "malformed_reply"].contains(&head.as_str()) => {
+                    self.answer(header.id, Answer::Value(Value::Null))
+                }
                 Kind::Ask => self.answer(header.id, gateway(&head, serde_json::from_str(&body).unwrap())),
                 Kind::Log => logs.push(body),
                 Kind::Warning => warnings.push(body),

@@ -1,0 +1,68 @@
+//! Secrets that are named by a member beside them, as in `{"name": "password", "value": "..."}`.
+
+use super::{IsSecret, closing_quote, ends_with, names_a_secret, unquoted, value_of_key};
+
+const NAMING_KEYS: [&str; 8] = ["name", "key", "field", "label", "attribute", "variable", "\"type", "\"id"];
+const HOLDING_KEYS: [&str; 2] = ["value", "values"];
+
+pub(super) struct Found {
+    /// Where each secret starts.
+    pub(super) values: Vec<usize>,
+    /// The text ends inside an object that names a secret.
+    pub(super) is_unfinished: bool,
+}
+
+/// An open object with a member of either kind.
+struct Object {
+    depth: isize,
+    names_a_secret: bool,
+    values: Vec<usize>,
+}
+
+/// Whether the string that starts at `open` is the value of a key that names something.
+pub(super) fn is_named_at(json: &[u8], open: usize) -> bool {
+    let key = json[..open].trim_ascii_end().strip_suffix(b":").and_then(|key| key.trim_ascii_end().strip_suffix(b"\""));
+    key.is_some_and(|key| NAMING_KEYS.iter().any(|ending| ends_with(key, ending)))
+}
+
+/// The text may be a piece of a reply, which starts and ends at any depth.
+pub(super) fn find(json: &[u8], is_secret: IsSecret) -> Found {
+    let mut objects: Vec<Object> = Vec::new();
+    let mut values = Vec::new();
+    let mut depth = 0;
+    let mut from = 0;
+    while let Some(at) = memchr::memchr3(b'"', b'{', b'}', &json[from..]).map(|at| from + at) {
+        from = at + 1;
+        if json[at] == b'{' {
+            depth += 1;
+        } else if json[at] == b'}' {
+            let closed = objects.pop_if(|object| object.depth == depth).filter(|object| object.names_a_secret);
+            values.extend(closed.into_iter().flat_map(|object| object.values));
+            depth -= 1;
+        } else {
+            let Some(close) = closing_quote(json, from) else { break };
+            // No JSON string holds a line end, so this was a stray quote in a log.
+            if json[at..close].contains(&b'\n') {
+                continue;
+            }
+            from = close + 1;
+            let quoted = &json[at..=close];
+            let holds = |key: &str| HOLDING_KEYS.iter().any(|ending| ends_with(key.as_bytes(), ending));
+            let value = value_of_key(json, close).filter(|_| unquoted(quoted).is_some_and(|key| holds(&key)));
+            let is_name = is_named_at(json, at) && names_a_secret(quoted, is_secret);
+            if value.is_none() && !is_name {
+                continue;
+            }
+            if objects.last().is_none_or(|object| object.depth != depth) {
+                objects.push(Object { depth, names_a_secret: false, values: Vec::new() });
+            }
+            let object = objects.last_mut().expect("there is one at this depth");
+            object.names_a_secret |= is_name;
+            object.values.extend(value);
+        }
+    }
+    objects.retain(|object| object.names_a_secret);
+    let is_unfinished = !objects.is_empty();
+    values.extend(objects.into_iter().flat_map(|object| object.values));
+    Found { values, is_unfinished }
+}
