@@ -54,7 +54,8 @@ impl ApiPath {
         &self.0
     }
 
-    pub(super) fn encoded(&self) -> impl fmt::Display {
+    /// As it is sent.
+    pub fn encoded(&self) -> impl fmt::Display {
         utf8_percent_encode(&self.0, ESCAPED)
     }
 }

@@ -5,6 +5,7 @@
 
 mod confine;
 pub mod frame;
+pub mod inbound;
 mod memory;
 mod nursery;
 mod pool;

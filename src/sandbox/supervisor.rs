@@ -7,13 +7,14 @@ use std::time::Duration;
 
 use actix::prelude::*;
 use bytes::Bytes;
-use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
-use super::frame::{Failure, FailureCode, Frame, Header, Kind, MAX_OPEN_QUESTIONS, Start};
+use super::frame::{FailureCode, Frame, Kind, MAX_OPEN_QUESTIONS, Start};
+use super::inbound::{Allowance, Inbound};
 use super::memory::{Charge, Meter};
 use super::process;
 use super::run::{Answer, Budget, Ending, Event, Question};
@@ -29,8 +30,6 @@ const WATCH_EVERY: Duration = Duration::from_millis(20);
 
 /// A run that has used this much CPU yields to shorter ones.
 const LONG_RUN: Duration = Duration::from_millis(250);
-
-const MAX_HEAD_BYTES: usize = 64 << 10;
 
 pub(super) struct Supervisor {
     /// Out on loan during a run, and never returned by a worker that is not fit for another.
@@ -77,8 +76,7 @@ pub(super) struct FrameLimits {
 
 impl From<&Start> for FrameLimits {
     fn from(start: &Start) -> Self {
-        // Four bytes a character, and room for the warnings that follow a full log.
-        let log_bytes = 4 * start.log_characters + MAX_HEAD_BYTES;
+        let log_bytes = Allowance::log_bytes_of(start);
         FrameLimits { memory_bytes: start.memory_bytes, question_bytes: start.question_bytes, log_bytes }
     }
 }
@@ -220,41 +218,19 @@ async fn read_frames(
     limits: FrameLimits,
     budget: Budget,
 ) -> io::Result<Ending> {
-    const BROKEN: Ending = Ending::Lost("it broke the protocol");
-    let mut log_bytes_left = limits.log_bytes;
+    let FrameLimits { question_bytes, log_bytes, .. } = limits;
+    let mut allowance = Allowance { question_bytes, log_bytes, result_bytes: budget.result_bytes };
     loop {
-        let mut header = [0; Header::LEN];
-        reader.read_exact(&mut header).await?;
-        let Some(Header { kind, id, head_len, body_len }) = Header::decode(&header) else { return Ok(BROKEN) };
-        let (head_len, body_len) = (head_len as usize, body_len as usize);
-        let allowed = match kind {
-            // The worker may ask again as soon as it has read the first answer of a batch still being written.
-            Kind::Ask => open.get() < 2 * MAX_OPEN_QUESTIONS && body_len <= limits.question_bytes,
-            Kind::Log | Kind::Warning => body_len < log_bytes_left,
-            Kind::Done => body_len <= budget.result_bytes,
-            Kind::Failed => body_len == 0,
-            Kind::Start | Kind::Value | Kind::Reply | Kind::Piece | Kind::Throw => false,
-        };
-        if !allowed || head_len > MAX_HEAD_BYTES {
-            return Ok(BROKEN);
-        }
-        let charge = meter.charge(head_len + body_len);
-        let mut content = vec![0; head_len + body_len];
-        reader.read_exact(&mut content).await?;
-        let mut body = Bytes::from(content);
-        let head = body.split_to(head_len);
-        let event = match kind {
-            Kind::Done => return Ok(Ending::Done(body)),
-            Kind::Failed => return Ok(serde_json::from_slice::<Failure>(&head).map_or(BROKEN, Ending::Failed)),
-            Kind::Ask => {
+        let event = match allowance.read(reader, || open.get(), |bytes| meter.charge(bytes)).await? {
+            Inbound::Ask { id, name, argument, charge } => {
                 open.set(open.get() + 1);
-                Event::Question(Question { id, name: head, argument: body, _charge: charge })
+                Event::Question(Question { id, name, argument, _charge: charge })
             }
-            _ => {
-                log_bytes_left -= body_len + 1;
-                let text = String::from_utf8_lossy(&body).into_owned();
-                if kind == Kind::Log { Event::Log(text) } else { Event::Warning(text) }
-            }
+            Inbound::Log(text) => Event::Log(text),
+            Inbound::Warning(text) => Event::Warning(text),
+            Inbound::Done(result) => return Ok(Ending::Done(result)),
+            Inbound::Failed(failure) => return Ok(Ending::Failed(failure)),
+            Inbound::Breach => return Ok(Ending::Lost("it broke the protocol")),
         };
         let _ = events.send(event);
     }

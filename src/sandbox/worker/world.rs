@@ -45,7 +45,9 @@ impl World {
         let library = Library::compile()?;
         let heap = Rc::new(Heap::reserve()?);
         let host = Rc::new(Host::new(heap.clone()));
-        let runtime = ManuallyDrop::new(Runtime::new_with_alloc(Allocator(heap.clone()))?);
+        // A sanitiser sees only the blocks of `malloc`. They are outside the snapshot, so a fuzzer makes one long run.
+        let runtime = if cfg!(fuzzing) { Runtime::new() } else { Runtime::new_with_alloc(Allocator(heap.clone())) };
+        let runtime = ManuallyDrop::new(runtime?);
         let stack_bytes = getrlimit(Resource::Stack).current.map_or(STACK_BYTES, |bytes| STACK_BYTES.min(bytes / 2));
         runtime.set_max_stack_size(stack_bytes as usize);
         let tracker = host.clone();

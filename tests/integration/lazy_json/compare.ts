@@ -1,7 +1,7 @@
 // A program that does the same things to a reply's body and to `JSON.parse` of its text, and returns what it saw.
 
-type Row = Record<PropertyKey, unknown>;
-type Step = [action: number, row: number, key: string];
+export type Row = Record<PropertyKey, unknown>;
+export type Step = [action: number, row: number, key: string];
 
 function attempt(action: () => unknown): unknown {
   try {
@@ -139,7 +139,7 @@ const actions: ((row: Row, key: string) => unknown)[] = [
   (row, key) => new Function("row", "a", `with (row) return [a, typeof missing, row[${JSON.stringify(key)}]]`)(row, 13),
 ];
 
-function observe(body: unknown, steps: Step[]): string {
+export function observe(body: unknown, steps: Step[]): string {
   const rows = ((body as Row | null)?.list ?? []) as Row[];
   const seen = steps.map(([action, row, key]) =>
     dissect(attempt(() => actions[action % actions.length](rows[row % rows.length], key))),
