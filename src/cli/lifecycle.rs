@@ -71,18 +71,24 @@ pub(super) async fn finish_work(parts: &Parts) {
     tokio::time::sleep(services.settings.shutdown_drain).await;
     health.enter(Phase::Closing);
 
-    parts.tenants.interrupt_long_runs();
-
-    let finished = async {
-        loop {
-            tokio::time::sleep(Duration::from_millis(10)).await;
-            if http_requests_open.get() == 0 && runs_open.get() == 0 {
-                break;
+    let finishes_within = async |patience| {
+        let finished = async {
+            loop {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+                if http_requests_open.get() == 0 && runs_open.get() == 0 {
+                    break;
+                }
             }
-        }
+        };
+        tokio::time::timeout(patience, finished).await.is_ok()
     };
-    let longest_request = limits.request_body_time + limits.queue_wait + limits.run_wall_clock;
-    if tokio::time::timeout(longest_request, finished).await.is_err() {
+    // Long runs get the time that an ordinary one may still need.
+    if finishes_within(limits.run_wall_clock).await {
+        return;
+    }
+    parts.tenants.interrupt_long_runs();
+    // A request may have been slow to arrive, and then have waited for a turn.
+    if !finishes_within(limits.request_body_time + limits.queue_wait).await {
         tracing::warn!(runs = runs_open.get(), requests = http_requests_open.get(), "stopping with work unfinished");
     }
 }

@@ -77,6 +77,7 @@ impl Exports {
             schedule,
             time_zone,
             next_due,
+            due_after_execution: None,
             created_at: now,
             history: Vec::new(),
         };

@@ -123,7 +123,7 @@ impl Exports {
             schedule: export.schedule.clone(),
             schedule_in_words: schedule.map(|schedule| schedule.in_words()),
             time_zone: export.time_zone.clone(),
-            next_run: export.next_due.filter(|_| disabled.is_none()),
+            next_run: export.next_run(self.services.clock.now()).filter(|_| disabled.is_none()),
             creator: self.services.store.user(export.creator).await?.map(|user| user.email).unwrap_or_default(),
             creator_id: export.creator,
             disabled,

@@ -4,6 +4,7 @@
 use std::io;
 
 use bytes::Bytes;
+use serde_json::value::RawValue;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use super::frame::{Failure, Header, Kind, MAX_OPEN_QUESTIONS, Start};
@@ -21,7 +22,7 @@ pub enum Inbound<Charge> {
     },
     Log(String),
     Warning(String),
-    Done(Bytes),
+    Done(Box<RawValue>),
     Failed(Failure),
     /// Something that no sound worker sends.
     Breach,
@@ -62,7 +63,7 @@ impl Allowance {
         let head = body.split_to(header.head_len as usize);
         Ok(match header.kind {
             Kind::Ask => Inbound::Ask { id: header.id, name: head, argument: body, charge },
-            Kind::Done => Inbound::Done(body),
+            Kind::Done => serde_json::from_slice(&body).map_or(Inbound::Breach, Inbound::Done),
             Kind::Failed => serde_json::from_slice(&head).map_or(Inbound::Breach, Inbound::Failed),
             kind => {
                 self.log_bytes -= body.len() + 1;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use serde_json::value::RawValue;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
@@ -40,8 +41,7 @@ pub struct Question {
 
 #[derive(Debug)]
 pub enum Ending {
-    /// What the worker says is the result's JSON.
-    Done(Bytes),
+    Done(Box<RawValue>),
     Failed(Failure),
     WallClock,
     Cpu,

@@ -28,7 +28,11 @@ pub struct ExportRecord {
     /// A cron expression.
     pub schedule: Option<String>,
     pub time_zone: String,
+    /// While a scheduled execution is under way, the end of its lease: one that is cut off is then due again.
     pub next_due: Option<Timestamp>,
+    /// The schedule's next time, which is kept here until that execution has ended by itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub due_after_execution: Option<Timestamp>,
     pub created_at: Timestamp,
     /// Newest first. Only the first can be under way.
     pub history: Vec<Execution>,
@@ -161,6 +165,14 @@ impl ExportRecord {
     /// Executions kept. With the longest problems, they still fit in one of sled's values.
     pub const HISTORY: usize = 20;
 
+    /// After this many interruptions in a row an export waits for its next time, since it may be their cause.
+    const TRIES: usize = 3;
+
+    /// When the schedule next starts it, if nothing goes wrong.
+    pub fn next_run(&self, now: Timestamp) -> Option<Timestamp> {
+        self.due_after_execution.filter(|_| self.is_running(now)).or(self.next_due)
+    }
+
     pub fn is_running(&self, now: Timestamp) -> bool {
         self.history.first().is_some_and(|newest| newest.status(now) == ExecutionStatus::Running)
     }
@@ -179,11 +191,42 @@ impl ExportRecord {
             ExportChange::Fire { due, .. } if self.next_due != Some(*due) => Err(ExportConflict::Gone),
             ExportChange::Fire { next, execution, .. } => {
                 self.next_due = *next;
-                execution.as_ref().map_or(Ok(()), |execution| self.begin(execution))
+                self.due_after_execution = None;
+                let Some(execution) = execution else { return Ok(()) };
+                let is_interrupted =
+                    |earlier: &&Execution| earlier.status(execution.started_at) == ExecutionStatus::Interrupted;
+                let tries = 1 + self.history.iter().take_while(is_interrupted).count();
+                if execution.end.is_none() && tries < Self::TRIES {
+                    self.due_after_execution = *next;
+                    self.stay_due(execution.lease_until);
+                }
+                self.begin(execution)
             }
             ExportChange::Renew { now, .. } if !self.is_running(*now) => Err(ExportConflict::Gone),
-            ExportChange::Renew { run, until, .. } => self.open(*run).map(|open| open.lease_until = *until),
-            ExportChange::End { run, end } => self.open(*run).map(|open| open.end = Some(end.clone())),
+            ExportChange::Renew { run, until, .. } => {
+                let open = self.open(*run)?;
+                open.lease_until = *until;
+                if open.scheduled {
+                    self.stay_due(*until);
+                }
+                Ok(())
+            }
+            ExportChange::End { run, end } => {
+                let open = self.open(*run)?;
+                open.end = Some(end.clone());
+                match (open.scheduled, end.status) {
+                    (false, _) => {}
+                    (true, ExecutionStatus::Interrupted) => self.stay_due(end.at),
+                    (true, _) => self.next_due = self.due_after_execution.take().or(self.next_due),
+                }
+                Ok(())
+            }
+        }
+    }
+
+    fn stay_due(&mut self, from: Timestamp) {
+        if self.due_after_execution.is_some() {
+            self.next_due = Some(from);
         }
     }
 

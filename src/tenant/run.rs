@@ -114,9 +114,7 @@ fn conclude(ending: Ending, host: &Host, limits: &Limits) -> Result<Box<RawValue
     let memory = || exceeded(ErrorCode::MemoryExceeded, format!("{} memory", limits.run_memory), reached!(run_memory));
     let is_long = host.job.seat.is_some();
     Err(match ending {
-        Ending::Done(json) => {
-            return serde_json::from_slice(&json).map_err(|_| RunError::internal("a worker's result is not JSON"));
-        }
+        Ending::Done(result) => return Ok(result),
         Ending::Failed(failure) => {
             let code = match failure.code {
                 FailureCode::SyntaxError => ErrorCode::SyntaxError,

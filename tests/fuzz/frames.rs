@@ -9,6 +9,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use futures_util::FutureExt;
+use serde::de::IgnoredAny;
 use sz_mcp::sandbox::frame::{Failure, Frame, Kind};
 use sz_mcp::sandbox::inbound::{Allowance, Inbound};
 use tokio::io::{AsyncRead, ReadBuf};
@@ -62,7 +63,7 @@ fn by_the_gateway(mut stream: Trickle, mut open: usize) -> Vec<Seen> {
             }
             Ok(Inbound::Log(text)) => Seen::Log(text),
             Ok(Inbound::Warning(text)) => Seen::Warning(text),
-            Ok(Inbound::Done(result)) => Seen::Done(result.into()),
+            Ok(Inbound::Done(result)) => Seen::Done(result.get().into()),
             Ok(Inbound::Failed(failure)) => Seen::Failed(format!("{failure:?}")),
             Ok(Inbound::Breach) => Seen::Breach,
             Err(_) => Seen::CutOff,
@@ -96,7 +97,10 @@ fn by_the_table(mut stream: &[u8], mut open: usize) -> Vec<Seen> {
                 open += 1;
                 seen.push(Seen::Ask(frame.into()));
             }
-            8 => break Seen::Done(body.into()),
+            8 if str::from_utf8(body).is_ok_and(|text| serde_json::from_str::<IgnoredAny>(text).is_ok()) => {
+                break Seen::Done(body.trim_ascii().into());
+            }
+            8 => break Seen::Breach,
             9 => match serde_json::from_slice::<Failure>(head) {
                 Ok(failure) => break Seen::Failed(format!("{failure:?}")),
                 Err(_) => break Seen::Breach,

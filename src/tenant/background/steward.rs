@@ -14,7 +14,7 @@ use crate::accounts::Caller;
 use crate::config::reached;
 use crate::sandbox::Seat;
 use crate::store::{Revision, RunId, StoreResult};
-use crate::telemetry::Held;
+use crate::telemetry::{Held, Phase};
 use crate::tenant::job::{ExportFile, Job};
 use crate::tenant::{ErrorCode, OnDisconnect, Report, RunError, RunRequest, Tenants};
 
@@ -43,7 +43,7 @@ impl Tenants {
     pub async fn admit_long_run(&self, caller: Caller) -> Result<LongRun, RunError> {
         let services = &self.0.services;
         let open = services.metrics.runs_open.hold();
-        if self.0.background.is_closing.load(Relaxed) {
+        if services.metrics.health.phase() == Phase::Closing {
             return Err(RunError::new(ErrorCode::Busy, "the gateway is restarting").advising("Try again shortly."));
         }
         let controller = services.store.controller(caller.user).await.map_err(RunError::internal)?;

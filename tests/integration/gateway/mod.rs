@@ -6,6 +6,7 @@ mod discovery;
 mod limits;
 mod long_replies;
 mod protocol;
+mod rogue_workers;
 mod sandbox;
 mod store;
 mod tickets;

@@ -1,16 +1,33 @@
-//! Every operation of the vendor's documents, called by a program.
+//! Every operation of the simulator's documents and of the vendor's, called by a program.
 
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use sz_mcp::simulator::{Options, SECRET_PREFIX, Service, Simulator, Swagger};
+use sz_mcp::surface::Surface;
 
+use crate::simulator::client::trusting;
 use crate::support::app::{EVERYTHING, READ, TestApp, small};
 use crate::support::client::Client;
 use crate::support::process::demo_on;
 use crate::support::shared;
 
-const WIRELESS_DOCUMENTS: [&str; 2] = ["wsg-v13_1.json", "wsg-v11_1.json"];
+/// A pair of documents, and the least that a proof must have covered with them to mean anything.
+struct Edition {
+    /// The vendor's wireless document. Without one, both are the simulator's own.
+    wireless: Option<&'static str>,
+    operations: usize,
+    queries: usize,
+    secret_names: usize,
+    changes: usize,
+}
+
+const BUILT_IN: Edition = Edition { wireless: None, operations: 100, queries: 10, secret_names: 5, changes: 30 };
+const VENDORS: [Edition; 2] = [vendors("wsg-v13_1.json"), vendors("wsg-v11_1.json")];
+
+const fn vendors(wireless: &'static str) -> Edition {
+    Edition { wireless: Some(wireless), operations: 1_201, queries: 121, secret_names: 15, changes: 401 }
+}
 
 /// The simulator marks every file as a secret. These are a photo, an empty template and public certificates.
 const HARMLESS_FILES: [&str; 3] =
@@ -23,12 +40,13 @@ struct Operation {
 }
 
 /// A simulator that follows the documents, and a request for each of their operations.
-fn simulate(wireless: &str) -> Option<(Simulator, Vec<Operation>)> {
-    let spec = shared::path(&format!("smartzone/{wireless}"))?;
-    let switch_spec = shared::path("smartzone/switchm-v9_1-derived.json")?;
+fn simulate(edition: &Edition) -> (Simulator, Vec<Operation>) {
+    let spec = edition.wireless.map(|name| shared::path(&format!("smartzone/{name}")).unwrap());
+    let switch_spec = spec.as_ref().map(|_| shared::path("smartzone/switchm-v9_1-derived.json").unwrap());
+    let simulator = Simulator::start(Options { spec, switch_spec, ..small() }).unwrap();
     let mut operations = Vec::new();
-    for (surface, file) in [("wsg", &spec), ("switchm", &switch_spec)] {
-        let document: Value = std::fs::read_to_string(file).unwrap().parse().unwrap();
+    for surface in Surface::ALL {
+        let document = served_document(&simulator, surface);
         for (template, methods) in document["paths"].as_object().unwrap() {
             let fill = |segment| if str::starts_with(segment, '{') { "00:00:5E:00:53:01" } else { segment };
             let path = template.split('/').map(fill).collect::<Vec<_>>().join("/");
@@ -49,9 +67,15 @@ fn simulate(wireless: &str) -> Option<(Simulator, Vec<Operation>)> {
             }
         }
     }
-    assert!(operations.len() > 1_200);
-    let simulator = Simulator::start(Options { spec: Some(spec), switch_spec: Some(switch_spec), ..small() }).unwrap();
-    Some((simulator, operations))
+    assert!(operations.len() >= edition.operations, "{}", operations.len());
+    (simulator, operations)
+}
+
+fn served_document(simulator: &Simulator, surface: Surface) -> Value {
+    actix::System::new().block_on(async {
+        let request = trusting(&simulator.certificate_pem()).get(simulator.url() + surface.swagger_path());
+        request.send().await.unwrap().json().limit(64 << 20).await.unwrap()
+    })
 }
 
 /// Each request's status or error, and the names in the marked secrets that its reply held.
@@ -70,9 +94,28 @@ fn call_all(client: &Client, requests: &[&Value]) -> Vec<(Value, Vec<String>)> {
 }
 
 #[test]
-fn a_read_token_changes_nothing_with_or_without_a_catalog() {
-    for (wireless, has_catalog) in WIRELESS_DOCUMENTS.into_iter().flat_map(|name| [(name, true), (name, false)]) {
-        let Some((simulator, operations)) = simulate(wireless) else { return };
+fn a_read_token_changes_nothing_in_the_built_in_documents() {
+    a_read_token_changes_nothing(&BUILT_IN);
+}
+
+#[test]
+fn a_read_token_changes_nothing_in_the_vendor_s_documents() {
+    VENDORS.iter().for_each(a_read_token_changes_nothing);
+}
+
+#[test]
+fn no_secret_of_the_built_in_documents_leaks() {
+    no_secret_reaches_a_program_the_log_the_audit_or_the_disk(&BUILT_IN);
+}
+
+#[test]
+fn no_secret_of_the_vendor_s_documents_leaks() {
+    VENDORS.iter().for_each(no_secret_reaches_a_program_the_log_the_audit_or_the_disk);
+}
+
+fn a_read_token_changes_nothing(edition: &Edition) {
+    for has_catalog in [true, false] {
+        let (simulator, operations) = simulate(edition);
         if !has_catalog {
             simulator.set_swagger(Service::Wireless, Swagger::Hidden);
             simulator.set_swagger(Service::Switches, Swagger::Hidden);
@@ -83,7 +126,7 @@ fn a_read_token_changes_nothing_with_or_without_a_catalog() {
         assert_eq!((simulator.counts().attempted_changes, simulator.digest()), (0, before));
 
         let queries = operations.iter().zip(&replies).filter(|(operation, _)| operation.takes_query);
-        assert!(queries.clone().count() > 120);
+        assert!(queries.clone().count() >= edition.queries, "{}", queries.count());
         for (Operation { request, has_ids, .. }, (ending, _)) in queries {
             if has_catalog || request["path"].as_str().unwrap().starts_with("/query/") {
                 // The simulator does not know the made-up ids.
@@ -95,38 +138,34 @@ fn a_read_token_changes_nothing_with_or_without_a_catalog() {
     }
 }
 
-#[test]
-fn without_secrets_none_reaches_a_program_the_log_the_audit_or_the_disk() {
-    for wireless in WIRELESS_DOCUMENTS {
-        let Some((simulator, operations)) = simulate(wireless) else { return };
-        let app = TestApp::start();
-        let trusted = app.user(&simulator, EVERYTHING);
-        let folder = tempfile::tempdir().unwrap();
-        let gateway = demo_on(&simulator, folder.path(), "admin");
-        let masked = gateway.client();
-        let requests = operations.iter().map(|operation| &operation.request);
-        let requests: Vec<_> = requests.filter(|request| request["method"] != "delete").collect();
+fn no_secret_reaches_a_program_the_log_the_audit_or_the_disk(edition: &Edition) {
+    let (simulator, operations) = simulate(edition);
+    let app = TestApp::start();
+    let trusted = app.user(&simulator, EVERYTHING);
+    let folder = tempfile::tempdir().unwrap();
+    let gateway = demo_on(&simulator, folder.path(), "admin");
+    let masked = gateway.client();
+    let requests = operations.iter().map(|operation| &operation.request);
+    let requests: Vec<_> = requests.filter(|request| request["method"] != "delete").collect();
 
-        let names: BTreeSet<_> = call_all(&trusted, &requests).into_iter().flat_map(|(_, names)| names).collect();
-        assert!(names.len() >= 15, "the replies hold only {names:?}");
-        let replies = requests.iter().zip(call_all(&masked, &requests));
-        let is_harmless = |request: &Value| HARMLESS_FILES.iter().any(|path| request["path"] == *path);
-        let leaks = replies.filter(|(request, (_, names))| !names.is_empty() && !is_harmless(request));
-        let leaks: Vec<_> = leaks.map(|(request, (_, names))| format!("{} {names:?}", request["path"])).collect();
-        assert!(leaks.is_empty(), "{leaks:#?}");
+    let names: BTreeSet<_> = call_all(&trusted, &requests).into_iter().flat_map(|(_, names)| names).collect();
+    assert!(names.len() >= edition.secret_names, "the replies hold only {names:?}");
+    let replies = requests.iter().zip(call_all(&masked, &requests));
+    let is_harmless = |request: &Value| HARMLESS_FILES.iter().any(|path| request["path"] == *path);
+    let leaks = replies.filter(|(request, (_, names))| !names.is_empty() && !is_harmless(request));
+    let leaks: Vec<_> = leaks.map(|(request, (_, names))| format!("{} {names:?}", request["path"])).collect();
+    assert!(leaks.is_empty(), "{leaks:#?}");
 
-        // A program may know secrets of its own. `key` is one only on some paths, and files have no field.
-        let names = names.iter().filter(|name| !["key", "file", "supportLog", "backup"].contains(&name.as_str()));
-        let body: Value = names.map(|name| (name, format!("{SECRET_PREFIX}{name}"))).collect();
-        let change =
-            json!({ "method": "PUT", "path": "/nowhere", "body": [body], "query": { "psk": body["password"] } });
-        assert_eq!(masked.call(change)["status"], 404);
-        let audit = masked.send("GET", "/api/v1/audit.csv", &[], "").text;
-        assert!(audit.lines().count() > 400 && audit.contains("/nowhere"));
-        assert_eq!(audit.lines().find(|line| line.contains(SECRET_PREFIX)), None);
-        assert!(gateway.log().contains("cpu_micros") && !gateway.log().contains(SECRET_PREFIX));
-        let disk = std::fs::read(folder.path().join("sled/db")).unwrap();
-        let holds = |text: &str| memchr::memmem::find(&disk, text.as_bytes()).is_some();
-        assert!(holds("audit-change") && !holds(SECRET_PREFIX) && !holds("/nowhere"));
-    }
+    // A program may know secrets of its own. `key` is one only on some paths, and files have no field.
+    let names = names.iter().filter(|name| !["key", "file", "supportLog", "backup"].contains(&name.as_str()));
+    let body: Value = names.map(|name| (name, format!("{SECRET_PREFIX}{name}"))).collect();
+    let change = json!({ "method": "PUT", "path": "/nowhere", "body": [body], "query": { "psk": body["password"] } });
+    assert_eq!(masked.call(change)["status"], 404);
+    let audit = masked.send("GET", "/api/v1/audit.csv", &[], "").text;
+    assert!(audit.lines().count() >= edition.changes && audit.contains("/nowhere"), "{audit}");
+    assert_eq!(audit.lines().find(|line| line.contains(SECRET_PREFIX)), None);
+    assert!(gateway.log().contains("cpu_micros") && !gateway.log().contains(SECRET_PREFIX));
+    let disk = std::fs::read(folder.path().join("sled/db")).unwrap();
+    let holds = |text: &str| memchr::memmem::find(&disk, text.as_bytes()).is_some();
+    assert!(holds("audit-change") && !holds(SECRET_PREFIX) && !holds("/nowhere"));
 }

@@ -1,6 +1,6 @@
 //! The simulated controller, through HTTPS and with a client of its own.
 
-mod client;
+pub mod client;
 mod documents;
 mod faults;
 mod identity;

@@ -169,6 +169,7 @@ pub fn export(number: u32, user: u32) -> ExportRecord {
         schedule: Some("0 * * * *".into()),
         time_zone: "UTC".into(),
         next_due: Some(at(number)),
+        due_after_execution: None,
         created_at: at(0),
         history: Vec::new(),
     }

@@ -1,6 +1,6 @@
 //! A gateway in this process, with real storage, real workers and a clock that tests can move.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
@@ -48,6 +48,8 @@ pub struct TestApp {
     pub url: String,
     pub clock: Clock,
     pub settings: Settings,
+    /// What the next start takes its workers from.
+    pub worker: PathBuf,
     running: Option<Running>,
     _folder: TempDir,
     database: Option<Arc<TestDatabase>>,
@@ -113,17 +115,26 @@ impl TestApp {
         settings.controllers.allow.push("127.0.0.1/32".parse().unwrap());
         database.iter().for_each(|database| database.configure(&mut settings));
         change(&mut settings);
-        let mut app = TestApp { url: String::new(), clock, settings, running: None, _folder: folder, database };
+        let mut app = TestApp {
+            url: String::new(),
+            clock,
+            settings,
+            worker: BINARY.into(),
+            running: None,
+            _folder: folder,
+            database,
+        };
         app.launch();
         app
     }
 
     fn launch(&mut self) {
         let (settings, clock) = (self.settings.clone(), self.clock.clone());
+        let worker = self.worker.clone();
         let ((stop, stopped), (ready, is_ready)) = (oneshot::channel(), mpsc::channel());
         let thread = std::thread::spawn(move || {
             actix::System::new().block_on(async move {
-                let gateway = Gateway::start(settings, Path::new(BINARY), clock).unwrap();
+                let gateway = Gateway::start(settings, &worker, clock).unwrap();
                 ready.send((gateway.parts.clone(), gateway.address, actix::Arbiter::current())).unwrap();
                 let _ = stopped.await;
                 gateway.stop(false).await.unwrap();

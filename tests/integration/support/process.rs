@@ -62,9 +62,14 @@ impl Server {
 
 /// A gateway on `simulator` that logs all it can. With the same folder it carries on where it was killed.
 pub fn demo_on(simulator: &sz_mcp::simulator::Simulator, data_dir: &std::path::Path, access: &str) -> Server {
+    Server::start(&mut demo_command(simulator, data_dir, access))
+}
+
+pub fn demo_command(simulator: &sz_mcp::simulator::Simulator, data_dir: &std::path::Path, access: &str) -> Command {
     let mut demo = command(&["demo", "--controller", &simulator.url(), "--pin", &simulator.pin(), "--access", access]);
     demo.arg("--data-dir").arg(data_dir).env("SZMCP_LOG__LEVEL", "debug").env("SZ_USERNAME", simulator.username());
-    Server::start(demo.env("SZ_PASSWORD", simulator.password()))
+    demo.env("SZ_PASSWORD", simulator.password());
+    demo
 }
 
 impl Drop for Server {
