@@ -108,9 +108,10 @@ fn strip_segments<'a>(path: &'a str, prefix: &str) -> Option<&'a str> {
     (start.eq_ignore_ascii_case(prefix) && (rest.is_empty() || rest.starts_with('/'))).then_some(rest)
 }
 
-/// `/session` is the older logon, by cookie. Spring may also match a path with a suffix such as `.json`.
+/// `/session` is the older logon, by cookie. Spring may also match a path with a suffix such as `.json`, and
+/// with spaces before that.
 fn handles_sessions(path: &str) -> bool {
-    let mut names = path.split('/').skip(1).map(|segment| segment.split('.').next().unwrap_or(segment));
+    let mut names = path.split('/').skip(1).map(|segment| segment.split('.').next().unwrap_or(segment).trim_end());
     names.clone().any(|name| name.eq_ignore_ascii_case("serviceTicket"))
         || names.next().is_some_and(|name| name.eq_ignore_ascii_case("session"))
 }
@@ -148,6 +149,9 @@ mod tests {
     #[test]
     fn logon_and_logoff_are_out_of_reach() {
         for text in ["/serviceTicket", "SERVICETICKET/", "/v9_1/service%54icket", "/serviceTicket.json", "//session"] {
+            assert_eq!(parse(text), Err(ErrorKind::NotPermitted), "{text}");
+        }
+        for text in ["/v9_1/s/service%54icket\u{a0}.json", "/serviceTicket .json", "/session%20.x"] {
             assert_eq!(parse(text), Err(ErrorKind::NotPermitted), "{text}");
         }
     }
