@@ -88,12 +88,12 @@ async fn list(site: Data<Site>, Owner(caller): Owner, paging: Query<Paging>) -> 
 }
 
 async fn collect(site: Data<Site>, Owner(caller): Owner, id: Path<RunId>, patience: Query<Patience>) -> ApiResult {
-    Ok(HttpResponse::Ok().json(site.tenants.collect(&caller, *id, Duration::from_secs(patience.wait), None).await?))
+    Ok(HttpResponse::Ok().json(site.tenants.collect(&caller, *id, Duration::from_secs(patience.wait)).await?))
 }
 
 async fn cancel(site: Data<Site>, Owner(caller): Owner, id: Path<RunId>) -> ApiResult {
     site.tenants.cancel(&caller, *id).await?;
-    Ok(HttpResponse::Ok().json(site.tenants.collect(&caller, *id, Duration::MAX, None).await?))
+    Ok(HttpResponse::Ok().json(site.tenants.collect(&caller, *id, Duration::MAX).await?))
 }
 
 async fn quota(site: Data<Site>, Owner(caller): Owner) -> ApiResult {

@@ -22,9 +22,11 @@ mod pins;
 mod quota;
 mod report;
 mod request;
+mod revocation;
 mod run;
 mod transcript;
 
+use std::pin::pin;
 use std::sync::Arc;
 
 pub use background::{Lease, LongRun};
@@ -75,7 +77,8 @@ impl Tenants {
     /// Runs the tool. `arguments` are the tool's, as JSON. Must be called on an actix arbiter.
     pub async fn run(&self, caller: Caller, arguments: &str, waiting: impl Into<Waiting>) -> Report {
         let user = caller.user;
-        let report = self.carry_out(caller, arguments, waiting.into()).await;
+        let work = pin!(self.carry_out(caller.clone(), arguments, waiting.into()));
+        let Some(report) = self.0.unless_revoked(&caller, work).await else { return Report::withheld() };
         report.unwrap_or_else(|refusal| {
             self.0.services.metrics.run_refused(user.0, refusal.code.name());
             Report::refused(refusal)
@@ -97,7 +100,7 @@ impl Tenants {
             Order::Collect { id, cancel: true } => self.cancel(&caller, id).await.map(|()| id).map_err(withheld)?,
             Order::Collect { id, cancel: false } => id,
         };
-        let collected = self.collect(&caller, id, patience, progress.as_ref()).await;
+        let collected = self.wait_for(&caller, id, patience, progress.as_ref()).await;
         // The run may be under way all the same, so its id must not be lost.
         Ok(collected.unwrap_or_else(|error| Report { run_id: Some(id), ..Report::refused(withheld(error)) }))
     }

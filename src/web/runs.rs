@@ -65,7 +65,7 @@ async fn list(page: SignedIn, paging: Query<Paging>) -> PageResult {
 }
 
 async fn show(page: SignedIn, id: Path<RunId>) -> PageResult {
-    let report = page.site.tenants.collect(&page.caller, *id, Duration::ZERO, None).await?;
+    let report = page.site.tenants.collect(&page.caller, *id, Duration::ZERO).await?;
     let run = page.site.tenants.background_run(&page.caller, *id).await?;
     let result = report.result.as_ref().map(|json| match serde_json::from_str(json.get()) {
         Ok(Value::String(text)) => text,
@@ -92,7 +92,7 @@ async fn show(page: SignedIn, id: Path<RunId>) -> PageResult {
 
 async fn cancel(page: SignedIn, id: Path<RunId>, _: Form<Nothing>) -> PageResult {
     page.site.tenants.cancel(&page.caller, *id).await?;
-    page.site.tenants.collect(&page.caller, *id, Duration::from_secs(2), None).await?;
+    page.site.tenants.collect(&page.caller, *id, Duration::from_secs(2)).await?;
     Ok(page.redirect(&format!("/runs/{id}")))
 }
 

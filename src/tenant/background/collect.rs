@@ -36,7 +36,12 @@ impl Tenants {
     }
 
     /// Waits for the run's end for `patience`, at most as long as an ordinary run, and gives what there is by then.
-    pub async fn collect(
+    pub async fn collect(&self, caller: &Caller, id: RunId, patience: Duration) -> Result<Report, Withheld> {
+        let collected = self.0.unless_revoked(caller, self.wait_for(caller, id, patience, None)).await;
+        collected.unwrap_or_else(|| Ok(Report::withheld()))
+    }
+
+    pub(in crate::tenant) async fn wait_for(
         &self,
         caller: &Caller,
         id: RunId,

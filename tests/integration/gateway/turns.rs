@@ -74,7 +74,7 @@ fn after_a_suspension_no_waiting_run_starts_and_no_running_one_changes_anything(
     simulator.inject(Fault::Stall(Duration::from_secs(3)).on("/rkszones"));
     let code = r#"await call("/rkszones"); return (await call("PUT", "/aps/00:00:5E:00:53:01/reboot")).message"#;
     std::thread::scope(|scope| {
-        let running = scope.spawn(|| user.result(code));
+        let running = scope.spawn(|| user.run(code));
         eventually("one is running", || started(&simulator) == 1);
         let waiting = scope.spawn(|| user.run(code));
         eventually("one is waiting", || app.parts().services.metrics.render().contains("szmcp_runs_waiting 1\n"));
@@ -83,5 +83,11 @@ fn after_a_suspension_no_waiting_run_starts_and_no_running_one_changes_anything(
         assert_mentions(running.join().unwrap(), "no longer valid");
         assert_eq!(waiting.join().unwrap()["error"]["code"], "cancelled");
     });
-    assert_eq!(started(&simulator), 1);
+    eventually("the run ends", || app.parts().services.metrics.runs_open.get() == 0);
+    assert_eq!((started(&simulator), simulator.counts().attempted_changes), (1, 0));
+
+    let (id, reinstate) = (user.id, UserChange::Suspended(false));
+    app.inside(async move |parts| parts.services.store.change_user(id, &reinstate, None).await.unwrap().unwrap());
+    let tried = user.send("GET", "/api/v1/audit?changes=true", &[], "").json();
+    assert_eq!(tried["results"][0]["change_counts"]["not_sent"], 1, "{tried}");
 }

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use serde_json::{Value, json};
+use sz_mcp::simulator::Fault;
 use sz_mcp::store::UserChange;
 
 use super::{FOR_EVER, Long, RENAME, change_user, start, start_on_sled};
 use crate::support::app::{EVERYTHING, READ, TestApp, WRITE, form, simulator};
-use crate::support::client::tool_call;
+use crate::support::client::{Client, tool_call};
 use crate::support::{assert_mentions, eventually};
 
 #[test]
@@ -185,4 +186,42 @@ fn a_progress_token_brings_rising_notifications_and_then_the_reply() {
         assert_mentions(&events.last().unwrap()["params"]["message"], "step 1");
     }
     assert_eq!(ask(json!({})).header("content-type"), "application/json");
+}
+
+#[test]
+fn a_token_that_is_revoked_while_it_waits_gets_nothing() {
+    let (app, simulator, user) = start(READ);
+    let code = "console.log('private'); while (!(await call('/rkszones')).ok) await sleep(10); return 'private'";
+    let waits: [&(dyn Fn(&Client) -> Value + Sync); 5] = [
+        &|doomed| doomed.run(code),
+        &|doomed| doomed.post("/runs", json!({ "code": code })).json(),
+        &|doomed| doomed.tool(json!({ "code": code, "background": true })),
+        &|doomed| doomed.tool(json!({ "run_id": user.launch(code) })),
+        &|doomed| doomed.get(&format!("/runs/{}?wait=20", user.launch(code))).json(),
+    ];
+    for (wait, ends_at_once) in waits.into_iter().flat_map(|wait| [(wait, true), (wait, false)]) {
+        let doomed = app.token(user.id, READ);
+        let token = doomed.token.clone();
+        let caller = app.inside(async move |parts| parts.accounts.authenticate(&token).await.unwrap().unwrap());
+        simulator.reset_observations();
+        simulator.inject(Fault::reply(404, "{}").on("/rkszones"));
+        let reply = std::thread::scope(|scope| {
+            let waiting = scope.spawn(|| wait(&doomed));
+            eventually("it waits", || {
+                simulator.requests().iter().filter(|request| request.path.ends_with("/rkszones")).count() > 5
+                    && app.parts().services.metrics.http_requests_open.get() == 1
+            });
+            app.inside(async move |parts| {
+                parts.services.store.revoke_token(caller.user, caller.credential).await.unwrap()
+            });
+            if ends_at_once {
+                simulator.clear_faults();
+            }
+            waiting.join().unwrap()
+        });
+        simulator.clear_faults();
+        assert!(!reply.to_string().contains("private"), "{reply}");
+        assert_mentions(&reply["error"]["message"], "withheld");
+        eventually("the run ends", || app.parts().services.metrics.runs_open.get() == 0);
+    }
 }
