@@ -36,7 +36,7 @@ const HARMLESS_FILES: [&str; 3] =
 struct Operation {
     request: Value,
     takes_query: bool,
-    has_ids: bool,
+    template: String,
 }
 
 /// A simulator that follows the documents, and a request for each of their operations.
@@ -62,7 +62,7 @@ fn simulate(edition: &Edition) -> (Simulator, Vec<Operation>) {
                         "surface": surface, "method": method, "path": path, "query": query, "body": body.map(|_| json!({})),
                     }),
                     takes_query: method == "post" && schema.to_lowercase().contains("querycriteria"),
-                    has_ids: template.contains('{'),
+                     template: template.clone(),
                 });
             }
         }
@@ -76,6 +76,26 @@ fn served_document(simulator: &Simulator, surface: Surface) -> Value {
         let request = trusting(&simulator.certificate_pem()).get(simulator.url() + surface.swagger_path());
         request.send().await.unwrap().json().limit(64 << 20).await.unwrap()
     })
+}
+
+/// The wireless reads again, with ids from the lists above them. The built-in documents give no sample for a made-up id.
+fn reads_of_real_objects(client: &Client, operations: &[Operation]) -> Vec<Value> {
+    let program = "const found = [];
+         for (const template of input) {
+             let paths = [''];
+             for (const segment of template.split('/').slice(1)) {
+                 const fill = async path => segment[0] !== '{' ? [segment]
+                     : ((await call({path})).body?.list ?? []).slice(0, 4).map(row => row.id ?? row.mac);
+                 paths = (await Promise.all(paths.map(async path => (await fill(path)).map(id => `${path}/${id}`)))).flat();
+             }
+             found.push(...paths.map(path => ({path})));
+         }
+         return found";
+    let is_read =
+        |operation: &&Operation| operation.request["method"] == "get" && operation.request["surface"] == "wsg";
+    let templates: Vec<_> =
+        operations.iter().filter(is_read).map(|operation| &operation.template).filter(|it| it.contains('{')).collect();
+    client.tool(json!({ "code": program, "input": templates }))["result"].as_array().unwrap().clone()
 }
 
 /// Each request's status or error, and the names in the marked secrets that its reply held.
@@ -127,10 +147,10 @@ fn a_read_token_changes_nothing(edition: &Edition) {
 
         let queries = operations.iter().zip(&replies).filter(|(operation, _)| operation.takes_query);
         assert!(queries.clone().count() >= edition.queries, "{}", queries.count());
-        for (Operation { request, has_ids, .. }, (ending, _)) in queries {
+        for (Operation { request, template, .. }, (ending, _)) in queries {
             if has_catalog || request["path"].as_str().unwrap().starts_with("/query/") {
                 // The simulator does not know the made-up ids.
-                assert!(*ending == 200 || (*has_ids && ending.is_number()), "{request}: {ending}");
+                assert!(*ending == 200 || (template.contains('{') && ending.is_number()), "{request}: {ending}");
             } else {
                 assert_eq!(ending, "not_permitted", "{request}");
             }
@@ -145,7 +165,8 @@ fn no_secret_reaches_a_program_the_log_the_audit_or_the_disk(edition: &Edition) 
     let folder = tempfile::tempdir().unwrap();
     let gateway = demo_on(&simulator, folder.path(), "admin");
     let masked = gateway.client();
-    let requests = operations.iter().map(|operation| &operation.request);
+    let real = if edition.wireless.is_none() { reads_of_real_objects(&trusted, &operations) } else { Vec::new() };
+    let requests = real.iter().chain(operations.iter().map(|operation| &operation.request));
     let requests: Vec<_> = requests.filter(|request| request["method"] != "delete").collect();
 
     let names: BTreeSet<_> = call_all(&trusted, &requests).into_iter().flat_map(|(_, names)| names).collect();
