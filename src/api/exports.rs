@@ -54,30 +54,30 @@ impl From<ExportError> for ApiError {
     }
 }
 
-async fn member(site: &Site, Owner(caller): Owner) -> Result<UserRecord, ApiError> {
+async fn member(site: &Site, Owner(caller): &Owner) -> Result<UserRecord, ApiError> {
     site.services.store.user(caller.user).await?.ok_or_else(|| ApiError::unauthorized("the account has been deleted"))
 }
 
 async fn list(site: Data<Site>, owner: Owner, paging: Query<Paging>) -> ApiResult {
-    let all = site.exports().list(&member(&site, owner).await?).await?;
+    let all = site.exports().list(&member(&site, &owner).await?).await?;
     Ok(List::of(&paging, paging.size(&site), all).respond())
 }
 
 async fn create(site: Data<Site>, owner: Owner, Json(new): Json<NewExport>) -> ApiResult {
-    Ok(HttpResponse::Created().json(site.exports().create(&member(&site, owner).await?, &new).await?))
+    Ok(HttpResponse::Created().json(site.exports().create(&owner.0, &member(&site, &owner).await?, &new).await?))
 }
 
 async fn show(site: Data<Site>, owner: Owner, name: Path<String>) -> ApiResult {
-    Ok(HttpResponse::Ok().json(site.exports().show(&member(&site, owner).await?, &name).await?))
+    Ok(HttpResponse::Ok().json(site.exports().show(&member(&site, &owner).await?, &name).await?))
 }
 
 async fn delete(site: Data<Site>, owner: Owner, name: Path<String>) -> ApiResult {
-    site.exports().delete(&member(&site, owner).await?, &name).await?;
+    site.exports().delete(&owner.0, &member(&site, &owner).await?, &name).await?;
     Ok(HttpResponse::NoContent().finish())
 }
 
 async fn execute(site: Data<Site>, owner: Owner, name: Path<String>) -> ApiResult {
-    let executed = site.exports().execute(&member(&site, owner).await?, &name).await;
+    let executed = site.exports().execute(&member(&site, &owner).await?, &name).await;
     let refusal = |code, error: &ExportError| json!({ "error": { "code": code, "message": error.to_string() } });
     let (mut response, mut body, quota) = match executed {
         Ok((run_id, quota)) => {
@@ -105,12 +105,12 @@ async fn download(
     which: Query<Which>,
     request: HttpRequest,
 ) -> ApiResult {
-    let member = member(&site, owner.map_err(|error| by_way_of_sign_in(&request, error))?).await?;
+    let member = member(&site, &owner.map_err(|error| by_way_of_sign_in(&request, error))?).await?;
     attachment(&request, member.id, site.exports().file(&member, &name, which.run_id).await?)
 }
 
 async fn quota(site: Data<Site>, owner: Owner) -> ApiResult {
-    Ok(HttpResponse::Ok().json(site.exports().daily_quota(member(&site, owner).await?.workspace).await?))
+    Ok(HttpResponse::Ok().json(site.exports().daily_quota(member(&site, &owner).await?.workspace).await?))
 }
 
 /// Of the workspace that the user is in.

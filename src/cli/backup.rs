@@ -10,8 +10,9 @@ use futures_util::TryStreamExt;
 
 use super::client::Remote;
 use super::{master_key, storage};
+use crate::clock::Clock;
 use crate::config::Settings;
-use crate::store::backup::{self, Checker, Reader, RestoreError};
+use crate::store::backup::{self, Checker, Reader, RestoreError, Revival, RevivedAccount};
 use crate::store::postgres::{Database, PostgresStore};
 use crate::store::sled::SledStore;
 use crate::store::{OpenError, Store};
@@ -124,14 +125,33 @@ pub(super) async fn restore(Restore { file, place }: Restore) -> anyhow::Result<
         }
     };
     let restored = async {
-        let mut from = Reader::open(&mut *input, &keys)?;
+        let mut from = Reader::open(&mut *input, &keys)?.audited(Clock::default().now());
         match database {
             Some(database) => PostgresStore::connect(database)?.restore(&mut from).await?,
             None => SledStore::restore(&settings.data_dir, &mut from).await?,
         }
-        Ok::<_, RestoreError>(from.entries_read())
+        Ok::<_, RestoreError>((from.entries_read(), from.into_revival()))
     };
-    let entries = restored.await.context("nothing was restored")?;
+    let (entries, revival) = restored.await.context("nothing was restored")?;
     eprintln!("Restored {entries} records into {}.", storage::place(&settings));
-    Ok(())
+    revival
+        .map_or(Ok(()), |revival| report(&revival))
+        .context("the restore is complete, but its list could not be written")
+}
+
+/// The list goes to standard output, so that it can be kept and searched.
+fn report(revival: &Revival) -> io::Result<()> {
+    eprintln!("{} Look through this list, and suspend or revoke again what you had since then.", revival.summary());
+    let mut out = BufWriter::new(io::stdout().lock());
+    for RevivedAccount { user, tokens, sessions } in revival.accounts.values() {
+        let email = user.email.escape_debug();
+        let role = if user.operator { "operator" } else { "user" };
+        writeln!(out, "{email}\taccount\t{}\t{role}\tweb sessions: {sessions}", user.id)?;
+        for token in tokens {
+            let kind = if token.client.is_some() { "client" } else { "token" };
+            // A stranger may have named the client, and this goes to a terminal.
+            writeln!(out, "{email}\t{kind}\t{}\t{}\t{}", token.id, token.access.level, token.label.escape_debug())?;
+        }
+    }
+    out.flush()
 }

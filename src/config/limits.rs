@@ -437,11 +437,13 @@ limits! {
         "How long the audit log keeps a record", "Deleted",
         "Download the log as CSV to keep it longer.";
     audit_changes_size: ByteSize = ByteSize::gib(1),
-        "The audit log's runs that sent a change, of all users", "The oldest are deleted",
-        "Download the log as CSV to keep it longer.";
+        "The audit log's runs that sent a change, of all users",
+        "The heaviest users' oldest bodies are cut. No record is deleted, and no change refused",
+        "Check the room on the disk, and raise limits.audit_changes_size.";
     audit_changes_per_user: ByteSize = ByteSize::mib(128),
-        "The audit log's runs that sent a change, of one user", "Their oldest are deleted",
-        "Download the log as CSV to keep it longer.";
+        "The audit log's runs that sent a change, of one user",
+        "Their oldest bodies are cut, and then new changes get `quota_exceeded`",
+        "Ask the operator to raise limits.audit_changes_per_user. Runs that only read still work.";
     audit_reads_size: ByteSize = ByteSize::mib(128),
         "The audit log's runs that only read, of all users", "The oldest are deleted",
         "Download the log as CSV to keep it longer.";
@@ -449,10 +451,10 @@ limits! {
         "The audit log's runs that only read, of one user", "Their oldest are deleted",
         "Download the log as CSV to keep it longer.";
     audit_others_size: ByteSize = ByteSize::mib(64),
-        "Each of the audit log's dry or refused runs, account events and failed sign-ins, of all users",
+        "Each of the audit log's dry or refused runs, account events, exports' events and failed sign-ins, of all users",
         "The oldest are deleted", "Download the log as CSV to keep it longer.";
     audit_others_per_user: ByteSize = ByteSize::mib(16),
-        "Each of the audit log's dry or refused runs, account events and failed sign-ins, of one user",
+        "Each of the audit log's dry or refused runs, account events, exports' events and failed sign-ins, of one user",
         "Their oldest are deleted", "Download the log as CSV to keep it longer.";
     audit_body: ByteSize = ByteSize::kib(30),
         "One change's body in the audit log", "Its start is kept, marked `cut`",

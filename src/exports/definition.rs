@@ -4,9 +4,13 @@ use serde::Deserialize;
 
 use super::schedule::{self, Schedule};
 use super::{ExportError, ExportResult, ExportView, Exports, TEMPLATES};
+use crate::accounts::{Caller, CallerKind};
 use crate::config::limits::grouped;
 use crate::config::reached;
-use crate::store::{ExportConflict, ExportId, ExportRecord, FileFormat, StoreError, StoreResult, UserRecord};
+use crate::store::{
+    AuditEvent, EventKind, ExportConflict, ExportId, ExportRecord, FileFormat, Level, StoreError, StoreResult,
+    UserRecord,
+};
 
 const PROGRAM: &str = "export program";
 const NAME_CHARACTERS: usize = 64;
@@ -56,8 +60,15 @@ impl NewExport {
     }
 }
 
+/// In the creator's log, where the admins of the export's workspace see it too.
+fn event(kind: EventKind, export: &ExportRecord, caller: &Caller) -> AuditEvent {
+    let when = export.schedule.as_ref().map_or("on demand".into(), |cron| format!("at {cron} in {}", export.time_zone));
+    let detail = format!("{}, {when}, through {}", export.name, caller.client);
+    AuditEvent::new(export.creator, kind).by(caller.user).workspace(export.workspace).detail(detail)
+}
+
 impl Exports {
-    pub async fn create(&self, creator: &UserRecord, new: &NewExport) -> ExportResult<ExportView> {
+    pub async fn create(&self, caller: &Caller, creator: &UserRecord, new: &NewExport) -> ExportResult<ExportView> {
         let (services, limits, now) = (&self.services, self.services.limits(), self.services.clock.now());
         let (name, program) = (new.checked_name()?, new.program(limits.code_characters)?);
         let zone = schedule::time_zone(given(&new.time_zone).unwrap_or("UTC"))?;
@@ -83,7 +94,10 @@ impl Exports {
         };
         let (program, most) = (services.vault.seal(PROGRAM, export.id, program), limits.exports_per_workspace);
         let problem = match services.store.create_export(&export, &program, most).await? {
-            Ok(()) => return Ok(self.view(&export, 0).await?),
+            Ok(()) => {
+                services.record(event(EventKind::ExportCreated, &export, caller)).await?;
+                return Ok(self.view(&export, 0).await?);
+            }
             Err(ExportConflict::NameTaken) => format!("the workspace has an export named {} already", export.name),
             Err(_) => format!("a workspace has at most {most} exports. {}", reached!(exports_per_workspace)),
         };
@@ -91,13 +105,15 @@ impl Exports {
     }
 
     /// With its files. An execution under way stops.
-    pub async fn delete(&self, member: &UserRecord, name: &str) -> ExportResult<()> {
+    pub async fn delete(&self, caller: &Caller, member: &UserRecord, name: &str) -> ExportResult<()> {
         let export = self.find(member, name).await?;
-        if export.creator != member.id && !member.workspace_admin {
+        let may_write = caller.kind == CallerKind::Session || caller.access.level >= Level::Write;
+        if export.creator != member.id && !(member.workspace_admin && caller.may_manage() && may_write) {
             return Err(ExportError::NotYours);
         }
-        let history = self.services.store.delete_export(export.id).await?.map(|deleted| deleted.history);
-        for file in history.into_iter().flatten().filter_map(|execution| execution.end?.file) {
+        let Some(deleted) = self.services.store.delete_export(export.id).await? else { return Ok(()) };
+        self.services.record(event(EventKind::ExportDeleted, &deleted, caller)).await?;
+        for file in deleted.history.into_iter().filter_map(|execution| execution.end?.file) {
             self.services.store.delete_file(export.creator, file).await?;
         }
         Ok(())

@@ -32,7 +32,9 @@ pub enum ExportError {
     Invalid(&'static str, String),
     #[error("{0}")]
     NotFound(String),
-    #[error("only its creator or a workspace admin can delete an export")]
+    #[error(
+        "only its creator can delete an export, or a workspace admin who is signed in or has a management token with write access"
+    )]
     NotYours,
     #[error("this export is disabled, because {0}")]
     Disabled(&'static str),

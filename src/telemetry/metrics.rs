@@ -43,6 +43,8 @@ pub struct Metrics {
     pub pool_budget_bytes: Gauge,
     pub catalogs: Gauge,
     pub store_bytes: Gauge,
+    pub audit_users_short_of_room: Gauge,
+    pub audit_excess_bytes: Gauge,
     pub(super) http_requests: Family<RequestLabels, Counter>,
     pub http_requests_open: UnderWay,
     pub http_threads: Gauge,
@@ -98,6 +100,9 @@ impl Default for Metrics {
             pool_budget_bytes: b.add("pool_budget_bytes", "The most memory that workers and replies may take"),
             catalogs: b.add("catalogs", "Parsed Swagger documents in memory"),
             store_bytes: b.add("store_bytes", "Size of the store"),
+            audit_users_short_of_room: b
+                .add("audit_users_short_of_room", "Users whose changes are or will soon be refused"),
+            audit_excess_bytes: b.add("audit_excess_bytes", "How far the records of changes are past their size"),
             http_requests: b.add("http_requests", "HTTP requests, by route and class of status"),
             http_requests_open: UnderWay(b.add("http_requests_open", "HTTP requests not yet answered")),
             http_threads: b.add("http_threads", "Threads that serve HTTP"),

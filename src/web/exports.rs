@@ -101,7 +101,7 @@ async fn create(page: SignedIn, Form(fields): Form<Fields>) -> PageResult {
         schedule: Some(fields.schedule.clone()),
         time_zone: Some(fields.time_zone.clone()),
     };
-    match page.site.exports().create(&page.user, &new).await {
+    match page.site.exports().create(&page.caller, &page.user, &new).await {
         Ok(export) => Ok(page.done(&address(&export.name), "the export is saved")),
         Err(ExportError::Invalid(field, why)) => show_all(&page, fields, Problem::new(field, why)).await,
         Err(error) => Err(error.into()),
@@ -128,7 +128,7 @@ async fn execute(page: SignedIn, name: Path<String>, _: Form<Nothing>) -> PageRe
 }
 
 async fn delete(page: SignedIn, name: Path<String>, _: Form<Nothing>) -> PageResult {
-    page.site.exports().delete(&page.user, &name).await?;
+    page.site.exports().delete(&page.caller, &page.user, &name).await?;
     Ok(page.done("/exports", "the export and its files are deleted"))
 }
 

@@ -86,3 +86,19 @@ tests:
       - expr: count by (instance) (ALERTS{alertname="SzMcpControllersUnreachable", alertstate="firing"})
         eval_time: 30m
         exp_samples: [{labels: '{instance="bad"}', value: 1}]
+  - interval: 1m
+    input_series:
+      - {series: 'szmcp_audit_users_short_of_room{instance="bad"}', values: 1x30}
+      - {series: 'szmcp_audit_users_short_of_room{instance="good"}', values: 0x27 1x2}
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="SzMcpAuditRoomShort", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}]
+  - interval: 1m
+    input_series:
+      - {series: 'szmcp_audit_excess_bytes{instance="bad"}', values: 1x30}
+      - {series: 'szmcp_audit_excess_bytes{instance="good"}', values: 0x20 1x9}
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="SzMcpAuditOverSize", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}]

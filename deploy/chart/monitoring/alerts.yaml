@@ -57,3 +57,15 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Logons fail and no controller answers. Check DNS, the NetworkPolicy and the firewall.
+      - alert: SzMcpAuditRoomShort
+        expr: szmcp_audit_users_short_of_room > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A user's room in the audit log is nearly full, and their changes are refused when it is. See /operator.
+      - alert: SzMcpAuditOverSize
+        expr: szmcp_audit_excess_bytes > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The records of changes have outgrown audit_changes_size, and none is deleted early. Check the disk.

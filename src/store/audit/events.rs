@@ -2,9 +2,11 @@
 
 use std::net::IpAddr;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Block, BlockHead, Shelf};
+use crate::crypto::Vault;
 use crate::store::{RecordId, Services, StoreResult, UserId, WorkspaceId};
 
 const DETAIL_CHARACTERS: usize = 400;
@@ -58,8 +60,12 @@ event_kinds! {
     RoleChanged = "role_changed", "Role changed";
     WorkspaceChanged = "workspace_changed", "Workspace changed";
 
+    ExportCreated = "export_created", "Export created";
+    ExportDeleted = "export_deleted", "Export deleted";
+
     QuotaChanged = "quota_changed", "Quota changed";
     BackupTaken = "backup_taken", "Backup taken";
+    BackupRestored = "backup_restored", "Restored from a backup";
 }
 
 /// The content of an event's block.
@@ -107,18 +113,27 @@ impl AuditEvent {
     pub fn workspace(self, workspace: WorkspaceId) -> AuditEvent {
         AuditEvent { workspace: Some(workspace), ..self }
     }
+
+    /// `workspace` is where the user is now.
+    pub(in crate::store) fn seal(&self, vault: &Vault, workspace: WorkspaceId, now: Timestamp) -> StoreResult<Block> {
+        let (shelf, outcome) = match self.record.kind {
+            EventKind::SignInFailed => (Shelf::FailedSignIns, "failed"),
+            EventKind::ExportCreated | EventKind::ExportDeleted => (Shelf::Exports, "ok"),
+            _ => (Shelf::Events, "ok"),
+        };
+        let id = RecordId::new(now);
+        let tags = vec![self.record.kind.name().into(), outcome.into()];
+        let workspace = self.workspace.unwrap_or(workspace);
+        Block::seal(vault, BlockHead { id, oldest: id, user: self.user, workspace, shelf, tags }, &self.record)
+    }
 }
 
 impl Services {
     /// Adds an event to the audit log, durably. Nothing is recorded for a user who does not exist.
-    pub async fn record(&self, AuditEvent { user, workspace, record }: AuditEvent) -> StoreResult<()> {
-        let Some(account) = self.store.user(user).await? else { return Ok(()) };
-        let failed = record.kind == EventKind::SignInFailed;
-        let (shelf, outcome) = if failed { (Shelf::FailedSignIns, "failed") } else { (Shelf::Events, "ok") };
-        let (id, tags) = (RecordId::new(self.clock.now()), vec![record.kind.name().into(), outcome.into()]);
-        let head = BlockHead { id, oldest: id, user, workspace: workspace.unwrap_or(account.workspace), shelf, tags };
-        self.store.put_blocks(vec![Block::seal(&self.vault, head, &record)?]).await?;
+    pub async fn record(&self, event: AuditEvent) -> StoreResult<()> {
+        let Some(account) = self.store.user(event.user).await? else { return Ok(()) };
+        self.store.put_blocks(vec![event.seal(&self.vault, account.workspace, self.clock.now())?]).await?;
         // Waiting for the disk would tell a stranger which email addresses have accounts.
-        if failed { Ok(()) } else { self.store.flush().await }
+        if event.record.kind == EventKind::SignInFailed { Ok(()) } else { self.store.flush().await }
     }
 }

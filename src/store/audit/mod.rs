@@ -23,7 +23,7 @@ use crate::crypto::{Sealed, Vault};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Shelf {
-    /// Runs that were charged for a change.
+    /// Runs that were charged for a change. Only age deletes these.
     Changes = 0,
     /// Runs whose changes were all refused or planned. No quota bounds these.
     Attempts = 1,
@@ -31,10 +31,18 @@ pub enum Shelf {
     Events = 3,
     /// Anyone who knows an email address can cause these.
     FailedSignIns = 4,
+    /// Events that a token which only reads can cause.
+    Exports = 5,
 }
 
 impl Shelf {
-    pub const ALL: [Shelf; 5] = [Shelf::Changes, Shelf::Attempts, Shelf::Reads, Shelf::Events, Shelf::FailedSignIns];
+    pub const ALL: [Shelf; 6] =
+        [Shelf::Changes, Shelf::Attempts, Shelf::Reads, Shelf::Events, Shelf::FailedSignIns, Shelf::Exports];
+
+    /// The others hold events.
+    pub fn holds_runs(self) -> bool {
+        matches!(self, Shelf::Changes | Shelf::Attempts | Shelf::Reads)
+    }
 }
 
 /// What the store may know of a block.
@@ -129,6 +137,17 @@ pub struct Retention {
     pub total_bytes: u64,
 }
 
+/// A smaller version of a run's block.
+#[derive(Clone, Debug)]
+pub struct Shedding {
+    /// Of the version that it was made from.
+    pub tags_before: Vec<String>,
+    /// Its changes replace the requests of stored ones, whose fates stay.
+    pub block: Block,
+    /// The numbers of changes to delete.
+    pub dropped: Vec<u32>,
+}
+
 #[async_trait]
 pub trait AuditStore {
     /// Adds blocks, or replaces those with the same ids. Durable only after [`flush`](super::Store::flush).
@@ -145,6 +164,25 @@ pub trait AuditStore {
 
     /// Those at `places` in the order of their numbers.
     async fn changes(&self, run: RecordId, places: Range<usize>) -> StoreResult<Vec<ChangeRecord>>;
+
+    /// What one user holds on a shelf, or all users.
+    async fn audit_bytes(&self, shelf: Shelf, user: Option<UserId>) -> StoreResult<u64>;
+
+    /// The users who hold more than `above` bytes on a shelf, and how many.
+    async fn audit_holders(&self, shelf: Shelf, above: u64) -> StoreResult<Vec<(UserId, u64)>>;
+
+    /// A user's blocks past `after` that lack a tag, lowest id first.
+    async fn oldest_blocks(
+        &self,
+        user: UserId,
+        shelf: Shelf,
+        after: RecordId,
+        without_tag: &'static str,
+        limit: usize,
+    ) -> StoreResult<Vec<Block>>;
+
+    /// All or nothing, and nothing if the block is gone or its tags have changed. Need not be durable.
+    async fn shed(&self, shedding: Shedding) -> StoreResult<()>;
 
     /// Deletes the oldest blocks, with their changes, until the shelf is within `keep`.
     async fn trim_audit(&self, shelf: Shelf, keep: Retention) -> StoreResult<()>;

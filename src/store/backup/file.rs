@@ -2,12 +2,14 @@
 
 use std::io::{BufRead, Read, Write};
 
+use jiff::Timestamp;
 use ring::digest::{Context, SHA256};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Entry, RestoreError};
+use super::{Entry, RestoreError, Revival};
 use crate::config::reached;
+use crate::crypto::Vault;
 use crate::store::{Header, MasterKeys, StoreError, StoreResult};
 
 /// Far above the longest line, which is a Swagger document in Base64.
@@ -128,6 +130,10 @@ pub struct Reader<'a> {
     header: Header,
     checker: Checker,
     bytes: u64,
+    vault: Vault,
+    revival: Option<Revival>,
+    /// Once the backup has ended, the entries that are still to follow it.
+    additions: Option<Vec<Entry>>,
 }
 
 impl<'a> Reader<'a> {
@@ -137,9 +143,28 @@ impl<'a> Reader<'a> {
         (&mut *input).take(1 << 16).read_until(b'\n', &mut line)?;
         let start: Start<&RawValue> = serde_json::from_slice(&line).map_err(|_| RestoreError::NotABackup)?;
         let header = Header::parse(start.sz_mcp_backup.get().as_bytes())?;
-        let (_, rewrapped) = header.open(keys).map_err(|_| RestoreError::WrongKey)?;
+        let (vault, rewrapped) = header.open(keys).map_err(|_| RestoreError::WrongKey)?;
         checker.line(&line)?;
-        Ok(Reader { input, header: rewrapped.unwrap_or(header), checker, bytes: 0 })
+        Ok(Reader {
+            input,
+            header: rewrapped.unwrap_or(header),
+            checker,
+            bytes: 0,
+            vault,
+            revival: None,
+            additions: None,
+        })
+    }
+
+    /// Notes what the backup puts back in force, and ends it with the audit events of a restore made at `now`. They
+    /// are thus stored with the rest, or not at all.
+    pub fn audited(self, now: Timestamp) -> Reader<'a> {
+        Reader { revival: Some(Revival::at(now)), ..self }
+    }
+
+    /// Of an [audited](Reader::audited) reader that has reached the end.
+    pub fn into_revival(self) -> Option<Revival> {
+        self.revival
     }
 
     pub fn header(&self) -> &Header {
@@ -157,6 +182,18 @@ impl<'a> Reader<'a> {
 
     /// `None` only at the end of a backup that is whole. Until then, nothing that was read may be kept.
     pub fn entry(&mut self) -> Result<Option<Entry>, RestoreError> {
+        if self.additions.is_none() {
+            if let Some(entry) = self.stored_entry()? {
+                self.revival.iter_mut().for_each(|revival| revival.note(&entry));
+                return Ok(Some(entry));
+            }
+            let events = self.revival.as_ref().map(|revival| revival.events(&self.vault)).transpose()?;
+            self.additions = Some(events.unwrap_or_default());
+        }
+        Ok(self.additions.as_mut().and_then(Vec::pop))
+    }
+
+    fn stored_entry(&mut self) -> Result<Option<Entry>, RestoreError> {
         let mut line = Vec::new();
         self.bytes += (&mut *self.input).take(MAX_LINE).read_until(b'\n', &mut line)? as u64;
         self.checker.line(&line)?;

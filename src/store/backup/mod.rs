@@ -1,6 +1,7 @@
 //! A logical copy of a store, which either kind of store can write and take back. Sealed values stay sealed.
 
 mod file;
+mod revival;
 
 use std::io;
 
@@ -9,6 +10,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub use self::file::{Checker, Reader, Writer};
+pub use self::revival::{Revival, RevivedAccount};
 use super::{
     Bearer, Block, ChangeRecord, ClientRecord, CodeRecord, ControllerRecord, ExportAllowance, ExportRecord, FileId,
     FileRecord, Guesses, LinkRecord, OpenError, QuotaRecord, RecordId, Refresh, RegistrationCount, RunRecord,

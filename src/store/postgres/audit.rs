@@ -11,13 +11,17 @@ use super::values::{Json, json, key, params};
 use super::{BATCH, PostgresStore};
 use crate::crypto::Sealed;
 use crate::store::{
-    AuditStore, Block, BlockHead, BlockQuery, ChangeRecord, Fate, RecordId, Retention, Scope, Shelf, StoreResult,
-    UserId,
+    AuditStore, Block, BlockHead, BlockQuery, ChangeRecord, Fate, RecordId, Retention, Scope, Shedding, Shelf,
+    StoreResult, UserId,
 };
 
 /// About what columns and indexes add.
 const BLOCK_OVERHEAD: usize = 900;
 const CHANGE_OVERHEAD: usize = 120;
+
+const USED_BY_ONE: &str = "SELECT coalesce(sum(bytes), 0)::bigint FROM audit_usage WHERE shelf = $1 AND user_id = $2";
+const USED_BY_ALL: &str =
+    "SELECT coalesce(sum(bytes), 0)::bigint FROM audit_usage WHERE shelf = $1 AND $2::bytea IS NULL";
 
 pub(super) fn put(tx: &mut Lease, Block { head, sealed, changes }: &Block) {
     let BlockHead { id, oldest, user, workspace, shelf, tags } = head;
@@ -67,11 +71,11 @@ impl PostgresStore {
     async fn remove_oldest(&self, shelf: Shelf, user: Option<UserId>, from: RecordId, bytes: u64) -> StoreResult<()> {
         let (used, oldest) = match user {
             Some(_) => (
-                "SELECT coalesce(sum(bytes), 0)::bigint FROM audit_usage WHERE shelf = $1 AND user_id = $2",
+                USED_BY_ONE,
                 "SELECT user_id, id, bytes FROM audit_blocks WHERE shelf = $1 AND user_id = $2 ORDER BY id LIMIT $3",
             ),
             None => (
-                "SELECT coalesce(sum(bytes), 0)::bigint FROM audit_usage WHERE shelf = $1 AND $2::bytea IS NULL",
+                USED_BY_ALL,
                 "SELECT user_id, id, bytes FROM audit_blocks WHERE shelf = $1 AND $2::bytea IS NULL ORDER BY id LIMIT $3",
             ),
         };
@@ -158,11 +162,67 @@ impl AuditStore for PostgresStore {
         self.lease().await?.rows(sql, params![run, places.start, places.len()]).await?.iter().map(change).collect()
     }
 
+    async fn audit_bytes(&self, shelf: Shelf, user: Option<UserId>) -> StoreResult<u64> {
+        let sql = if user.is_some() { USED_BY_ONE } else { USED_BY_ALL };
+        Ok(self.lease().await?.value::<i64>(sql, params![shelf, user]).await?.max(0) as u64)
+    }
+
+    async fn audit_holders(&self, shelf: Shelf, above: u64) -> StoreResult<Vec<(UserId, u64)>> {
+        let sql = "SELECT user_id, bytes FROM audit_usage WHERE shelf = $1 AND bytes > $2";
+        let rows = self.lease().await?.rows(sql, params![shelf, above]).await?;
+        rows.iter().map(|row| Ok((UserId(key(row, 0)?), row.try_get::<_, i64>(1)? as u64))).collect()
+    }
+
+    async fn oldest_blocks(
+        &self,
+        user: UserId,
+        shelf: Shelf,
+        after: RecordId,
+        without_tag: &'static str,
+        limit: usize,
+    ) -> StoreResult<Vec<Block>> {
+        let sql = "SELECT head, sealed FROM audit_blocks
+                   WHERE user_id = $1 AND shelf = $2 AND id > $3 AND $4::text <> ALL(tags) ORDER BY id LIMIT $5";
+        self.lease()
+            .await?
+            .rows(sql, params![user, shelf, after, without_tag, limit])
+            .await?
+            .iter()
+            .map(block)
+            .collect()
+    }
+
+    async fn shed(&self, Shedding { tags_before, block, dropped }: Shedding) -> StoreResult<()> {
+        let Block { head, sealed, changes } = &block;
+        // A trim takes the same oldest blocks, and their user's count in between.
+        let mut tx = self.begin_locked("trim", [head.shelf as u8]).await?;
+        let unchanged = "SELECT FROM audit_blocks WHERE id = $1 AND tags = $2 FOR UPDATE";
+        if tx.rows(unchanged, params![head.id, tags_before]).await?.is_empty() {
+            return tx.commit().await;
+        }
+        let (numbers, requests): (Vec<_>, Vec<_>) =
+            changes.iter().map(|change| (change.number, &change.sealed)).unzip();
+        tx.queue(
+            "UPDATE audit_changes SET sealed = cut.sealed FROM unnest($2::bigint[], $3::bytea[]) AS cut (number, sealed)
+             WHERE block = $1 AND audit_changes.number = cut.number",
+            params![head.id, numbers, requests],
+        );
+        tx.queue(
+            "DELETE FROM audit_changes WHERE block = $1 AND number = ANY($2::bigint[])",
+            params![head.id, dropped],
+        );
+        tx.queue(
+            "UPDATE audit_blocks SET tags = $2, head = $3, sealed = $4, bytes = $5::bigint + length($4::bytea)
+                 + (SELECT coalesce(sum($6::bigint + length(c.sealed)), 0) FROM audit_changes c WHERE block = $1)
+             WHERE id = $1",
+            params![head.id, head.tags, Json(head), sealed, BLOCK_OVERHEAD, CHANGE_OVERHEAD],
+        );
+        tx.commit().await
+    }
+
     async fn trim_audit(&self, shelf: Shelf, keep: Retention) -> StoreResult<()> {
-        let sql = "SELECT user_id FROM audit_usage WHERE shelf = $1 AND bytes > $2";
-        let over = self.lease().await?.rows(sql, params![shelf, keep.user_bytes]).await?;
-        for row in over {
-            self.remove_oldest(shelf, Some(UserId(key(&row, 0)?)), keep.from, keep.user_bytes).await?;
+        for (user, _) in self.audit_holders(shelf, keep.user_bytes).await? {
+            self.remove_oldest(shelf, Some(user), keep.from, keep.user_bytes).await?;
         }
         self.remove_oldest(shelf, None, keep.from, keep.total_bytes).await
     }

@@ -10,8 +10,8 @@ use super::SledStore;
 use super::table::{MAX_VALUE, Table, Transaction, owned};
 use crate::crypto::Sealed;
 use crate::store::{
-    AuditStore, Block, BlockHead, BlockQuery, ChangeRecord, Fate, RecordId, Retention, Scope, Shelf, StoreError,
-    StoreResult, UserId,
+    AuditStore, Block, BlockHead, BlockQuery, ChangeRecord, Fate, RecordId, Retention, Scope, Shedding, Shelf,
+    StoreError, StoreResult, UserId,
 };
 
 /// By shelf and id.
@@ -57,6 +57,10 @@ fn on_shelf(shelf: Shelf, key: impl AsRef<[u8]>) -> Vec<u8> {
     owned([shelf as u8], key)
 }
 
+fn as_base64(length: usize) -> u64 {
+    length as u64 * 4 / 3
+}
+
 pub(super) fn numbered(block: RecordId, number: u32) -> Vec<u8> {
     owned(block, number.to_be_bytes())
 }
@@ -91,13 +95,23 @@ impl<'t, 'a> Writer<'t, 'a> {
 
     pub(super) fn put(&mut self, Block { head, sealed, changes }: &Block) -> StoreResult<()> {
         let before = BLOCKS.get(self.tx.db, on_shelf(head.shelf, head.id))?;
-        if let Some(before) = &before {
-            self.count(head, -before.bytes());
-            self.tx.remove_all(&PARTS, numbered(head.id, CONTENT))?;
-        }
-        let mut change_bytes = before.map_or(0, |before| before.change_bytes);
+        let mut change_bytes = before.as_ref().map_or(0, |before| before.change_bytes);
         for change in changes {
             change_bytes += self.put_change(head.id, change)?;
+        }
+        self.put_content(head, sealed, before.as_ref(), change_bytes)
+    }
+
+    fn put_content(
+        &mut self,
+        head: &BlockHead,
+        sealed: &Sealed,
+        before: Option<&Shelved>,
+        change_bytes: u64,
+    ) -> StoreResult<()> {
+        if let Some(before) = before {
+            self.count(head, -before.bytes());
+            self.tx.remove_all(&PARTS, numbered(head.id, CONTENT))?;
         }
         let content_bytes = self.put_parts(head.id, CONTENT, sealed)?;
         self.tx.put(&OF_USER, owned(head.user, on_shelf(head.shelf, head.id)), head)?;
@@ -123,7 +137,35 @@ impl<'t, 'a> Writer<'t, 'a> {
         for (index, part) in (0u32..).zip(sealed.0.chunks(PART_BYTES)) {
             self.tx.put(&PARTS, owned(numbered(block, number), index.to_be_bytes()), &Sealed(part.to_vec()))?;
         }
-        Ok(sealed.0.len() as u64 * 4 / 3)
+        Ok(as_base64(sealed.0.len()))
+    }
+
+    /// Returns the bytes freed, or `None` if there is no such change.
+    fn remove_request(&mut self, run: RecordId, number: u32) -> StoreResult<Option<u64>> {
+        let lengths = PARTS.scan(self.tx.db, numbered(run, number)).map(|part| Ok(part?.0.len()));
+        let length = lengths.sum::<StoreResult<usize>>()?;
+        self.tx.remove_all(&PARTS, numbered(run, number))?;
+        Ok((length > 0).then(|| as_base64(length)))
+    }
+
+    fn shed(&mut self, Shedding { tags_before, block, dropped }: &Shedding) -> StoreResult<()> {
+        let BlockHead { shelf, id, .. } = block.head;
+        let before = BLOCKS.get(self.tx.db, on_shelf(shelf, id))?;
+        let Some(before) = before.filter(|before| before.head.tags == *tags_before) else { return Ok(()) };
+        let mut change_bytes = before.change_bytes;
+        for change in &block.changes {
+            if let Some(freed) = self.remove_request(id, change.number)? {
+                change_bytes =
+                    change_bytes.saturating_sub(freed) + self.put_parts(id, change.number, &change.sealed)?;
+            }
+        }
+        for &number in dropped {
+            if let Some(freed) = self.remove_request(id, number)? {
+                self.tx.remove(&CHANGES, numbered(id, number));
+                change_bytes = change_bytes.saturating_sub(CHANGE_OVERHEAD + freed);
+            }
+        }
+        self.put_content(&block.head, &block.sealed, Some(&before), change_bytes)
     }
 
     fn remove(&mut self, BlockHead { shelf, id, .. }: &BlockHead) -> StoreResult<()> {
@@ -187,6 +229,22 @@ impl SledStore {
             self.write_soon(|tx| Writer::within(tx, |writer| writer.remove(&head)))?;
         }
         Ok(())
+    }
+
+    fn holders(&self, shelf: Shelf, above: u64) -> StoreResult<Vec<(UserId, u64)>> {
+        let prefix = USAGE.key([shelf as u8]);
+        let mut holders = Vec::new();
+        for entry in self.db().scan_prefix(&prefix) {
+            let (key, bytes) = entry?;
+            let bytes: u64 = serde_json::from_slice(&bytes)?;
+            match key[prefix.len()..].try_into() {
+                Ok(user) if bytes > above => holders.push((UserId(user), bytes)),
+                // The whole shelf's count comes first, and nobody holds more than that.
+                Err(_) if bytes <= above => break,
+                _ => {}
+            }
+        }
+        Ok(holders)
     }
 
     fn trim(&self, shelf: Shelf, keep: Retention) -> StoreResult<()> {
@@ -268,6 +326,45 @@ impl AuditStore for SledStore {
             Ok(changes)
         })
         .await
+    }
+
+    async fn audit_bytes(&self, shelf: Shelf, user: Option<UserId>) -> StoreResult<u64> {
+        let key = user.map_or(on_shelf(shelf, []), |user| on_shelf(shelf, user));
+        Ok(USAGE.get(self.db(), key)?.unwrap_or(0))
+    }
+
+    async fn audit_holders(&self, shelf: Shelf, above: u64) -> StoreResult<Vec<(UserId, u64)>> {
+        self.blocking(move |store| store.holders(shelf, above)).await
+    }
+
+    async fn oldest_blocks(
+        &self,
+        user: UserId,
+        shelf: Shelf,
+        after: RecordId,
+        without_tag: &'static str,
+        limit: usize,
+    ) -> StoreResult<Vec<Block>> {
+        self.blocking(move |store| {
+            let mut blocks = Vec::new();
+            for head in OF_USER.range(store.db(), owned(user, on_shelf(shelf, after))..owned(user, [shelf as u8 + 1])) {
+                let head = head?;
+                if blocks.len() == limit {
+                    break;
+                }
+                if head.id > after && !head.tags.iter().any(|tag| tag == without_tag) {
+                    let sealed = store.sealed_value(head.id, CONTENT)?;
+                    blocks.extend(sealed.map(|sealed| Block { head, sealed, changes: Vec::new() }));
+                }
+            }
+            Ok(blocks)
+        })
+        .await
+    }
+
+    async fn shed(&self, shedding: Shedding) -> StoreResult<()> {
+        self.blocking(move |store| store.write_soon(|tx| Writer::within(tx, |writer| writer.shed(&shedding))).map(drop))
+            .await
     }
 
     async fn trim_audit(&self, shelf: Shelf, keep: Retention) -> StoreResult<()> {

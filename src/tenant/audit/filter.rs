@@ -113,8 +113,7 @@ impl Filter {
     /// The blocks that could hold a match, or `None` if none can.
     pub(super) fn blocks(&self, viewer: &Viewer) -> Option<BlockQuery> {
         let holds = |shelf: &Shelf| {
-            let has_runs = matches!(shelf, Shelf::Changes | Shelf::Attempts | Shelf::Reads);
-            let fits_kind = self.kind.is_none_or(|kind| has_runs == (kind == Kind::Run));
+            let fits_kind = self.kind.is_none_or(|kind| shelf.holds_runs() == (kind == Kind::Run));
             fits_kind && (!self.changes_only || matches!(shelf, Shelf::Changes | Shelf::Attempts))
         };
         let tags = match (self.kind, self.outcome) {

@@ -3,8 +3,10 @@
 use std::sync::Weak;
 use std::time::Duration;
 
+use bytesize::ByteSize;
 use jiff::Timestamp;
 
+use super::room::Survey;
 use crate::store::{RecordId, Retention, Services, Shelf, StoreResult};
 use crate::tenant::Shared;
 
@@ -19,16 +21,17 @@ pub(in crate::tenant) async fn keep(shared: Weak<Shared>) {
         true => shared.services.store.flush().await,
         false => Ok(()),
     };
+    let mut survey = Survey::default();
     let trim = async |shared: &Shared| {
         for shelf in Shelf::ALL {
             shared.services.store.trim_audit(shelf, retention(&shared.services, shelf)).await?;
         }
-        Ok(())
+        survey.make_room(&shared.services).await
     };
     tokio::join!(repeat(&shared, WRITE_EVERY, write), repeat(&shared, TRIM_EVERY, trim));
 }
 
-async fn repeat(shared: &Weak<Shared>, pause: Duration, work: impl AsyncFn(&Shared) -> StoreResult<()>) {
+async fn repeat(shared: &Weak<Shared>, pause: Duration, mut work: impl AsyncFnMut(&Shared) -> StoreResult<()>) {
     loop {
         tokio::time::sleep(pause).await;
         let Some(shared) = shared.upgrade() else { return };
@@ -41,9 +44,10 @@ async fn repeat(shared: &Weak<Shared>, pause: Duration, work: impl AsyncFn(&Shar
 fn retention(services: &Services, shelf: Shelf) -> Retention {
     let limits = services.limits();
     let (user, total) = match shelf {
-        Shelf::Changes => (limits.audit_changes_per_user, limits.audit_changes_size),
+        // Their sizes are kept by `room`, which deletes none.
+        Shelf::Changes => (ByteSize(u64::MAX), ByteSize(u64::MAX)),
         Shelf::Reads => (limits.audit_reads_per_user, limits.audit_reads_size),
-        Shelf::Attempts | Shelf::Events | Shelf::FailedSignIns => {
+        Shelf::Attempts | Shelf::Events | Shelf::FailedSignIns | Shelf::Exports => {
             (limits.audit_others_per_user, limits.audit_others_size)
         }
     };

@@ -1,7 +1,8 @@
 //! The audit of runs: writing it, trimming it and reading it back.
 //!
 //! A run that only reads goes into the `batch`. One that tries a change leaves a `trail` as it goes. Both are
-//! `stored` in blocks, which `search` turns into `record`s.
+//! `stored` in blocks, which `search` turns into `record`s. The records of sent changes have a `room` that nothing
+//! else can take.
 
 mod activity;
 mod batch;
@@ -11,6 +12,7 @@ mod keeper;
 mod query;
 mod record;
 mod recovery;
+mod room;
 mod search;
 mod stored;
 mod trail;

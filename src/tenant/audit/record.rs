@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use super::filter::{Filter, Viewer};
 use super::stored::{Runs, StoredChange, Tally};
 use crate::crypto::Digest;
-use crate::store::{Access, BlockQuery, Fate, RecordId, Shelf, StoreResult, UserId};
+use crate::store::{Access, BlockQuery, Fate, RecordId, StoreResult, UserId};
 use crate::surface::Surface;
 use crate::tenant::Tenants;
 
@@ -118,7 +118,7 @@ impl Tenants {
             };
             let mut detail = RunDetail { record, program: None, input_sha256: None };
             let may_read = |access| viewer.may_read_program(block.head.user, access);
-            if !matches!(block.head.shelf, Shelf::Events | Shelf::FailedSignIns) {
+            if block.head.shelf.holds_runs() {
                 let Runs { clients, programs, runs } = block.open(&services.vault)?;
                 if let Some(run) = runs.into_iter().find(|run| run.id == id && may_read(clients[run.client].1)) {
                     detail.program = programs.into_iter().nth(run.program);

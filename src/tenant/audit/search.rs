@@ -89,9 +89,9 @@ impl Search {
 
     pub(super) async fn matches_in(&mut self, block: &Block) -> StoreResult<Vec<Record>> {
         let services = self.tenants.0.services.clone();
-        let mut records = match block.head.shelf {
-            Shelf::Events | Shelf::FailedSignIns => self.event(&block.head, block.open(&services.vault)?).await?,
-            _ => self.runs(&block.head, block.open(&services.vault)?, services.clock.now()).await?,
+        let mut records = match block.head.shelf.holds_runs() {
+            false => self.event(&block.head, block.open(&services.vault)?).await?,
+            true => self.runs(&block.head, block.open(&services.vault)?, services.clock.now()).await?,
         };
         let ids = self.filter.ids();
         records.retain(|record| ids.contains(&record.id) && self.filter.fits_outcome(record));

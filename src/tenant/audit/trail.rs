@@ -8,6 +8,7 @@ use jiff::civil::Date;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
+use super::room::{LEAST_BODY_BYTES, RunRoom};
 use super::stored::{ChangeSummary, FinishedRun, Runs, StoredChange};
 use crate::catalog::secrets::contextual_secret_names;
 use crate::config::limits::bytes;
@@ -20,9 +21,6 @@ use crate::tenant::host::Host;
 use crate::tenant::ledger::Entry;
 use crate::tenant::mask::{mask, query_object};
 
-/// What is still kept of each body once a run's bodies have reached their limit.
-const LEAST_BODY_BYTES: usize = 200;
-
 /// How long after its deadline a run may still be writing its end.
 const GRACE: Duration = Duration::from_secs(5);
 
@@ -32,6 +30,7 @@ pub(in crate::tenant) struct Trail {
     unsaved: RefCell<BTreeMap<Entry, (Sealed, Charge)>>,
     first: RefCell<Vec<String>>,
     body_bytes: Cell<usize>,
+    room: RunRoom,
     /// Set by the run's first change, for all of them, to the day of the charge.
     charged: OnceCell<Result<Date, CallError>>,
     /// The store may hold the run's block already.
@@ -76,6 +75,7 @@ impl Host<'_> {
     /// Makes a change's record durable, as `unknown`. The first also charges the quota, in the same write.
     pub(in crate::tenant) async fn record_change(&self, entry: Entry) -> Result<(), CallError> {
         let sealed = self.trail.unsaved.borrow()[&entry].0.clone();
+        self.trail.room.take(self.services, self.caller.user, sealed.0.len()).await?;
         let mut change = Some(ChangeRecord { number: entry.number(), fate: Fate::UNKNOWN, sealed });
         let charge = async || {
             let time_left = self.deadline.saturating_duration_since(tokio::time::Instant::now());

@@ -41,6 +41,9 @@ struct View {
     start: &'static str,
     replica: String,
     ready: Result<(), &'static str>,
+    /// With the percentage that they hold of their room in the audit log.
+    short_of_room: Vec<(Person, u64)>,
+    audit_excess: i64,
     tiles: Vec<Tile>,
     headline: Vec<Chart>,
     details: Vec<Chart>,
@@ -81,12 +84,19 @@ async fn show(page: SignedIn, query: web::Query<Query>) -> PageResult {
         let host = services.store.controller(UserId(id)).await?.map(|saved| saved.host);
         controllers.extend(person(services, UserId(id)).await?.map(|person| (person, host, failures)));
     }
+    let room = services.limits().audit_changes_per_user.as_u64().max(1);
+    let mut short_of_room = Vec::new();
+    for (id, held) in page.site.tenants.short_of_audit_room().await?.into_iter().take(TABLE_ROWS) {
+        short_of_room.extend(person(services, id).await?.map(|person| (person, held * 100 / room)));
+    }
     let charts = charts::Charts { steps: &steps, whole: &whole, range };
     let view = View {
         range,
         start: RANGES[range as usize].3,
         replica: rustix::system::uname().nodename().to_string_lossy().into_owned(),
         ready: services.metrics.health.ready(),
+        short_of_room,
+        audit_excess: services.metrics.audit_excess_bytes.get(),
         tiles: tiles(services, &whole),
         headline: charts.headline(),
         details: charts.details(),

@@ -68,7 +68,7 @@ fn a_run_that_never_wrote_its_end_reads_as_interrupted() {
 
 #[test]
 fn a_change_that_cannot_be_recorded_is_not_sent() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.audit_changes_per_user = ByteSize(0)), simulator());
+    let (app, simulator) = (TestApp::with_limits(|limits| limits.audit_retention = Duration::ZERO), simulator());
     // The next trim takes the run's record from under it.
     let program = format!(
         "for (let sent = 0; ; sent++) {{

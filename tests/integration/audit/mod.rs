@@ -2,6 +2,7 @@
 
 mod durability;
 mod reading;
+mod room;
 mod runs;
 
 use std::time::Duration;

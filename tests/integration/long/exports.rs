@@ -10,6 +10,7 @@ use sz_mcp::store::UserChange;
 
 use super::{FOR_EVER, Long, RENAME, change_user, colleague, operator, start, table};
 use crate::support::app::{EVERYTHING, READ, TestApp, simulator, small};
+use crate::support::client::Client;
 use crate::support::{assert_mentions, eventually};
 
 #[test]
@@ -150,7 +151,40 @@ fn members_share_an_export_while_its_creator_is_among_them() {
     });
     assert_mentions(member.post("/exports/aps/execute", json!({})).text, "no longer in the workspace");
     assert_eq!(creator.get("/exports/aps/file").status, 404);
-    assert_eq!(admin.send("DELETE", "/api/v1/exports/aps", &[], "").status, 204);
+    assert_eq!(app.browser(admin.id).fetch("DELETE", "/api/v1/exports/aps", json!({})).status, 204);
+}
+
+#[test]
+fn deleting_another_s_export_takes_an_admin_s_full_rights_and_is_recorded() {
+    let (app, _simulator, admin) = start(READ);
+    let creator = colleague(&app, admin.id, READ);
+    let delete =
+        |client: &Client, name: &str| client.send("DELETE", &format!("/api/v1/exports/{name}"), &[], "").status;
+    let managing = |level: &str| {
+        let new = json!({ "label": "manager", "level": level, "management": true });
+        Client::new(
+            &app.url,
+            app.browser(admin.id).fetch("POST", "/api/v1/tokens", new).json()["token"].as_str().unwrap(),
+        )
+    };
+    creator.create(json!({ "name": "own", "template": "aps" }));
+    assert_eq!(delete(&creator, "own"), 204);
+    creator.create(json!({ "name": "nightly", "template": "aps", "schedule": "30 2 * * *" }));
+    for client in [&*admin, &app.token(admin.id, EVERYTHING), &managing("read")] {
+        assert_eq!(delete(client, "nightly"), 403);
+    }
+    let manager = managing("write");
+    assert_eq!(delete(&manager, "nightly"), 204);
+
+    let events = |kind: &str| manager.get(&format!("/audit?kind={kind}")).json()["results"].clone();
+    let (created, deleted) = (events("export_created"), events("export_deleted"));
+    assert_eq!(
+        [&created[0]["detail"], &created[1]["detail"]],
+        ["nightly, at 30 2 * * * in UTC, through test", "own, on demand, through test"]
+    );
+    assert_eq!(deleted[0]["detail"], "nightly, at 30 2 * * * in UTC, through manager");
+    assert!(deleted[0]["user_id"] == json!(creator.id) && deleted[0]["by"].is_string(), "{deleted}");
+    assert!(deleted[1]["by"].is_null() && deleted[2].is_null(), "{deleted}");
 }
 
 #[test]

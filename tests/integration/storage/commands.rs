@@ -1,6 +1,7 @@
 //! `backup` and `restore`, as an operator runs them.
 
 use std::fs;
+use std::time::Duration;
 
 use serde_json::json;
 use sz_mcp::accounts::{Caller, CallerKind, NewToken};
@@ -77,4 +78,48 @@ fn a_settings_file_asks_for_a_direct_backup_only_on_the_command_line() {
     assert_mentions(finish(command(&["backup", "-", "--config"]).arg(&file), "").1, "data_key");
     assert_mentions(finish(command(&["backup", "-", "--direct"]).env("SZMCP_CONFIG", &file), "").1, "data_key");
     assert_mentions(finish(command(&["backup", "-"]).env("SZMCP_CONFIG", &file), "").2, "SZMCP_");
+}
+
+#[test]
+fn a_restore_lists_what_works_again_and_is_in_the_operator_s_audit_log() {
+    let app = TestApp::on_sled(|settings| settings.master_key = Some(MASTER_KEY.into()));
+    let [operator, suspended_before, suspended_after] = [(); 3].map(|()| app.user_without_controller(READ));
+    let change = |id, change| {
+        app.inside(async move |parts| parts.services.store.change_user(id, &change, None).await.unwrap().unwrap())
+    };
+    change(operator.id, UserChange::Operator(true));
+    change(suspended_before.id, UserChange::Suspended(true));
+    let (folder, manager) = (tempfile::tempdir().unwrap(), management_token(&app, &operator));
+    app.clock.advance(Duration::from_secs(3600));
+    let backup = finish(command(&["backup", "-"]).env("SZMCP_URL", &app.url).env("SZMCP_TOKEN", manager), "").1;
+    let taken = &operator.send("GET", "/api/v1/audit?kind=backup_taken", &[], "").json()["results"][0]["at"];
+    let taken = taken.as_str().unwrap()[..19].replace('T', " ");
+    let id = suspended_after.id;
+    let token = app.inside(async move |parts| parts.services.store.tokens_of(id).await.unwrap().remove(0));
+    let email = change(id, UserChange::Suspended(true)).email;
+
+    let database = TestDatabase::create();
+    let on_sled = [("SZMCP_MASTER_KEY", MASTER_KEY.to_owned())];
+    for variables in [&on_sled[..], &database.variables()] {
+        let on_store = |arguments: &[&str]| {
+            let mut command = command(arguments);
+            command.envs(variables.to_vec()).env("SZMCP_DATA_DIR", folder.path());
+            command
+        };
+        let (succeeded, list, said) = finish(&mut on_store(&["restore", "-"]), &backup);
+        assert!(succeeded, "{said}");
+        assert_mentions(
+            &said,
+            &format!("since {taken} UTC are undone. In force again: accounts 2, tokens and clients 3"),
+        );
+        assert_mentions(&list, &format!("{email}\taccount\t{id}\tuser"));
+        assert_mentions(&list, &format!("{email}\ttoken\t{}\tread\ttest\n", token.id));
+        assert!(list.lines().count() == 5 && !list.contains(&suspended_before.id.to_string()), "{list}");
+
+        let server = Server::start(&mut on_store(&["serve"]));
+        let events =
+            Client::new(server.fact("url"), &operator.token).send("GET", "/api/v1/audit?kind=backup_restored", &[], "");
+        let [event] = &events.json()["results"].as_array().unwrap().clone()[..] else { panic!("{}", events.text) };
+        assert_mentions(&said, event["detail"].as_str().unwrap());
+    }
 }

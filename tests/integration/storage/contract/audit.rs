@@ -9,6 +9,7 @@ on_both_stores! {
     blocks_are_found_by_owner_shelf_time_and_tag,
     changes_keep_their_order_and_get_their_fates,
     a_shelf_is_trimmed_by_age_and_by_size,
+    a_shed_run_counts_as_if_it_had_been_stored_so,
 }
 
 async fn found(store: &Replicas, query: BlockQuery) -> StoreResult<Vec<u8>> {
@@ -77,5 +78,35 @@ async fn a_shelf_is_trimmed_by_age_and_by_size(store: &Replicas) -> StoreResult<
     store.trim_audit(Shelf::Reads, Retention { total_bytes: 45_000, ..keep }).await?;
     assert_eq!(left().await?, [6, 5]);
     assert!(store.changes(RecordId(id(4)), 0..9).await?.is_empty());
+    Ok(())
+}
+
+async fn a_shed_run_counts_as_if_it_had_been_stored_so(store: &Replicas) -> StoreResult<()> {
+    let large = |number| ChangeRecord { sealed: Sealed(vec![0; 50_000]), ..change(number) };
+    let done = Fate { outcome: Outcome::Done, status: Some(204), error: None };
+    let whole =
+        Block { sealed: large(0).sealed, changes: vec![large(0), large(1), change(2)], ..block(1, 1, Shelf::Changes) };
+    let shed = |number, user, changes| {
+        let mut block = Block { changes, ..block(number, user, Shelf::Changes) };
+        block.head.tags.push("shed".into());
+        block
+    };
+    store.put_blocks(vec![whole.clone(), shed(3, 2, vec![change(0), change(2)])]).await?;
+    store.settle_change(whole.head.id, 0, done).await?;
+    let held = async |user| store.audit_bytes(Shelf::Changes, Some(uid(user))).await;
+    let unshed = async |after| store.oldest_blocks(uid(1), Shelf::Changes, RecordId(id(after)), "shed", 9).await;
+    let before = held(1).await?;
+    assert_eq!(store.audit_holders(Shelf::Changes, 100_000).await?, [(uid(1), before)]);
+    assert_eq!((unshed(0).await?.len(), unshed(1).await?.len()), (1, 0));
+
+    let shedding = Shedding { tags_before: whole.head.tags, block: shed(1, 1, vec![change(0)]), dropped: vec![1, 7] };
+    store.shed(Shedding { tags_before: vec!["outdated".into()], ..shedding.clone() }).await?;
+    assert_eq!(held(1).await?, before);
+    store.winners(async |store, _| store.shed(shedding.clone()).await.map(|()| true));
+    assert_eq!((held(1).await?, store.audit_bytes(Shelf::Changes, None).await?), (held(2).await?, 2 * held(2).await?));
+    let changes = store.changes(RecordId(id(1)), 0..9).await?;
+    let left: Vec<_> = changes.into_iter().map(|change| (change.number, change.fate.status, change.sealed)).collect();
+    assert_eq!(left, [(0, Some(204), sealed("request")), (2, None, sealed("request"))]);
+    assert!(unshed(0).await?.is_empty());
     Ok(())
 }
