@@ -67,16 +67,23 @@ function ambiguity(kind: string, typed: string, candidates: Candidate[]): Error 
   return new Error(`${candidates.length} ${kind}s are called "${typed}": ${choices}. Give the path or id of one.`);
 }
 
+/** The candidates' paths in quotes, by how many of the pairs of letters in `wanted` they have. */
+function nearest(wanted: string, candidates: Candidate[]): string[] {
+  const pairs = Array.from({ length: wanted.length - 1 }, (_, at) => wanted.slice(at, at + 2));
+  const scored = candidates.map(({ path }) => {
+    const text = folded(path);
+    return { path, shared: pairs.filter((pair) => text.includes(pair)).length };
+  });
+  return scored.sort((one, other) => other.shared - one.shared).map(({ path }) => `"${path}"`);
+}
+
 /** The one candidate with this id, name or path. */
 function pick<Each extends Candidate>(kind: string, typed: string, candidates: Each[]): Each {
   const wanted = folded(typed);
   const found = candidates.filter(({ id, name, path }) => [id, name, path].some((text) => folded(text) === wanted));
   if (found.length > 1) throw ambiguity(kind, typed, found);
   if (found[0]) return found[0];
-  const words = wanted.split(/[ /_-]/).filter(Boolean);
-  const likeness = ({ path }: Candidate) => words.filter((word) => folded(path).includes(word.slice(0, 4))).length;
-  const nearest = candidates.toSorted((one, other) => likeness(other) - likeness(one));
-  const offer = nearest.length > 0 ? `There are ${listed(nearest.map(({ path }) => `"${path}"`))}.` : "There are none.";
+  const offer = candidates.length > 0 ? `There are ${listed(nearest(wanted, candidates))}.` : "There are none.";
   throw new Error(`No ${kind} is called "${typed}". ${offer}`);
 }
 
