@@ -11,6 +11,7 @@ COPY --from=build --chown=65532:65532 /image/data /data
 USER 65532:65532
 # So that the default data folder is on the volume, and a settings file can still name another.
 WORKDIR /data
+# The gateway then starts only with tls, a public_url that is https or on loopback, or allow_cleartext.
 ENV SZMCP_LISTEN=0.0.0.0:8080
 VOLUME /data
 EXPOSE 8080

@@ -7,7 +7,7 @@ image:
   pullSecrets: []
 
 # The URL that users and clients see. Empty: https:// and ingress.host, or else http://localhost:8080, which suits
-# `kubectl port-forward`.
+# `kubectl port-forward`. Any other http:// URL needs settings.allow_cleartext.
 publicUrl: ""
 
 # Settings as in config/sz-mcp.toml. They go into a ConfigMap, so give secret ones through extraEnv.

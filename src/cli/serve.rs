@@ -74,6 +74,7 @@ pub(super) async fn main(Serve { server: arguments, reset_link }: Serve) -> anyh
 }
 
 pub(super) fn start(settings: Settings) -> anyhow::Result<Gateway> {
+    settings.check_cleartext()?;
     start_logging(&settings.log);
     allow_many_descriptors();
     // Keeps the master key out of core dumps, and away from other processes of the same user.

@@ -243,6 +243,11 @@ limits! {
         "Logging on to the controller", "`invalid_host`",
         "Check that the controller is up and that the gateway can reach it.";
     #[serde(with = "humantime_serde")]
+    logon_retry: Duration = seconds(15),
+        "The pause after a logon that a proxy or a full session table turned away",
+        "A ticket that still works stays in use; without one, `invalid_host`",
+        "The gateway tries again shortly, by itself.";
+    #[serde(with = "humantime_serde")]
     version_probe: Duration = seconds(15),
         "API version detection, per candidate", "`invalid_host`; detection stops",
         "Check the host and port (usually 8443), and any firewall between the gateway and the controller.";
@@ -260,7 +265,7 @@ limits! {
         "One user's saves and tests of a controller, in `controller_test_window`", "HTTP 429, with the time to wait",
         "Mend what the last test reported before testing again.";
     failed_logons: u32 = 3,
-        "Logons of saves and tests that fail in a row, in `controller_test_window`", "The password is not sent",
+        "Logons that the controller refuses in a row, in `controller_test_window`", "The password is not sent",
         "Check the username and password by signing in to SmartZone itself.";
     #[serde(with = "humantime_serde")]
     controller_test_window: Duration = minutes(15),
@@ -320,6 +325,10 @@ limits! {
     #[serde(with = "humantime_serde")]
     client_document_cache: Duration = days(1),
         "How long a client's metadata document is used, if its headers allow", "Fetched again", "Nothing to do.";
+    #[serde(with = "humantime_serde")]
+    client_document_retry: Duration = minutes(5),
+        "The pause between tries of a well-known client's document that could not be had",
+        "Clients are told to register meanwhile", "Set outbound_proxy, or turn oauth.cimd off.";
     client_documents_kept: usize = 500,
         "Clients' metadata documents kept in memory", "The oldest is dropped", "It is fetched again when next needed.";
     #[serde(with = "humantime_serde")]
@@ -346,6 +355,10 @@ limits! {
     catalog_refresh: Duration = minutes(60),
         "How long a Swagger document is used, unless a logon shows an upgrade", "Fetched again",
         "Test connection fetches it at once.";
+    #[serde(with = "humantime_serde")]
+    catalog_refresh_wait: Duration = seconds(1),
+        "How long a run waits for a newer Swagger document", "The stored one is used, and the download goes on",
+        "Nothing to do.";
     details_size: ByteSize = ByteSize::mib(1),
         "The expanded details of one operation", "`get_endpoint_details` throws",
         "Ask for a lower depth, or for format \"typescript\".";
@@ -394,7 +407,7 @@ limits! {
         "Wrong passwords for one email, per `sign_in_window`", "HTTP 429",
         "Wait, or ask the operator for a reset link.";
     sign_in_failures_per_address: u32 = 50,
-        "Failed sign-ins from one IP address or IPv6 /64, per `sign_in_window`", "HTTP 429",
+        "Failed sign-ins from one IP address or IPv6 /64, per `sign_in_window`; single sign-on is counted apart", "HTTP 429",
         "Wait. Behind a proxy, set trusted_proxies.";
     sign_ups_per_address: u32 = 20,
         "Sign-ups from one IP address or IPv6 /64, per `sign_in_window`", "HTTP 429",

@@ -34,3 +34,17 @@ pub(super) fn ranges<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<IpNet>, D
 pub(super) fn origins<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<PublicUrl>, D::Error> {
     list(from, |text| text.to_owned().try_into())
 }
+
+pub(super) fn hosts<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    list(from, |text| {
+        let host = url::Host::parse(text).ok().filter(|_| !text.starts_with(['.', '*']));
+        host.map(|host| host.to_string()).ok_or("expected one host, such as login.example.com")
+    })
+}
+
+pub(super) fn https_urls<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    list(from, |text| {
+        let url = url::Url::parse(text).ok().filter(|url| url.scheme() == "https");
+        url.map(String::from).ok_or("expected an https URL")
+    })
+}

@@ -11,10 +11,10 @@ use figment::Figment;
 use figment::providers::{Env, Format, Serialized, Toml};
 use ipnet::IpNet;
 use serde::Deserialize;
-use url::Url;
+use url::{Host, Url};
 
-use super::lists::{origins, ranges};
-use super::{Limits, OidcSettings, SignUp};
+use super::lists::{hosts, https_urls, origins, ranges};
+use super::{Limits, OidcSettings, Proxy, SignUp};
 use crate::crypto::Secret;
 
 /// Their variables are taken as they are, even if they look like a number or a list.
@@ -27,6 +27,8 @@ pub struct Settings {
     pub listen: SocketAddr,
     /// Unset, it is made from the address that the gateway listens on.
     pub public_url: Option<PublicUrl>,
+    /// Lets the gateway serve plain HTTP to a network.
+    pub allow_cleartext: bool,
     pub data_dir: PathBuf,
     /// With it the store is PostgreSQL, and `data_dir` is not used.
     pub database_url: Option<Secret>,
@@ -40,6 +42,11 @@ pub struct Settings {
     /// Proxies whose `X-Forwarded-For` is believed.
     #[serde(deserialize_with = "ranges")]
     pub trusted_proxies: Vec<IpNet>,
+    /// For clients' metadata documents and the OpenID provider.
+    pub outbound_proxy: Option<Proxy>,
+    /// Hosts that are reached without it.
+    #[serde(deserialize_with = "hosts")]
+    pub no_proxy: Vec<String>,
     pub sign_up: SignUp,
     pub oidc: Option<OidcSettings>,
     pub tls: Option<TlsSettings>,
@@ -59,6 +66,7 @@ impl Default for Settings {
         Settings {
             listen: SocketAddr::from(([127, 0, 0, 1], 8080)),
             public_url: None,
+            allow_cleartext: false,
             data_dir: PathBuf::from("sz-mcp-data"),
             database_url: None,
             database_ca_file: None,
@@ -67,6 +75,8 @@ impl Default for Settings {
             previous_master_key: None,
             allowed_origins: clients.map(|origin| PublicUrl(origin.to_owned())).into(),
             trusted_proxies: Vec::new(),
+            outbound_proxy: None,
+            no_proxy: Vec::new(),
             sign_up: SignUp::default(),
             oidc: None,
             tls: None,
@@ -95,13 +105,35 @@ pub struct ControllerSettings {
     pub allow: Vec<IpNet>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct OAuthSettings {
+    /// Whether a client may be known by its metadata document, in place of a registration.
+    pub cimd: bool,
+    /// Documents that many users depend on. While one cannot be had, clients are told to register.
+    #[serde(deserialize_with = "https_urls")]
+    pub well_known_clients: Vec<String>,
     /// Private ranges from which clients' metadata documents may be fetched.
     #[serde(deserialize_with = "ranges")]
     pub documents_allow: Vec<IpNet>,
     pub registration_limits: Vec<RegistrationLimit>,
+}
+
+impl Default for OAuthSettings {
+    fn default() -> Self {
+        let well_known_clients = [
+            "https://claude.ai/oauth/mcp-oauth-client-metadata",
+            "https://claude.ai/oauth/claude-code-client-metadata",
+            "https://chatgpt.com/oauth/client.json",
+            "https://vscode.dev/oauth/client-metadata.json",
+        ];
+        OAuthSettings {
+            cimd: true,
+            well_known_clients: well_known_clients.map(String::from).into(),
+            documents_allow: Vec::new(),
+            registration_limits: Vec::new(),
+        }
+    }
 }
 
 /// Replaces `limits.registrations_per_hour` for each address in a range.
@@ -161,6 +193,17 @@ impl PublicUrl {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    /// Whether what is sent there is encrypted or stays on the machine.
+    fn is_private(&self) -> bool {
+        Url::parse(&self.0).is_ok_and(|url| match url.host() {
+            _ if url.scheme() == "https" => true,
+            Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            None => false,
+        })
+    }
 }
 
 impl TryFrom<String> for PublicUrl {
@@ -215,6 +258,21 @@ impl Settings {
             "invalid settings: limits.run_memory must be at least 1 MiB. Give it with a unit, as in \"256 MiB\""
         );
         Ok(settings)
+    }
+
+    /// An HTTPS `public_url` says that a proxy in front has the TLS, and one on loopback that a port is forwarded.
+    pub fn check_cleartext(&self) -> anyhow::Result<()> {
+        ensure!(
+            self.listen.ip().to_canonical().is_loopback()
+                || self.tls.is_some()
+                || self.public_url.as_ref().is_some_and(PublicUrl::is_private)
+                || self.allow_cleartext,
+            "listening on {} without TLS would send tokens and passwords over the network in the clear. Set \
+             tls.certificate and tls.key; or set public_url (SZMCP_PUBLIC_URL) to the https URL of a proxy in front, \
+             or to http://localhost:PORT for a forwarded port. If plain HTTP is meant, set allow_cleartext = true",
+            self.listen
+        );
+        Ok(())
     }
 
     pub fn metrics_address(&self) -> SocketAddr {

@@ -19,12 +19,22 @@ pub struct OidcSettings {
     pub issuer: Issuer,
     pub client_id: String,
     pub client_secret: Option<Secret>,
+    /// Unset, the first of these that the provider offers.
+    pub auth_method: Option<AuthMethod>,
     /// What the sign-in button calls the provider.
     #[serde(default = "default_name")]
     pub name: String,
     /// Whether anyone whom the provider signs in gets an account, without an invitation.
     #[serde(default)]
     pub create_accounts: bool,
+}
+
+/// How the gateway sends its secret to the provider.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AuthMethod {
+    ClientSecretBasic,
+    ClientSecretPost,
 }
 
 fn default_name() -> String {

@@ -10,6 +10,7 @@ test("the chart refuses values that cannot work, and says why", needs("helm"), (
     [{ replicas: 2 }, /one replica only.*database\.urlSecret/],
     [{ settings: { oidc: { client_secret: "x" } } }, /SZMCP_OIDC__CLIENT_SECRET in extraEnv/],
     [{ settings: { "oidc.client_secret": "x" } }, /SZMCP_OIDC__CLIENT_SECRET in extraEnv/],
+    [{ publicUrl: "http://sz.example.com" }, /settings\.allow_cleartext=true/],
     [{ replicaCount: 2 }, /replicaCount/],
     [{ ingress: { host: "https://sz.example.com" } }, /ingress\/host/],
     [{ settings: { master_key: "x" } }, /settings\.master_key is the chart's to set/],
@@ -18,6 +19,7 @@ test("the chart refuses values that cannot work, and says why", needs("helm"), (
     [{ resources: { limits: { memory: null } } }, /memory/],
   ];
   for (const [values, reason] of cases) assert.throws(() => render(values), reason);
+  render({ publicUrl: "http://sz.example.com", settings: { allow_cleartext: true } });
 });
 
 test("the default replicas fit a stock PostgreSQL server during an upgrade", needs("helm"), () => {

@@ -7,6 +7,10 @@
 {{- if or (hasKey ($.Values.settings.oidc | default dict) "client_secret") (hasKey $.Values.settings "oidc.client_secret") }}
 {{- fail "settings.oidc.client_secret would go into a ConfigMap. Give it from a Secret, as SZMCP_OIDC__CLIENT_SECRET in extraEnv" }}
 {{- end }}
+{{- $isPrivate := regexMatch "^(https://|http://(([^/]+[.])?localhost|127[.][0-9.]+|[[]::1[]])(:[0-9]+)?$)" (include "sz-mcp.publicUrl" .) }}
+{{- if not (or $isPrivate .Values.settings.allow_cleartext) }}
+{{- fail "this publicUrl would send tokens and passwords in the clear. Use https://, or set settings.allow_cleartext=true" }}
+{{- end }}
 {{- $own := dict "listen" "0.0.0.0:8080" "metrics" (dict "listen" "0.0.0.0:9464") }}
 {{- $_ := set $own "public_url" (include "sz-mcp.publicUrl" .) }}
 {{- $_ = set $own "master_key_file" "/etc/sz-mcp/secrets/master-key" }}
