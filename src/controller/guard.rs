@@ -44,15 +44,20 @@ impl AddressGuard {
 
     /// Resolves `host` once and dials only what was checked, so a name cannot change its answer in between.
     pub async fn dial(&self, host: &str, port: u16) -> io::Result<TcpStream> {
+        let stream = TcpStream::connect(self.resolve(host, port).await?.as_slice()).await?;
+        stream.set_nodelay(true)?;
+        Ok(stream)
+    }
+
+    /// The addresses of `host` that may be dialled.
+    pub(super) async fn resolve(&self, host: &str, port: u16) -> io::Result<Vec<SocketAddr>> {
         let resolved = tokio::net::lookup_host((host.trim_matches(['[', ']']), port)).await;
         let resolved = resolved.map_err(|_| io::Error::new(io::ErrorKind::NotFound, "the name does not resolve"))?;
         let (permitted, refused): (Vec<SocketAddr>, _) = resolved.partition(|address| self.check(address.ip()).is_ok());
         if let ([], [first, ..]) = (permitted.as_slice(), refused.as_slice()) {
             return Err(io::Error::other(Refused(destination(first.ip()))));
         }
-        let stream = TcpStream::connect(permitted.as_slice()).await?;
-        stream.set_nodelay(true)?;
-        Ok(stream)
+        Ok(permitted)
     }
 }
 

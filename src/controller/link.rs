@@ -1,27 +1,25 @@
 //! One tenant's HTTPS client for one server: guarded, verified, bounded in time and size, never redirected.
 
 use std::io;
-use std::rc::Rc;
 use std::time::Duration;
 
-use actix_tls::connect::{ConnectError as DialError, ConnectInfo, Connection};
 use awc::error::{ConnectError, SendRequestError};
+use awc::http::Method;
 use awc::http::header::{self, HeaderMap};
-use awc::http::{Method, Uri};
 use bytes::Bytes;
 use bytesize::ByteSize;
 
 use super::guard::Refused;
-use super::tls::{Untrusted, client_config};
-use super::{Address, AddressGuard, Body, CallError, Download, ErrorKind, Progress, download};
+use super::tls::{self, Untrusted};
+use super::transport::Transport;
+use super::{Address, Body, CallError, Download, ErrorKind, Progress, Route, download};
 use crate::config::Limits;
 use crate::crypto::Digest;
 
 /// awc pools connections by host alone, so tenants who shared a client would share each other's pins.
 #[derive(Clone)]
 pub struct Link {
-    client: awc::Client,
-    address: Rc<Address>,
+    transport: Transport,
 }
 
 pub struct Reply {
@@ -66,36 +64,14 @@ impl Bounds<'static> {
 }
 
 impl Link {
-    pub fn new(address: Address, pins: &[Digest], guard: AddressGuard, limits: &Limits) -> Link {
-        let guard = Rc::new(guard);
-        // A resolver would not do: awc skips it for IP literals.
-        let dial = actix_service::fn_service(move |target: ConnectInfo<Uri>| {
-            let guard = guard.clone();
-            async move {
-                let stream = guard.dial(target.hostname(), target.port()).await.map_err(DialError::Io)?;
-                Ok(Connection::new(target.request().clone(), stream))
-            }
-        });
+    pub fn new(address: Address, pins: &[Digest], route: impl Into<Route>, limits: &Limits) -> Link {
         // Ending before the request's own deadline tells "never connected" from "no answer".
         let connect_time = limits.controller_request.mul_f32(0.9);
-        let connector = awc::Connector::new()
-            .connector(dial)
-            .rustls_0_23(client_config(pins))
-            .timeout(connect_time)
-            .handshake_timeout(connect_time)
-            .limit(0);
-        let client = awc::Client::builder()
-            .connector(connector)
-            .disable_redirects()
-            .disable_timeout()
-            .add_default_header((header::ACCEPT, "application/json, */*;q=0.5"))
-            .add_default_header((header::USER_AGENT, concat!("sz-mcp/", env!("CARGO_PKG_VERSION"))))
-            .finish();
-        Link { client, address: Rc::new(address) }
+        Link { transport: Transport::https(address, pins, route.into(), connect_time) }
     }
 
     pub fn address(&self) -> &Address {
-        &self.address
+        &self.transport.address
     }
 
     /// Sends one request, once. `target` is a path and query, already encoded.
@@ -119,7 +95,7 @@ impl Link {
     ) -> Result<Reply, CallError> {
         let mut progress = Progress::MaybeSent;
         let exchange = async {
-            let mut request = self.client.request(method, format!("https://{}{target}", self.address));
+            let mut request = self.transport.request(method, target);
             if let Some(body) = body {
                 request = request.insert_header((header::CONTENT_TYPE, body.content_type.as_str()));
             }
@@ -137,7 +113,7 @@ impl Link {
             Ok(result) => result,
             Err(_) => {
                 let message =
-                    format!("{} did not finish answering within {}ms.", self.address, bounds.time.as_millis());
+                    format!("{} did not finish answering within {}ms.", self.address(), bounds.time.as_millis());
                 Err(CallError::new(ErrorKind::NetworkError, message).after(progress))
             }
         }
@@ -145,7 +121,7 @@ impl Link {
 
     /// The library's own messages are not passed on, since they can hold the URL and so the ticket.
     fn explain(&self, error: SendRequestError) -> CallError {
-        let address = &self.address;
+        let address = self.address();
         let network = |message: String| CallError::new(ErrorKind::NetworkError, message);
         match error {
             SendRequestError::Connect(ConnectError::Io(error)) => self.explain_connect(&error),
@@ -156,7 +132,7 @@ impl Link {
     }
 
     fn explain_connect(&self, error: &io::Error) -> CallError {
-        let address = &self.address;
+        let address = self.address();
         if let Some(untrusted) = Untrusted::cause_of(error) {
             let fingerprint = untrusted.fingerprint;
             let message = format!(
@@ -169,10 +145,9 @@ impl Link {
         }
         match error.get_ref() {
             Some(refused) if refused.is::<Refused>() => CallError::new(ErrorKind::InvalidHost, refused.to_string()),
-            Some(tls) if tls.is::<rustls::Error>() => CallError::new(
-                ErrorKind::InvalidHost,
-                format!("{address} does not speak TLS 1.2 or 1.3 ({tls}). Check the port, which is usually 8443."),
-            ),
+            Some(cause) if let Some(cause) = cause.downcast_ref() => {
+                CallError::new(ErrorKind::InvalidHost, format!("{address} {}", tls::explain(cause)))
+            }
             _ => CallError::new(ErrorKind::NetworkError, format!("cannot connect to {address}: {error}.")),
         }
     }

@@ -30,6 +30,21 @@ pub(super) struct Logon {
     pub(super) release: String,
 }
 
+pub(super) enum Failure {
+    /// SmartZone itself refused the username or password.
+    Refused,
+    /// The password was sent and turned away, by something else or for another reason.
+    TurnedAway(CallError),
+    /// The controller was not there to decide.
+    Unavailable(CallError),
+}
+
+impl From<CallError> for Failure {
+    fn from(error: CallError) -> Failure {
+        Failure::Unavailable(error)
+    }
+}
+
 /// `v13_1` as `(13, 1)`, so that `v9_1` sorts before `v10_0`.
 pub(super) fn version_number(version: &str) -> Option<(u16, u16)> {
     let number = |digits: &str| digits.parse().ok().filter(|_| !digits.starts_with('+'));
@@ -61,12 +76,7 @@ pub async fn detect_version(link: &Link, limits: &Limits) -> Result<Option<Strin
 }
 
 /// Detects the version each time, since an upgrade can retire the last one.
-pub(super) async fn log_on(
-    link: &Link,
-    username: &str,
-    password: &Secret,
-    limits: &Limits,
-) -> Result<Logon, CallError> {
+pub(super) async fn log_on(link: &Link, username: &str, password: &Secret, limits: &Limits) -> Result<Logon, Failure> {
     let credentials = Body::json(&serde_json::json!({ "username": username, "password": password.expose() }));
     let attempt = async |version: &str, time| {
         let target = format!("{}/{version}/serviceTicket", Surface::Wsg.api_root());
@@ -88,24 +98,59 @@ pub(super) async fn log_on(
         }
     }
     let message = format!("{} has no SmartZone API of a known version. {}", link.address(), ADVICE.version_probe);
-    Err(CallError::new(ErrorKind::InvalidHost, message))
+    Err(CallError::new(ErrorKind::InvalidHost, message).into())
 }
 
-fn accept(link: &Link, api_version: &str, reply: &Reply) -> Result<Logon, CallError> {
+fn accept(link: &Link, api_version: &str, reply: &Reply) -> Result<Logon, Failure> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Minted {
         service_ticket: String,
         controller_version: Option<String>,
     }
-    if matches!(reply.status, 401 | 403) || reply.error_code() == Some(LOGON_REFUSED) {
-        return Err(refused());
+    if let Some(denial) = denial(link, reply) {
+        return Err(denial);
     }
     let minted = serde_json::from_slice::<Minted>(&reply.body).ok();
     let minted = minted.filter(|minted| reply.is_success() && (1..=512).contains(&minted.service_ticket.len()));
     let minted = minted.ok_or_else(|| unexpected(link, "the logon", reply))?;
     let release = minted.controller_version.unwrap_or_default().chars().take(40).collect();
     Ok(Logon { ticket: minted.service_ticket.into(), api_version: api_version.to_owned(), release })
+}
+
+/// A proxy or a firewall also answers 401 and 403, but without SmartZone's error code.
+fn denial(link: &Link, reply: &Reply) -> Option<Failure> {
+    let is_smartzones = match reply.error_code() {
+        Some(LOGON_REFUSED) => true,
+        Some(NO_SESSION | VERSION_UNSUPPORTED) | None => false,
+        Some(_) => reply.status == 401,
+    };
+    let cause = if is_smartzones && is_out_of_sessions(reply) {
+        "is out of API sessions. Log some off, or raise their limit in the account's security profile".into()
+    } else if is_smartzones {
+        return Some(Failure::Refused);
+    } else if matches!(reply.status, 401 | 403) {
+        format!(
+            "answered the logon with HTTP {}, which is not SmartZone's refusal of a password. Check any proxy or \
+             firewall in front of it",
+            reply.status
+        )
+    } else {
+        return None;
+    };
+    let message = format!("{} {cause}. {}", link.address(), ADVICE.logon_retry);
+    Some(Failure::TurnedAway(CallError::new(ErrorKind::InvalidHost, message)))
+}
+
+/// A full session table has no documented code, so only the wording can tell it from a wrong password. Wording that
+/// leaves a doubt counts as a wrong password, since trying that again locks the account.
+fn is_out_of_sessions(reply: &Reply) -> bool {
+    let body: serde_json::Value = serde_json::from_slice(&reply.body).unwrap_or_default();
+    let message = body["message"].as_str().unwrap_or_default().to_lowercase();
+    let has_any = |words: &[&str]| words.iter().any(|word| message.contains(word));
+    has_any(&["session"])
+        && has_any(&["concurrent", "limit", "max", "too many", "exceed"])
+        && !has_any(&["password", "credential", "attempt", "lock"])
 }
 
 /// Controllers cap their sessions, and a ticket that is merely dropped holds one for a day. A failure is ignored:
@@ -119,9 +164,8 @@ pub(super) async fn log_off(link: &Link, api_version: &str, ticket: &Secret, lim
 pub(super) fn refused() -> CallError {
     CallError::new(
         ErrorKind::InvalidCredentials,
-        "the controller refused the logon. The username or password may be wrong or expired, or the account locked or \
-         out of API sessions. So as not to lock it, the gateway will not try again until the credentials are saved \
-         or tested.",
+        "the controller refused the logon. The username or password may be wrong or expired, or the account locked. \
+         So as not to lock it, the gateway will not try again until the credentials are saved or tested.",
     )
 }
 

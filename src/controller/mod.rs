@@ -5,12 +5,17 @@
 mod address;
 mod download;
 mod guard;
+mod interim;
+mod key;
 mod link;
 mod logon;
 mod path;
+mod ration;
 mod request;
+mod route;
 mod session;
 mod tls;
+mod transport;
 
 pub use address::{Address, InvalidAddress};
 pub use download::{Download, Sink};
@@ -18,9 +23,12 @@ pub use guard::AddressGuard;
 pub use link::{Bounds, Link, Reply};
 pub use logon::detect_version;
 pub use path::ApiPath;
+pub use ration::{Ration, minutes};
 pub use request::{Body, Request};
+pub use route::Route;
 pub use session::{PASSWORD, Session, Slot};
 pub use tls::{Untrusted, client_config, parse_pin};
+pub use transport::request;
 
 use serde::Serialize;
 

@@ -7,12 +7,13 @@ use std::time::Instant;
 
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, Shared};
+use jiff::Timestamp;
 use memchr::memmem::Finder;
 use tokio::sync::{RwLock, Semaphore, SemaphorePermit};
 
 use super::download::{Download, Scrubber, without_ticket};
-use super::logon::{self, VERSION_UNSUPPORTED};
-use super::{Address, AddressGuard, Bounds, CallError, ErrorKind, Link, Progress, Reply, Request};
+use super::logon::{self, Failure, Logon, VERSION_UNSUPPORTED};
+use super::{Address, AddressGuard, Bounds, CallError, ErrorKind, Link, Progress, Ration, Reply, Request, minutes};
 use crate::config::{ADVICE, reached};
 use crate::crypto::Secret;
 use crate::store::{ControllerRecord, Services, StoreError, StoreResult, TicketRecord, UserId};
@@ -23,7 +24,7 @@ const TICKET: &str = "service ticket";
 
 type Minting = Shared<LocalBoxFuture<'static, Result<Rc<Ticket>, CallError>>>;
 
-/// Lives as long as one revision of the user's controller record.
+/// Lives as long as the settings in the user's controller record stay the same.
 pub struct Session {
     services: Arc<Services>,
     user: UserId,
@@ -32,7 +33,15 @@ pub struct Session {
     ticket: RefCell<Option<Rc<Ticket>>>,
     /// The logon under way. All who need a ticket share its result, a failure too.
     minting: RefCell<Option<Minting>>,
+    /// The last logon, if it failed and is to be tried again.
+    setback: RefCell<Option<Setback>>,
     slots: Semaphore,
+}
+
+struct Setback {
+    at: Timestamp,
+    /// What callers without a ticket are told until the next try. With `None` they may try at once.
+    denial: Option<CallError>,
 }
 
 struct Ticket {
@@ -58,8 +67,16 @@ impl Session {
         let guard = AddressGuard::allowing(&services.settings.controllers.allow);
         let link = Link::new(address, &record.pins, guard, services.limits());
         let slots = Semaphore::new(services.limits().requests_per_user);
-        let (ticket, minting) = Default::default();
-        Rc::new(Session { services, user, link, record: RefCell::new(record), ticket, minting, slots })
+        Rc::new(Session {
+            services,
+            user,
+            link,
+            record: RefCell::new(record),
+            ticket: RefCell::default(),
+            minting: RefCell::default(),
+            setback: RefCell::default(),
+            slots,
+        })
     }
 
     pub fn user(&self) -> UserId {
@@ -77,10 +94,13 @@ impl Session {
 
     /// Takes in the record as the store has it. An error if the controller has been saved again or deleted.
     pub fn observe(&self, stored: Option<ControllerRecord>) -> Result<(), CallError> {
-        let stored = stored.filter(|stored| stored.revision == self.record().revision).ok_or_else(|| {
+        let stored = stored.filter(|stored| stored.has_settings_of(&self.record())).ok_or_else(|| {
             CallError::not_permitted("the controller's settings changed during this run: run the program again")
         })?;
-        self.record.replace(stored);
+        // Test connection makes a new revision, which gives the password another chance.
+        if self.record.replace(stored).revision != self.record().revision {
+            self.setback.take();
+        }
         Ok(())
     }
 
@@ -100,16 +120,31 @@ impl Session {
         }
     }
 
-    /// A ticket that is within its lifetime and is not `dead`.
+    /// A ticket that is not `dead`. It is within its lifetime, unless no new one can be had.
     async fn ticket(self: &Rc<Self>, dead: Option<&Ticket>) -> Result<Rc<Ticket>, CallError> {
         let dead = dead.map(|ticket| &ticket.stored);
-        if let Some(held) = self.ticket.borrow().as_ref().filter(|held| self.is_usable(&held.stored, dead))
-            && self.minting.borrow().is_none()
-        {
-            return Ok(held.clone());
+        let minting = || self.minting.borrow_mut().get_or_insert_with(|| self.start_minting(dead.cloned())).clone();
+        let held = self.ticket.borrow().clone().filter(|held| Some(&held.stored) != dead);
+        let setback_at = self.setback.borrow().as_ref().map(|setback| setback.at);
+        match (held, setback_at) {
+            // Nobody waits for another try while the old ticket serves.
+            (Some(held), Some(at)) => {
+                if self.is_time_to_retry(at) {
+                    drop(minting());
+                }
+                Ok(held)
+            }
+            (Some(held), None) if self.is_usable(&held.stored, dead) && self.minting.borrow().is_none() => Ok(held),
+            _ => match minting().await? {
+                // It was begun by someone who did not know that this ticket is dead.
+                ticket if Some(&ticket.stored) == dead => minting().await,
+                ticket => Ok(ticket),
+            },
         }
-        let minting = self.minting.borrow_mut().get_or_insert_with(|| self.start_minting(dead.cloned())).clone();
-        minting.await
+    }
+
+    fn is_time_to_retry(&self, failed_at: Timestamp) -> bool {
+        self.services.clock.has_passed(failed_at, self.services.limits().logon_retry)
     }
 
     fn is_usable(&self, ticket: &TicketRecord, dead: Option<&TicketRecord>) -> bool {
@@ -132,50 +167,97 @@ impl Session {
     }
 
     async fn mint(self: &Rc<Self>, dead: Option<&TicketRecord>) -> Result<Rc<Ticket>, CallError> {
-        let Services { store, vault, clock, metrics, .. } = &*self.services;
+        let Services { store, vault, clock, .. } = &*self.services;
         // An earlier actor for this user, or another replica, may have logged on already.
-        let refused_here = self.record().logon_refused;
+        let refused_in = Some(self.record().revision).filter(|_| self.record().logon_refused);
         self.observe(store.controller(self.user).await?)?;
-        let ControllerRecord { revision, username, password, logon_refused, ticket: old, .. } = self.record().clone();
+        let ControllerRecord { revision, logon_refused, ticket: old, .. } = self.record().clone();
         // A logon is only tried once the ticket is dead, so after a refusal a change would be charged for nothing.
         if let Some(stored) = old.as_ref().filter(|stored| !logon_refused && self.is_usable(stored, dead)) {
+            self.setback.take();
             return Ok(self.open(stored.clone())?);
         }
-        if logon_refused || refused_here {
+        if logon_refused || refused_in == Some(revision) {
             self.record.borrow_mut().logon_refused = true;
             return Err(logon::refused());
         }
 
-        let password = vault.open_secret(PASSWORD, self.user, &password).map_err(StoreError::from)?;
-        let logon = match logon::log_on(&self.link, &username, &password, self.services.limits()).await {
+        let logon = match self.log_on().await {
             Ok(logon) => logon,
-            Err(error) if error.kind == ErrorKind::InvalidCredentials => {
-                metrics.logons.count("refused");
-                metrics.leaders.controller_failed(self.user.0, "Logon refused");
-                self.record.borrow_mut().logon_refused = true;
-                store.mark_logon_refused(self.user, revision).await?;
-                return Err(error);
-            }
             Err(error) => {
-                metrics.logons.count("failed");
-                let untrusted = error.kind == ErrorKind::UntrustedCertificate;
-                let cause = if untrusted { "Untrusted certificate" } else { "Logon failed" };
-                metrics.leaders.controller_failed(self.user.0, cause);
-                return Err(error);
+                // The controller keeps a ticket for far longer than the gateway means to use it.
+                let standby = old.filter(|old| Some(old) != dead && error.kind != ErrorKind::InvalidCredentials);
+                return Ok(self.open(standby.ok_or(error)?)?);
             }
         };
-        metrics.logons.count("ok");
         let value = vault.seal(TICKET, self.user, logon.ticket.expose());
         let new =
             TicketRecord { value, minted_at: clock.now(), api_version: logon.api_version, release: logon.release };
-        let swapped = store.swap_ticket(self.user, revision, old.as_ref(), &new).await;
-        let observed = swapped.map_err(CallError::from).and_then(|record| self.observe(record));
+        let swap =
+            async |revision, expected| self.observe(store.swap_ticket(self.user, revision, expected, &new).await?);
+        let mut observed = swap(revision, old.as_ref()).await;
+        if observed.is_ok() && self.record().ticket.is_none() {
+            // Test connection has flushed the old ticket meanwhile.
+            let revision = self.record().revision;
+            observed = swap(revision, None).await;
+        }
         let current = self.record().ticket.clone();
         if let Some(unwanted) = if current.as_ref() == Some(&new) { old } else { Some(new) } {
             self.retire(self.open(unwanted)?);
         }
         observed?;
         Ok(self.open(current.ok_or_else(|| StoreError("a stored ticket has gone".into()))?)?)
+    }
+
+    async fn log_on(&self) -> Result<Logon, CallError> {
+        let Services { store, vault, clock, metrics, .. } = &*self.services;
+        if let Some(Setback { at, denial: Some(denial) }) = &*self.setback.borrow()
+            && !self.is_time_to_retry(*at)
+        {
+            reached!(logon_retry);
+            return Err(denial.clone());
+        }
+        let ControllerRecord { revision, username, password, .. } = self.record().clone();
+        let password = vault.open_secret(PASSWORD, self.user, &password).map_err(StoreError::from)?;
+        // Counted beforehand, so that logons at the same moment cannot pass the limit together.
+        let ration = Ration::of_logons(&self.services, self.user);
+        if let Some(wait) = ration.take().await? {
+            let message = format!(
+                "the password was not tried: the last {} logons were refused, and another could lock the account. {} \
+                 Test again in {}, when calls will also try it.",
+                self.services.limits().failed_logons,
+                reached!(failed_logons),
+                minutes(wait)
+            );
+            return Err(CallError::new(ErrorKind::InvalidCredentials, message));
+        }
+        let outcome = logon::log_on(&self.link, &username, &password, self.services.limits()).await;
+        self.setback.take();
+        let (error, denial) = match outcome {
+            Ok(logon) => {
+                metrics.logons.count("ok");
+                // An error here would lose the ticket, and the count lapses by itself.
+                let _ = ration.give_back(u32::MAX).await;
+                return Ok(logon);
+            }
+            Err(Failure::Refused) => {
+                metrics.logons.count("refused");
+                metrics.leaders.controller_failed(self.user.0, "Logon refused");
+                self.record.borrow_mut().logon_refused = true;
+                store.mark_logon_refused(self.user, revision).await?;
+                return Err(logon::refused());
+            }
+            Err(Failure::TurnedAway(error)) => (error.clone(), Some(error)),
+            Err(Failure::Unavailable(error)) => (error, None),
+        };
+        metrics.logons.count("failed");
+        let untrusted = error.kind == ErrorKind::UntrustedCertificate;
+        metrics
+            .leaders
+            .controller_failed(self.user.0, if untrusted { "Untrusted certificate" } else { "Logon failed" });
+        self.setback.replace(Some(Setback { at: clock.now(), denial }));
+        ration.give_back(1).await?;
+        Err(error)
     }
 
     fn open(&self, stored: TicketRecord) -> StoreResult<Rc<Ticket>> {

@@ -5,10 +5,10 @@ use std::sync::{Arc, LazyLock};
 
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, OtherError, RootCertStore, SignatureScheme};
 
+use super::key::PublicKey;
 use crate::crypto::{Digest, TLS_PROVIDER};
 
 /// `None` on a system without root certificates.
@@ -53,6 +53,38 @@ impl Untrusted {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("has {0} that the gateway does not support")]
+struct UnsupportedKey(String);
+
+/// Why a handshake failed, as the rest of a sentence that begins with the server's address.
+pub(super) fn explain(error: &rustls::Error) -> String {
+    use rustls::AlertDescription::{HandshakeFailure, InsufficientSecurity, ProtocolVersion};
+    use rustls::Error::{AlertReceived, InvalidCertificate, InvalidMessage, PeerIncompatible};
+    use rustls::InvalidMessage::{InvalidContentType, UnknownProtocolVersion};
+    use rustls::PeerIncompatible::ServerDoesNotSupportTls12Or13;
+    const KEYS: &str = "a certificate whose key is RSA of 2048 to 8192 bits, ECDSA P-256 or P-384, or Ed25519";
+    match error {
+        InvalidMessage(InvalidContentType | UnknownProtocolVersion) => {
+            "does not speak TLS. Check the port, which is usually 8443.".into()
+        }
+        AlertReceived(ProtocolVersion) | PeerIncompatible(ServerDoesNotSupportTls12Or13) => {
+            "offers only versions of TLS before 1.2, which the gateway does not support. Turn on TLS 1.2 there.".into()
+        }
+        AlertReceived(HandshakeFailure | InsufficientSecurity) => format!(
+            "speaks TLS, but shares no cipher or kind of key with the gateway, or demands a client certificate. It \
+             needs ECDHE with AES-GCM or ChaCha20, and {KEYS}."
+        ),
+        InvalidCertificate(CertificateError::Other(key)) if key.0.is::<UnsupportedKey>() => {
+            format!("{}. Give it {KEYS}.", key.0)
+        }
+        InvalidCertificate(CertificateError::BadSignature) => {
+            "did not prove that it holds its certificate's key, so nothing was sent.".into()
+        }
+        _ => format!("did not complete the TLS handshake ({error})."),
+    }
+}
+
 #[derive(Debug)]
 struct Verifier {
     pins: Vec<Digest>,
@@ -68,6 +100,10 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
         use CertificateError::{ExpiredContext, NotValidForNameContext};
+        // First, so that nobody is asked to approve a certificate that could not work.
+        if let Some(key) = PublicKey::of(certificate)?.unsupported() {
+            return Err(CertificateError::Other(OtherError(Arc::new(UnsupportedKey(key)))).into());
+        }
         let fingerprint = Digest::of(certificate);
         let reason = if self.pins.contains(&fingerprint) {
             return Ok(ServerCertVerified::assertion());
@@ -91,7 +127,7 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls12_signature(message, certificate, signature, &TLS_PROVIDER.signature_verification_algorithms)
+        PublicKey::of(certificate)?.verify_tls12(message, signature)
     }
 
     fn verify_tls13_signature(
@@ -100,7 +136,7 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls13_signature(message, certificate, signature, &TLS_PROVIDER.signature_verification_algorithms)
+        PublicKey::of(certificate)?.verify_tls13(message, signature)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

@@ -54,6 +54,12 @@ impl ControllerRecord {
         }
     }
 
+    /// Whether it reaches the same controller in the same way. A password that is given again counts as another.
+    pub fn has_settings_of(&self, other: &ControllerRecord) -> bool {
+        (&self.host, self.port, &self.username, &self.password, &self.pins)
+            == (&other.host, other.port, &other.username, &other.password, &other.pins)
+    }
+
     pub fn address(&self) -> String {
         format!("{}:{}", self.host, self.port)
     }

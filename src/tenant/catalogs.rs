@@ -10,12 +10,13 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use super::Shared;
+use super::credentials::with_next_step;
 use super::host::Host;
 use crate::catalog::{Catalog, CatalogError, Document, content_hash};
 use crate::config::limits::{bytes, reached};
 use crate::controller::{Bounds, CallError, ErrorKind, Session};
 use crate::crypto::Digest;
-use crate::store::DocumentRecord;
+use crate::store::{DocumentRecord, Services};
 use crate::surface::Surface;
 
 /// How long a failed download is not tried again.
@@ -24,12 +25,23 @@ const RETRY_AFTER: Duration = Duration::from_secs(30);
 /// A sentence that says why there is no document.
 type Missing = String;
 
-#[derive(Default)]
+/// When a download last failed, and why.
+type Failure = Option<(Timestamp, Missing)>;
+
+#[derive(Clone, Default)]
 pub(super) struct Catalogs {
     /// Least recently used first.
-    parsed: parking_lot::Mutex<IndexMap<Digest, Arc<Document>>>,
+    parsed: Arc<parking_lot::Mutex<IndexMap<Digest, Arc<Document>>>>,
     /// One parse at a time bounds their memory, and users who bring the same document wait for the first.
-    parsing: tokio::sync::Mutex<()>,
+    parsing: Arc<tokio::sync::Mutex<()>>,
+}
+
+/// One surface's document on one user's controller. It borrows nothing, so that a download can outlast a run.
+struct Source {
+    services: Arc<Services>,
+    catalogs: Catalogs,
+    session: Rc<Session>,
+    surface: Surface,
 }
 
 /// One revision of a user's controller.
@@ -37,7 +49,7 @@ pub(super) struct Connection {
     pub(super) session: Rc<Session>,
     consulting: tokio::sync::Mutex<()>,
     /// For each surface, the last failed download. Held during a download, so that there is only one.
-    failures: [tokio::sync::Mutex<Option<(Timestamp, Missing)>>; 2],
+    failures: [Arc<tokio::sync::Mutex<Failure>>; 2],
 }
 
 impl Connection {
@@ -59,7 +71,7 @@ impl Connection {
 impl Host<'_> {
     pub(super) async fn document(&self, surface: Surface) -> Result<Arc<Document>, Missing> {
         let charge = self.meter.charge(0);
-        self.shared.document(self.connection, surface, &|bytes| charge.set(bytes)).await
+        self.shared.document(self.connection, surface, move |bytes| charge.set(bytes)).await
     }
 
     /// With one surface's document, if there is one.
@@ -77,50 +89,75 @@ impl Shared {
         &self,
         connection: &Connection,
         surface: Surface,
-        buffering: &dyn Fn(usize),
+        buffering: impl Fn(usize) + 'static,
     ) -> Result<Arc<Document>, Missing> {
-        let clock = &self.services.clock;
-        let mut failure = connection.failures[surface as usize].lock().await;
-        let known = connection.session.record().documents.get(&surface).copied();
-        let stored = match known {
-            Some(known) => self.stored_document(known.hash).await,
-            None => None,
+        let source = Source {
+            services: self.services.clone(),
+            catalogs: self.catalogs.clone(),
+            session: connection.session.clone(),
+            surface,
         };
-        let fresh =
-            known.is_some_and(|known| !clock.has_passed(known.fetched_at, self.services.limits().catalog_refresh));
-        if let Some(stored) = stored.as_ref().filter(|_| fresh) {
-            return Ok(stored.clone());
+        let failure = &connection.failures[surface as usize];
+        let Some(stored) = source.stored().await else {
+            let mut failure = failure.lock().await;
+            return match source.stored().await {
+                Some(just_fetched) => Ok(just_fetched),
+                None => source.fetch(&mut failure, &buffering).await,
+            };
+        };
+        let Some(Ok(mut failure)) = source.is_stale().then(|| failure.clone().try_lock_owned()) else {
+            return Ok(stored);
+        };
+        let refresh = actix::spawn(async move { source.fetch(&mut failure, &buffering).await });
+        match tokio::time::timeout(self.services.limits().catalog_refresh_wait, refresh).await {
+            Ok(Ok(Ok(refreshed))) => Ok(refreshed),
+            Ok(_) => Ok(stored),
+            Err(_) => {
+                reached!(catalog_refresh_wait);
+                Ok(stored)
+            }
         }
-        let missing = match failure.clone().filter(|(at, _)| !clock.has_passed(*at, RETRY_AFTER)) {
-            Some((_, missing)) => missing,
-            None => match self.download(&connection.session, surface, buffering).await {
-                Ok(document) => return Ok(document),
-                Err(missing) => failure.insert((clock.now(), missing)).1.clone(),
-            },
-        };
-        stored.ok_or(missing)
+    }
+}
+
+impl Source {
+    fn record(&self) -> Option<DocumentRecord> {
+        self.session.record().documents.get(&self.surface).copied()
     }
 
-    async fn stored_document(&self, hash: Digest) -> Option<Arc<Document>> {
+    fn is_stale(&self) -> bool {
+        let lifetime = self.services.limits().catalog_refresh;
+        self.record().is_none_or(|record| self.services.clock.has_passed(record.fetched_at, lifetime))
+    }
+
+    async fn stored(&self) -> Option<Arc<Document>> {
+        let hash = self.record()?.hash;
         match self.catalogs.get(hash) {
             Some(parsed) => Some(parsed),
             None => self.parse(hash, self.services.store.document(hash).await.ok()??).await.ok(),
         }
     }
 
-    async fn download(
-        &self,
-        session: &Session,
-        surface: Surface,
-        buffering: &dyn Fn(usize),
-    ) -> Result<Arc<Document>, Missing> {
+    async fn fetch(&self, failure: &mut Failure, buffering: &dyn Fn(usize)) -> Result<Arc<Document>, Missing> {
+        let clock = &self.services.clock;
+        if let Some((_, missing)) = failure.as_ref().filter(|(at, _)| !clock.has_passed(*at, RETRY_AFTER)) {
+            return Err(missing.clone());
+        }
+        self.download(buffering).await.inspect_err(|missing| *failure = Some((clock.now(), missing.clone())))
+    }
+
+    async fn download(&self, buffering: &dyn Fn(usize)) -> Result<Arc<Document>, Missing> {
+        let Source { ref session, surface, .. } = *self;
         let limits = self.services.limits();
         let unavailable = |error: CallError| match error.kind {
             ErrorKind::TooLarge => {
                 reached!(swagger_size);
                 CatalogError::TooLarge { limit: bytes(limits.swagger_size), unit: "bytes" }.to_string()
             }
-            _ => format!("The controller's Swagger document could not be fetched: {}", self.with_next_step(error)),
+            _ => format!(
+                "The controller's Swagger document could not be fetched: {}",
+                with_next_step(&self.services, error)
+            ),
         };
         let bounds = Bounds { time: limits.controller_request, size: limits.swagger_size, buffering };
         let reply =

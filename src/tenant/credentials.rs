@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::checkup::minutes;
 use super::{Shared, Tenants, pins};
 use crate::config::{ADVICE, reached};
-use crate::controller::{Address, CallError, ErrorKind, PASSWORD, Session};
+use crate::controller::{Address, CallError, ErrorKind, PASSWORD, Session, minutes};
 use crate::crypto::{Digest, Secret};
-use crate::store::{AuditEvent, Checkup, ControllerRecord, EventKind, Revision, StoreError, StoreResult, UserId};
+use crate::store::{
+    AuditEvent, Checkup, ControllerRecord, EventKind, Revision, Services, StoreError, StoreResult, UserId,
+};
 
 #[derive(Clone, Debug)]
 pub struct ControllerForm {
@@ -57,7 +58,7 @@ impl Tenants {
         if let Some(saved) = saved.filter(|saved| record.pins.is_empty() && saved.address() == record.address()) {
             record.pins = saved.pins;
         }
-        record.logon_refused = self.admit_test(user).await?;
+        self.admit_test(user).await?;
         self.replace_controller(user, Some(&record)).await?;
         Ok(self.check(user, record).await?)
     }
@@ -70,6 +71,14 @@ impl Tenants {
 
     pub async fn delete_controller(&self, user: UserId) -> StoreResult<()> {
         self.replace_controller(user, None).await
+    }
+
+    /// Logs the ticket off and waits for that, for a gateway whose store is about to be thrown away.
+    pub async fn log_off(&self, user: UserId) -> StoreResult<()> {
+        if let Some(record) = self.0.services.store.controller(user).await? {
+            Session::new(self.0.services.clone(), user, record).close().await;
+        }
+        Ok(())
     }
 
     /// Whether saving `form` would change nothing but the ticket.
@@ -151,14 +160,18 @@ impl Tenants {
 }
 
 impl Shared {
-    /// Adds where the user can mend what went wrong.
-    pub(super) fn with_next_step(&self, mut error: CallError) -> CallError {
-        let step = match error.kind {
-            ErrorKind::UntrustedCertificate => "If that is the controller's, the user can approve it",
-            ErrorKind::InvalidCredentials => "The user can save or test them",
-            _ => return error,
-        };
-        error.message += &format!(" {step} at {}/controller", self.services.public_url);
-        error
+    pub(super) fn with_next_step(&self, error: CallError) -> CallError {
+        with_next_step(&self.services, error)
     }
+}
+
+/// Adds where the user can mend what went wrong.
+pub(super) fn with_next_step(services: &Services, mut error: CallError) -> CallError {
+    let step = match error.kind {
+        ErrorKind::UntrustedCertificate => "If that is the controller's, the user can approve it",
+        ErrorKind::InvalidCredentials => "The user can save or test them",
+        _ => return error,
+    };
+    error.message += &format!(" {step} at {}/controller", services.public_url);
+    error
 }

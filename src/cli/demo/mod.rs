@@ -44,6 +44,7 @@ pub(super) async fn main(arguments: Arguments) -> anyhow::Result<()> {
     if arguments.server.data_dir.is_none() && settings.data_dir == Settings::default().data_dir {
         settings.data_dir = scratch.path().to_owned();
     }
+    let is_throwaway = settings.data_dir == scratch.path() && settings.database_url.is_none();
     settings.metrics.listen.get_or_insert(([127, 0, 0, 1], 0).into());
 
     let (form, simulator) = match &arguments.controller {
@@ -83,5 +84,11 @@ pub(super) async fn main(arguments: Arguments) -> anyhow::Result<()> {
         ))?;
     }
     stop.await;
-    gateway.stop(true).await
+    let tenants = gateway.parts.tenants.clone();
+    let stopped = gateway.stop(true).await;
+    // No later start can use this ticket, and it would hold one of the controller's sessions for a day.
+    if is_throwaway {
+        tenants.log_off(account.user).await?;
+    }
+    stopped
 }

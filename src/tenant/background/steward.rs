@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use crate::accounts::Caller;
 use crate::config::reached;
 use crate::sandbox::Seat;
-use crate::store::{Revision, RunId, StoreResult};
+use crate::store::{ControllerRecord, RunId, StoreResult};
 use crate::telemetry::{Held, Phase};
 use crate::tenant::job::{ExportFile, Job};
 use crate::tenant::{ErrorCode, OnDisconnect, Report, RunError, RunRequest, Tenants};
@@ -34,7 +34,7 @@ pub struct LongRun {
     pub id: RunId,
     tenants: Tenants,
     caller: Caller,
-    controller: Revision,
+    controller: ControllerRecord,
     seat: Arc<Seat>,
     _open: Held,
 }
@@ -47,7 +47,7 @@ impl Tenants {
             return Err(RunError::new(ErrorCode::Busy, "the gateway is restarting").advising("Try again shortly."));
         }
         let controller = services.store.controller(caller.user).await.map_err(RunError::internal)?;
-        let controller = controller.ok_or_else(|| RunError::no_controller(&services.public_url))?.revision;
+        let controller = controller.ok_or_else(|| RunError::no_controller(&services.public_url))?;
         let seat = self.0.pool.seat().ok_or_else(|| {
             RunError::new(ErrorCode::Busy, "the gateway has no room for another long run")
                 .advising(reached!(background_memory_percent))
@@ -113,8 +113,13 @@ impl LongRun {
             RunError::gave_way()
         } else if !shared.is_still_valid(&self.caller).await? {
             stopped("its token or account is no longer valid")
-        } else if services.store.controller(self.caller.user).await?.is_none_or(|now| now.revision != self.controller) {
-            stopped("its controller was replaced, tested or removed")
+        } else if services
+            .store
+            .controller(self.caller.user)
+            .await?
+            .is_none_or(|now| !now.has_settings_of(&self.controller))
+        {
+            stopped("its controller was changed or removed")
         } else {
             return Ok(None);
         }))

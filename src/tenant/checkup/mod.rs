@@ -1,29 +1,28 @@
 //! Test connection. It is rationed, so that it can neither scan a network nor keep guessing at a password.
 
 mod certificate;
-mod ration;
 mod steps;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use self::certificate::Certificate;
-use self::steps::{Failure, Found, Steps};
+use self::steps::{Failure, Steps};
 use super::{SaveError, Tenants};
 use crate::config::reached;
-use crate::controller::Session;
+use crate::controller::{Ration, Session};
 use crate::store::{
     AuditEvent, Checkup, ControllerRecord, EventKind, Finding, Revision, Step, StoreResult, UserId, Verdict,
 };
 
 impl Tenants {
-    /// Flushes the ticket and the catalog, and lets a refused password be tried again.
+    /// Flushes the ticket and the catalog, and lets a refused password be tried again. Runs go on.
     pub async fn test_controller(&self, user: UserId) -> Result<Checkup, SaveError> {
         let saved = self.saved_controller(user).await?;
-        let logon_refused = self.admit_test(user).await?;
+        self.admit_test(user).await?;
         let revision = Revision::new(self.0.services.clock.now());
         let documents = BTreeMap::new();
-        let new = ControllerRecord { revision, logon_refused, ticket: None, documents, checkup: None, ..saved };
+        let new = ControllerRecord { revision, logon_refused: false, ticket: None, documents, checkup: None, ..saved };
         let old = self.revise_controller(user, saved.revision, &new).await?;
         let old = Session::new(self.0.services.clone(), user, old);
         // First if it is quick, in case the controller has no session to spare. A task, in case it is not.
@@ -49,7 +48,7 @@ impl Tenants {
                 Step::Address => steps.address().await,
                 Step::Tls => steps.tls().await,
                 Step::ApiVersion => steps.api_version().await,
-                Step::Logon => self.rationed_logon(user, revision, &steps).await?,
+                Step::Logon => steps.logon().await,
                 Step::Rights => steps.rights().await,
                 Step::Catalog => Ok(steps.catalog().await),
             };
@@ -67,33 +66,14 @@ impl Tenants {
         Ok(checkup)
     }
 
-    /// Counted beforehand, so that tests at the same moment cannot pass the limit together.
-    async fn rationed_logon(
-        &self,
-        user: UserId,
-        revision: Revision,
-        steps: &Steps<'_>,
-    ) -> StoreResult<Result<Found, Failure>> {
-        let (store, most) = (&self.0.services.store, self.0.services.limits().failed_logons);
-        if let Some(wait) = self.logons(user).take().await? {
-            store.mark_logon_refused(user, revision).await?;
-            let detail = format!("Not tried: the last {most} logons failed, and another could lock the account.");
-            return Ok(Err(Failure::new(
-                detail,
-                format!("{} Test again in {}.", reached!(failed_logons), minutes(wait)),
-            )));
-        }
-        let found = steps.logon().await;
-        if found.is_ok() {
-            self.logons(user).restore().await?;
-        }
-        Ok(found)
+    /// How many saves and tests are left, and the time until all are back.
+    pub async fn tests_left(&self, user: UserId) -> StoreResult<(u32, Duration)> {
+        Ration::of_tests(&self.0.services, user).left().await
     }
-}
 
-pub(super) fn minutes(wait: Duration) -> String {
-    match wait.as_millis().div_ceil(60_000) {
-        ..=1 => "a minute".into(),
-        minutes => format!("{minutes} minutes"),
+    pub(super) async fn admit_test(&self, user: UserId) -> Result<(), SaveError> {
+        let Some(wait) = Ration::of_tests(&self.0.services, user).take().await? else { return Ok(()) };
+        reached!(controller_tests);
+        Err(SaveError::TooOften { wait })
     }
 }

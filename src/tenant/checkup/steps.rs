@@ -80,7 +80,10 @@ impl Steps<'_> {
                     "If the fingerprint is your controller's, approve it.",
                 )
             }),
-            Err(error) => Err(Failure::new(sentence(&error), "Give the HTTPS port of the controller's web interface.")),
+            Err(error) => Err(Failure::new(
+                sentence(&error),
+                "Give the HTTPS port of the controller's web interface. If this is it, check its certificate and ciphers.",
+            )),
         }
     }
 
@@ -104,11 +107,14 @@ impl Steps<'_> {
                     record.username
                 )))
             }
-            Err(error) if error.kind == ErrorKind::InvalidCredentials => Err(Failure::new(
+            Err(_) if record.logon_refused => Err(Failure::new(
                 "The controller refused the username or password.",
                 "Type them again and save. If they are right, sign in to SmartZone itself to see whether the account \
                  is locked or its password has expired.",
             )),
+            Err(error) if error.kind == ErrorKind::InvalidCredentials => {
+                Err(Failure::new(sentence(&error), "Wait, then test again."))
+            }
             Err(error) => Err(Failure::new(sentence(&error), ADVICE.logon)),
         }
     }
@@ -135,7 +141,7 @@ impl Steps<'_> {
     pub(super) async fn catalog(&self) -> Found {
         let connection = Connection::new(self.session.clone());
         let count = async |surface| {
-            self.shared.document(&connection, surface, &|_| ()).await.map(|found| grouped(found.operation_count()))
+            self.shared.document(&connection, surface, |_| ()).await.map(|found| grouped(found.operation_count()))
         };
         match tokio::join!(count(Surface::Wsg), count(Surface::Switchm)) {
             (Ok(wireless), Ok(switch)) => Found::passed(format!("{wireless} wireless and {switch} switch operations.")),

@@ -11,4 +11,5 @@ mod sandbox;
 mod store;
 mod tickets;
 mod turns;
+mod wire;
 mod workers;

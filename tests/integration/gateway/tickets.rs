@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use sz_mcp::simulator::{Fault, Simulator, WhenFull};
 
 use crate::support::app::{EVERYTHING, READ, TestApp, User, WRITE, form, simulator};
+use crate::support::process::{Server, command};
 use crate::support::{assert_mentions, eventually};
 
 const THIRTY_CALLS: &str = r#"
@@ -84,6 +85,95 @@ fn a_full_session_table_is_named_as_a_cause_and_an_evicted_ticket_is_replaced() 
     app.connect(&second, form(&simulator));
     simulator.cap_sessions(1, WhenFull::EvictOldest);
     assert_eq!([&zones(&second)["status"], &zones(&first)["status"]], [200, 200]);
+}
+
+/// Ways for a logon to fail that say nothing of the password.
+fn passing_failures() -> [fn(&Simulator); 5] {
+    fn fail(simulator: &Simulator, fault: Fault) {
+        simulator.inject(fault.on("/serviceTicket").method("POST"));
+    }
+    [
+        |simulator| fail(simulator, Fault::reply(403, "<h1>Forbidden</h1>")),
+        |simulator| fail(simulator, Fault::reply(401, r#"{"message":"Unauthorized"}"#)),
+        |simulator| fail(simulator, Fault::reply(503, "")),
+        |simulator| fail(simulator, Fault::DropBefore),
+        |simulator| simulator.cap_sessions(simulator.counts().live_tickets, WhenFull::Refuse),
+    ]
+}
+
+fn recover(app: &TestApp, simulator: &Simulator) {
+    simulator.clear_faults();
+    simulator.cap_sessions(64, WhenFull::Refuse);
+    app.clock.advance(Duration::from_secs(30));
+}
+
+#[test]
+fn a_logon_that_fails_for_any_cause_but_the_password_is_tried_again_within_30_seconds() {
+    let app = TestApp::start();
+    let simulator = simulator();
+    let user = app.user(&simulator, READ);
+    for fail in passing_failures() {
+        simulator.expire_tickets();
+        fail(&simulator);
+        assert_eq!(user.result(THIRTY_CALLS), json!(["invalid_host"]));
+        recover(&app, &simulator);
+        assert_eq!(zones(&user)["status"], 200);
+    }
+}
+
+#[test]
+fn a_password_that_is_turned_away_is_not_sent_again_for_each_call() {
+    let app = TestApp::with_limits(|limits| limits.logon_retry = Duration::from_secs(600));
+    let simulator = simulator();
+    let user = app.user(&simulator, READ);
+    passing_failures()[0](&simulator);
+    (0..3).for_each(|_| assert_mentions(&zones(&user)["message"], "HTTP 403"));
+    assert_eq!(paths(&simulator, "/serviceTicket").len(), 1);
+}
+
+#[test]
+fn an_old_ticket_serves_until_a_new_one_can_be_had() {
+    let app = TestApp::start();
+    let simulator = simulator();
+    let user = app.user(&simulator, READ);
+    zones(&user);
+    for (round, fail) in (1..).zip(passing_failures()) {
+        fail(&simulator);
+        app.clock.advance(Duration::from_mins(25));
+        assert_eq!(user.result(THIRTY_CALLS), json!([200]));
+        assert_eq!(simulator.counts().logons, round);
+        recover(&app, &simulator);
+        assert_eq!(zones(&user)["status"], 200);
+        eventually("it is replaced", || simulator.counts().logoffs == round);
+    }
+}
+
+#[test]
+fn a_demo_without_a_data_folder_logs_its_ticket_off_as_it_stops() {
+    let simulator = simulator();
+    let mut demo = command(&["demo", "--controller", &simulator.url(), "--pin", &simulator.pin()]);
+    let mut demo =
+        Server::start(demo.env("SZ_USERNAME", simulator.username()).env("SZ_PASSWORD", simulator.password()));
+    demo.client().call(json!({ "path": "/rkszones" }));
+    assert_eq!(simulator.counts().live_tickets, 1);
+    rustix::process::kill_process(rustix::process::Pid::from_child(&demo.child), rustix::process::Signal::INT).unwrap();
+    assert!(demo.child.wait().unwrap().success());
+    assert_eq!(simulator.counts().live_tickets, 0);
+}
+
+#[test]
+fn a_stalled_swagger_download_does_not_hold_up_runs_when_a_copy_is_stored() {
+    let app = TestApp::with_limits(|limits| limits.controller_request = Duration::from_mins(5));
+    let simulator = simulator();
+    let user = app.user(&simulator, READ);
+    let program = "return (await list_tags()).count";
+    let tags = user.result(program);
+    simulator.reset_observations();
+    // Longer than a run may take.
+    simulator.inject(Fault::Stall(Duration::from_secs(120)).on("/openapi"));
+    app.clock.advance(Duration::from_hours(1));
+    (0..3).for_each(|_| assert_eq!(user.result(program), tags));
+    assert_eq!(simulator.counts().requests, 2, "one download for each surface");
 }
 
 #[test]

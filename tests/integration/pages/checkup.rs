@@ -9,7 +9,7 @@ use sz_mcp::simulator::{Fault, Service, Swagger, WhenFull};
 
 use super::{ZONES, newcomer, save, saved, test};
 use crate::support::app::{TestApp, simulator};
-use crate::support::assert_mentions;
+use crate::support::{assert_mentions, eventually};
 
 /// The step that stopped a test, whose successors must all have been skipped.
 #[track_caller]
@@ -136,7 +136,47 @@ fn no_mix_of_saves_tests_and_runs_sends_a_fourth_wrong_password() {
     assert!((1..=3).contains(&simulator.counts().refused_logons), "{:?}", simulator.counts());
 
     app.clock.advance(Duration::from_mins(15));
+    assert_eq!(user.result(ZONES)["status"], 200, "the right password was never refused, so it needs no test");
     assert_eq!(test(&browser)["ok"], true);
+}
+
+#[test]
+fn tests_while_the_controller_restarts_do_not_count_against_the_password() {
+    let app = TestApp::start();
+    let simulator = simulator();
+    let (user, browser) = newcomer(&app);
+    save(&browser, &simulator, json!({}));
+    simulator.inject(Fault::reply(503, "").on("/serviceTicket").method("POST"));
+    (0..5).for_each(|_| assert_mentions(failure(&test(&browser)), "HTTP 503"));
+    simulator.clear_faults();
+    assert_eq!(saved(&browser)["password_refused"], false);
+    assert_eq!(user.result(ZONES)["status"], 200);
+}
+
+#[test]
+fn a_background_run_goes_on_through_a_test_and_shares_its_new_ticket() {
+    let app = TestApp::start();
+    let simulator = simulator();
+    let (user, browser) = newcomer(&app);
+    save(&browser, &simulator, json!({}));
+    let code = "
+        const statuses = new Set();
+        for (let status; status !== 418; await new Promise((resolve) => setTimeout(resolve, 100))) {
+            statuses.add(status = (await call({path: '/rkszones'})).status);
+        }
+        return [...statuses]";
+    let calls = || simulator.requests().iter().filter(|request| request.path.ends_with("/rkszones")).count();
+    let start = json!({ "code": code, "background": true }).to_string();
+    let run = user.send("POST", "/api/v1/runs?wait=0", &[], start).json()["run_id"].take();
+    eventually("it has begun", || calls() > 0);
+    assert_eq!(test(&browser)["ok"], true);
+    // Long enough for the run's settings to be checked.
+    let before = calls();
+    eventually("it goes on", || calls() > before + 15);
+    simulator.inject(Fault::reply(418, "{}").on("/rkszones"));
+    let reply = user.tool(json!({ "run_id": run }));
+    assert_eq!(reply["result"], json!([200, 418]), "{reply}");
+    eventually("one ticket is left", || simulator.counts().live_tickets == 1);
 }
 
 #[test]

@@ -4,7 +4,9 @@ pub mod client;
 pub mod engine;
 pub mod postgres;
 pub mod process;
+pub mod proxy;
 pub mod shared;
+pub mod stand_in;
 
 use std::time::{Duration, Instant};
 

@@ -1,0 +1,120 @@
+//! Servers whose TLS or HTTP is not the simulator's.
+
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use rustls::version::{TLS12, TLS13};
+use serde_json::{Value, json};
+use sz_mcp::crypto::Digest;
+
+use crate::support::app::{EVERYTHING, READ, TestApp, User};
+use crate::support::assert_mentions;
+use crate::support::stand_in::{StandIn, reply, tls};
+
+/// Saves the controller, and gives what the test found of its TLS.
+fn save(app: &TestApp, user: &User, host: &str, certificate: &[u8]) -> Value {
+    let settings = json!({ "host": host, "username": "admin", "password": "pw", "pins": [Digest::of(certificate)] });
+    app.browser(user.id).fetch("PUT", "/api/v1/controller", settings).json()["test"]["steps"][1].take()
+}
+
+#[test]
+fn after_interim_replies_each_call_of_each_token_gets_its_own_answer() {
+    let identity = rcgen::generate_simple_self_signed([]).unwrap();
+    let controller = StandIn::start(tls(identity.cert.der(), &identity.signing_key, &TLS13), |asked, send| {
+        let path = asked.target.split('?').next().unwrap();
+        send("HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Early Hints\r\nlink: </a>\r\n\r\n");
+        std::thread::sleep(Duration::from_millis(20));
+        send(&reply("200 OK", json!({ "apiSupportVersions": ["v13_1"], "serviceTicket": "ST-1", "path": path })));
+    });
+    let app = TestApp::start();
+    let user = app.user_without_controller(EVERYTHING);
+    save(&app, &user, &controller.address.to_string(), identity.cert.der());
+    let reader = app.token(user.id, READ);
+    let connections = controller.connections();
+    for (zone, token) in [&*user, &reader, &*user, &reader].into_iter().enumerate() {
+        let answer = token.call(json!({ "path": format!("/rkszones/{zone}") }));
+        assert_eq!(answer["body"]["path"], format!("/wsg/api/public/v13_1/rkszones/{zone}"), "{answer}");
+    }
+    assert_eq!(controller.connections(), connections + 1, "the calls shared a connection");
+}
+
+fn openssl(folder: &Path, arguments: &str) -> Command {
+    let mut command = Command::new("openssl");
+    command.args(arguments.split_whitespace()).current_dir(folder).stdin(Stdio::null()).stderr(Stdio::null());
+    command
+}
+
+/// What the test finds of OpenSSL's server, with a pinned certificate that has this key and these extensions.
+fn meet_openssl(app: &TestApp, key: &str, extensions: &str, options: &str) -> Value {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    std::fs::write(folder.join("extensions"), extensions).unwrap();
+    // Without extensions, OpenSSL 3.0 makes a certificate of version 1.
+    let extend = if extensions.is_empty() { "" } else { "-extfile extensions" };
+    for step in [
+        format!("req -new -newkey {key} -nodes -keyout key -subj /CN=sz -out request"),
+        format!("x509 -req -in request -key key -out certificate {extend}"),
+    ] {
+        assert!(openssl(folder, &step).status().unwrap().success(), "{step}");
+    }
+    let serve = format!("s_server -www -accept 127.0.0.1:0 -cert certificate -key key {options}");
+    let mut server = openssl(folder, &serve).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(server.stdout.take().unwrap()).lines().map_while(Result::ok);
+    let host = lines.find_map(|line| line.strip_prefix("ACCEPT ").map(String::from)).unwrap();
+    let certificate = CertificateDer::from_pem_file(folder.join("certificate")).unwrap();
+    let found = save(app, &app.user_without_controller(READ), &host, &certificate);
+    server.kill().and_then(|()| server.wait()).unwrap();
+    found
+}
+
+const P256: &str = "ec -pkeyopt ec_paramgen_curve:P-256";
+
+#[test]
+fn a_pin_needs_only_the_key() {
+    let app = TestApp::start();
+    let unknown = "1.3.6.1.4.1.32473.1 = critical, ASN1:UTF8String:vendor";
+    for (key, extensions) in [
+        ("rsa:2048", ""),
+        (P256, ""),
+        ("ed25519", ""),
+        (P256, unknown),
+        ("ec -pkeyopt ec_paramgen_curve:P-384", "basicConstraints = critical, CA:TRUE"),
+    ] {
+        for version in ["-tls1_2", "-tls1_3"] {
+            let found = meet_openssl(&app, key, extensions, version);
+            assert_eq!(found["status"], "passed", "{key} {extensions} {version}: {found}");
+        }
+    }
+}
+
+#[test]
+fn a_key_cipher_or_version_that_is_not_supported_is_named() {
+    let app = TestApp::start();
+    for (key, options, cause) in [
+        ("rsa:1024", "-cipher DEFAULT@SECLEVEL=0", "has a 1024-bit RSA key that the gateway does not support"),
+        ("ec -pkeyopt ec_paramgen_curve:P-521", "", "shares no cipher or kind of key"),
+        (P256, "-tls1_2 -cipher ECDHE-ECDSA-AES128-SHA", "shares no cipher or kind of key"),
+        (P256, "-tls1_1 -cipher DEFAULT@SECLEVEL=0", "only versions of TLS before 1.2"),
+    ] {
+        let found = meet_openssl(&app, key, "", options);
+        assert_eq!(found["status"], "failed", "{found}");
+        assert_mentions(&found["detail"], cause);
+    }
+}
+
+#[test]
+fn a_copy_of_the_pinned_certificate_is_no_use_without_its_key() {
+    let app = TestApp::start();
+    let identity = rcgen::generate_simple_self_signed([]).unwrap();
+    for version in [&TLS12, &TLS13] {
+        let other_key = rcgen::KeyPair::generate().unwrap();
+        let impostor =
+            StandIn::start(tls(identity.cert.der(), &other_key, version), |_, send| send(&reply("200 OK", "")));
+        let found = save(&app, &app.user_without_controller(READ), &impostor.address.to_string(), identity.cert.der());
+        assert_mentions(&found["detail"], "did not prove that it holds its certificate's key");
+    }
+}
