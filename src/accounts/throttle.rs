@@ -14,6 +14,8 @@ pub enum Throttle<'a> {
     /// By email, whether or not it has an account.
     Account(&'a str),
     Address(IpAddr),
+    /// Trips to the OpenID provider. They are counted apart, so that its failures leave passwords working.
+    Provider(IpAddr),
     SignUp(IpAddr),
 }
 
@@ -22,6 +24,7 @@ impl Throttle<'_> {
         match self {
             Throttle::Account(_) => "sign-in-account",
             Throttle::Address(_) => "sign-in-address",
+            Throttle::Provider(_) => "sign-in-provider",
             Throttle::SignUp(_) => "sign-up",
         }
     }
@@ -29,7 +32,9 @@ impl Throttle<'_> {
     fn key(self) -> Digest {
         Digest::of(match self {
             Throttle::Account(email) => format!("{} {email}", self.policy()),
-            Throttle::Address(ip) | Throttle::SignUp(ip) => format!("{} {}", self.policy(), client_network(ip)),
+            Throttle::Address(ip) | Throttle::Provider(ip) | Throttle::SignUp(ip) => {
+                format!("{} {}", self.policy(), client_network(ip))
+            }
         })
     }
 }
@@ -40,7 +45,7 @@ impl Accounts {
         let (limits, now) = (self.services.limits(), self.services.clock.now());
         let limit = match throttle {
             Throttle::Account(_) => limits.sign_in_failures_per_account,
-            Throttle::Address(_) => limits.sign_in_failures_per_address,
+            Throttle::Address(_) | Throttle::Provider(_) => limits.sign_in_failures_per_address,
             Throttle::SignUp(_) => limits.sign_ups_per_address,
         };
         let attempts = self.services.store.count_guess(throttle.key(), limit, now, limits.sign_in_window).await?;

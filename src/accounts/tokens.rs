@@ -34,10 +34,15 @@ pub enum CallerKind {
     Personal,
     /// A personal token that may also manage credentials, tokens, members and the service.
     Management,
+    /// A personal token that works on `GET /api/v1/backup` only.
+    Backup,
     Session,
 }
 
 impl Caller {
+    /// What every other door tells a [`CallerKind::Backup`].
+    pub const BACKUPS_ONLY: &str = "this token only takes backups: make another on the Connect page";
+
     /// Whether it may see what its user made with `access`. A web session may choose any access.
     pub fn may_have(&self, access: Access) -> bool {
         self.kind == CallerKind::Session || self.access.includes(access)
@@ -53,6 +58,7 @@ pub struct NewToken {
     pub label: String,
     pub access: Access,
     pub management: bool,
+    pub backup: bool,
     /// `None` lasts until it is revoked.
     pub lifetime: Option<Duration>,
 }
@@ -82,6 +88,7 @@ impl Accounts {
         let kind = match &record.client {
             Some(client) if !client.is_for(&self.services.public_url) => return Ok(None),
             Some(_) => CallerKind::OAuth,
+            None if record.backup => CallerKind::Backup,
             None if record.management => CallerKind::Management,
             None => CallerKind::Personal,
         };
@@ -123,13 +130,27 @@ impl Accounts {
                     "a token cannot make one with more rights than its own: make it on the Connect page",
                 ));
             }
-            CallerKind::Personal | CallerKind::OAuth => {
+            CallerKind::Personal | CallerKind::OAuth | CallerKind::Backup => {
                 return Err(TokenError::NotPermitted(
                     "only a token with management rights can make tokens: make one on the Connect page",
                 ));
             }
         };
+        if new.backup {
+            self.check_backup_token(maker.user, &new).await?;
+        }
         self.issue(maker.user, new, latest).await
+    }
+
+    async fn check_backup_token(&self, user: UserId, new: &NewToken) -> Result<(), TokenError> {
+        if !self.services.store.user(user).await?.is_some_and(|user| user.operator) {
+            return Err(TokenError::NotPermitted("only an operator can make a token that takes backups"));
+        }
+        if new.management || new.access != Access::default() {
+            let why = "a backup token can do nothing else: leave its level at read, and secrets and management off";
+            return Err(TokenError::Invalid(why.into()));
+        }
+        Ok(())
     }
 
     /// A personal token without management rights or an end, on the gateway's own authority.
@@ -158,6 +179,7 @@ impl Accounts {
             label: label.into(),
             access: new.access,
             management: new.management,
+            backup: new.backup,
             client: None,
             created_at: now,
             expires_at: end.transpose()?.into_iter().chain(latest).min(),
@@ -198,7 +220,8 @@ impl Accounts {
 
 /// Such as `Claude (claude.ai, write, secrets)`.
 pub fn token_event(kind: EventKind, token: &TokenRecord, why: Option<&str>) -> AuditEvent {
-    let (level, host) = (token.access.level.to_string(), token.client.as_ref().map(|client| client.host.as_str()));
+    let level = if token.backup { "backups only".into() } else { token.access.level.to_string() };
+    let host = token.client.as_ref().map(|client| client.host.as_str());
     let facts =
         [host, Some(&level), token.access.secrets.then_some("secrets"), token.management.then_some("management")];
     let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(", ");

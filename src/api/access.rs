@@ -13,6 +13,8 @@ use crate::http::{Sender, credentials};
 use crate::store::UserRecord;
 use crate::web::{Site, csrf, session};
 
+const OPERATORS_ONLY: &str = "this is for the gateway's operators";
+
 /// For the caller's own runs, quota, files and exports: any personal token, or a web session.
 pub struct Owner(pub Caller);
 
@@ -25,7 +27,10 @@ pub struct Manager {
 /// For the service: a [`Manager`] who is an operator.
 pub struct Operator(pub Manager);
 
-/// Who sent a request, or why they are refused. The account is read only for those who may manage it.
+/// For a backup: an [`Operator`], or an operator's backup token.
+pub struct BackupTaker(pub UserRecord);
+
+/// Who sent a request, or why they are refused. The account is read only for those who may manage it or take backups.
 type Identity = Result<(Caller, Option<UserRecord>), ApiError>;
 
 /// Ahead of all extractors, which actix runs together: a bad body or id must not be answered before a bad token.
@@ -41,7 +46,15 @@ pub(super) async fn identify(
     next.call(request).await
 }
 
+/// Refuses a backup token, so that no route takes one unless it asks for a [`BackupTaker`].
 fn identity(request: &HttpRequest) -> Identity {
+    match any_identity(request)? {
+        (Caller { kind: CallerKind::Backup, .. }, _) => Err(ApiError::forbidden(Caller::BACKUPS_ONLY)),
+        other => Ok(other),
+    }
+}
+
+fn any_identity(request: &HttpRequest) -> Identity {
     request.extensions_mut().remove().expect("`identify` has run, and a handler takes one of these extractors")
 }
 
@@ -54,7 +67,7 @@ async fn authenticate(request: &HttpRequest) -> Identity {
             Some(Caller { kind: CallerKind::OAuth, .. }) => {
                 Err(ApiError::forbidden(format!("an OAuth token works on /mcp only: {}", make_one())))
             }
-            Some(caller) if caller.may_manage() => {
+            Some(caller) if caller.may_manage() || caller.kind == CallerKind::Backup => {
                 let user = site.services.store.user(caller.user).await?;
                 Ok((caller, user))
             }
@@ -95,8 +108,20 @@ impl Operator {
         let manager = Manager::of(request)?;
         match manager.user.operator {
             true => Ok(Operator(manager)),
-            false => Err(ApiError::forbidden("this is for the gateway's operators")),
+            false => Err(ApiError::forbidden(OPERATORS_ONLY)),
         }
+    }
+}
+
+impl BackupTaker {
+    fn of(request: &HttpRequest) -> Result<BackupTaker, ApiError> {
+        let Some(user) = any_identity(request)?.1 else {
+            let gateway = &Site::of(request).services.public_url;
+            return Err(ApiError::forbidden(format!(
+                "this needs a backup token, or one with management rights: an operator makes it at {gateway}/connect"
+            )));
+        };
+        user.operator.then_some(BackupTaker(user)).ok_or_else(|| ApiError::forbidden(OPERATORS_ONLY))
     }
 }
 
@@ -113,4 +138,4 @@ macro_rules! extractors {
     )*};
 }
 
-extractors!(Owner, Manager, Operator);
+extractors!(Owner, Manager, Operator, BackupTaker);

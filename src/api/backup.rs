@@ -11,7 +11,8 @@ use futures_util::{Stream, stream};
 use tokio::io::AsyncReadExt;
 use tokio::sync::oneshot;
 
-use super::{ApiError, ApiResult, Operator};
+use super::access::BackupTaker;
+use super::{ApiError, ApiResult};
 use crate::store::{AuditEvent, EventKind, Services, backup};
 use crate::web::Site;
 
@@ -21,9 +22,9 @@ pub(super) fn routes(config: &mut web::ServiceConfig) {
     config.route("/backup", web::get().to(download));
 }
 
-async fn download(site: web::Data<Site>, Operator(operator): Operator) -> ApiResult {
+async fn download(site: web::Data<Site>, BackupTaker(operator): BackupTaker) -> ApiResult {
     let services = &site.services;
-    services.record(AuditEvent::new(operator.user.id, EventKind::BackupTaken)).await?;
+    services.record(AuditEvent::new(operator.id, EventKind::BackupTaken)).await?;
     let name = format!("sz-mcp-{}.backup", services.clock.now().strftime("%Y%m%d-%H%M%S"));
     let body = copy(services.clone()).map_err(ApiError::internal)?;
     let mut response = HttpResponse::Ok();

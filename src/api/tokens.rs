@@ -20,6 +20,7 @@ struct Fields {
     level: Level,
     secrets: bool,
     management: bool,
+    backup: bool,
     days: Option<u16>,
 }
 
@@ -41,7 +42,10 @@ fn describe(record: &TokenRecord) -> Value {
     });
     match &record.client {
         Some(client) => (row["client_id"], row["redirect_host"]) = (client.id[..].into(), client.host[..].into()),
-        None => row["management"] = record.management.into(),
+        None => {
+            row["management"] = record.management.into();
+            row["backup"] = record.backup.into();
+        }
     }
     row
 }
@@ -59,9 +63,9 @@ async fn clients(site: Data<Site>, manager: Manager, paging: Query<Paging>) -> A
 }
 
 async fn create(site: Data<Site>, manager: Manager, Json(fields): Json<Fields>) -> ApiResult {
-    let Fields { label, level, secrets, management, days } = fields;
+    let Fields { label, level, secrets, management, backup, days } = fields;
     let lifetime = days.map(|days| Duration::from_hours(24 * u64::from(days)));
-    let new = NewToken { label, access: Access { level, secrets }, management, lifetime };
+    let new = NewToken { label, access: Access { level, secrets }, management, backup, lifetime };
     let (token, record) = site.accounts.create_personal_token(&manager.caller, new).await?;
     let mut row = describe(&record);
     row["token"] = token.expose().into();

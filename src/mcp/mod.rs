@@ -18,7 +18,7 @@ use tokio::sync::watch;
 
 use self::message::{Fault, INTERNAL_ERROR, INVALID_REQUEST, Message, PARSE_ERROR};
 use self::revision::Revision;
-use crate::accounts::{Accounts, Caller};
+use crate::accounts::{Accounts, Caller, CallerKind};
 use crate::config::{Limits, reached};
 use crate::http::{BodyError, Sender, cors, credentials, read_body};
 use crate::store::{Services, StoreError};
@@ -78,6 +78,10 @@ impl Mcp {
         let token = credentials(request, "Bearer");
         if let Some(token) = token {
             match self.accounts.authenticate(token).await {
+                Ok(Some(caller)) if caller.kind == CallerKind::Backup => {
+                    let fault = Fault::new(StatusCode::FORBIDDEN, INVALID_REQUEST, Caller::BACKUPS_ONLY);
+                    return Err(fault.into_response(None));
+                }
                 Ok(Some(caller)) => return Ok(caller),
                 Ok(None) => {}
                 // A 401 would make the client throw its token away.

@@ -112,6 +112,7 @@ pub(super) async fn decide(oauth: web::Data<OAuth>, page: Page, Form(form): Form
         label: client.name,
         access: Access { level: form.level, secrets: form.secrets },
         management: false,
+        backup: false,
         client: Some(Grantee { id: client.id, host: redirect::destination(&callback.url), audience }),
         created_at: now,
         expires_at: None,
@@ -152,6 +153,6 @@ async fn find_client(oauth: &OAuth, page: &Page, id: &str) -> Result<ClientRecor
     if page.user.is_none() {
         return Err(Obstacle::SignInFirst);
     }
-    let client = oauth.documents.client(id, &oauth.services).await;
+    let client = oauth.published_client(id, Some(page.ip())).await.map_err(Obstacle::Store)?;
     client.map_err(|why| Obstacle::because(format!("its metadata document {why}")))
 }

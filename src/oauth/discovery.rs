@@ -10,19 +10,27 @@ use crate::config::PublicUrl;
 use crate::http::cors;
 
 pub(super) fn routes(config: &mut web::ServiceConfig) {
-    let mut publish = |path: &str, document: fn(&PublicUrl) -> Value| {
-        let serve = move |oauth: web::Data<OAuth>, request: HttpRequest| async move {
-            let reply = async || {
-                let document = document(&oauth.services.public_url);
-                HttpResponse::Ok().insert_header((header::CACHE_CONTROL, "no-cache")).json(document)
-            };
-            cors::share(&request, Method::GET, reply).await
-        };
-        config.service(web::resource(path).get(serve).route(web::method(Method::OPTIONS).to(serve)));
+    let resource = async |oauth: web::Data<OAuth>, request| {
+        publish(&request, async { resource(&oauth.services.public_url) }).await
     };
-    publish("/.well-known/oauth-protected-resource", resource);
-    publish("/.well-known/oauth-protected-resource/mcp", resource);
-    publish("/.well-known/oauth-authorization-server", server);
+    let server = async |oauth: web::Data<OAuth>, request| {
+        let offers_documents = oauth.clone().into_inner().offers_documents();
+        publish(&request, async { server(&oauth.services.public_url, offers_documents.await) }).await
+    };
+    let options = || web::method(Method::OPTIONS);
+    let resource_paths = ["/.well-known/oauth-protected-resource", "/.well-known/oauth-protected-resource/mcp"];
+    for path in resource_paths {
+        config.service(web::resource(path).get(resource).route(options().to(resource)));
+    }
+    config.service(web::resource("/.well-known/oauth-authorization-server").get(server).route(options().to(server)));
+}
+
+async fn publish(request: &HttpRequest, document: impl Future<Output = Value>) -> HttpResponse {
+    let reply = async || {
+        let document = document.await;
+        HttpResponse::Ok().insert_header((header::CACHE_CONTROL, "no-cache")).json(document)
+    };
+    cors::share(request, Method::GET, reply).await
 }
 
 fn resource(gateway: &PublicUrl) -> Value {
@@ -35,7 +43,7 @@ fn resource(gateway: &PublicUrl) -> Value {
     })
 }
 
-fn server(gateway: &PublicUrl) -> Value {
+fn server(gateway: &PublicUrl, offers_documents: bool) -> Value {
     json!({
         "issuer": gateway.as_str(),
         "authorization_endpoint": format!("{gateway}/oauth/authorize"),
@@ -50,6 +58,6 @@ fn server(gateway: &PublicUrl) -> Value {
         "revocation_endpoint_auth_methods_supported": AUTH_METHODS,
         "scopes_supported": [SCOPE, "offline_access"],
         "authorization_response_iss_parameter_supported": true,
-        "client_id_metadata_document_supported": true,
+        "client_id_metadata_document_supported": offers_documents,
     })
 }

@@ -1,4 +1,4 @@
-//! OAuth clients that registered themselves, and how many each network has registered.
+//! OAuth clients, by registration or as a copy of their metadata document, and how many each network has registered.
 
 use std::cmp::Reverse;
 
@@ -114,6 +114,9 @@ pub trait ClientStore {
         now: Timestamp,
         limit: u32,
     ) -> StoreResult<Admission>;
+
+    /// Adds or replaces a client, without counting it.
+    async fn put_client(&self, client: &ClientRecord) -> StoreResult<()>;
 
     async fn client(&self, id: &str) -> StoreResult<Option<ClientRecord>>;
 

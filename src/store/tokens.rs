@@ -58,6 +58,9 @@ pub struct TokenRecord {
     pub access: Access,
     /// Whether it may manage credentials, tokens, members and the service. Never set on a grant.
     pub management: bool,
+    /// Whether it takes backups, and then it can do nothing else.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub backup: bool,
     /// `None` for a personal token.
     pub client: Option<Grantee>,
     pub created_at: Timestamp,

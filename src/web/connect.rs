@@ -18,6 +18,7 @@ use crate::tenant::Quota;
 struct View<'a> {
     page: &'a Page,
     has_controller: bool,
+    is_operator: bool,
     setups: [Setup; 6],
     chosen: usize,
     clients: Vec<TokenRecord>,
@@ -41,6 +42,7 @@ struct Fields {
     level: Level,
     secrets: bool,
     management: bool,
+    backup: bool,
     /// 0 for no end.
     days: u16,
 }
@@ -58,6 +60,7 @@ impl<'a> View<'a> {
         Ok(View {
             page: visit,
             has_controller: site.services.store.controller(user).await?.is_some(),
+            is_operator: visit.user.operator,
             chosen: setups.iter().position(|setup| setup.id == tab).or(usable).unwrap_or_default(),
             setups,
             clients: site.accounts.connected_clients(user).await?,
@@ -74,10 +77,16 @@ impl<'a> View<'a> {
     }
 
     /// Lines to copy, with a new token in them.
-    fn uses(&self, token: &Secret) -> [(&'static str, String); 3] {
+    fn uses(&self, token: &Secret) -> Vec<(&'static str, String)> {
         let (gateway, token) = (&self.page.site.services.public_url, token.expose());
+        if self.fields.backup {
+            return vec![(
+                "Take a backup",
+                format!("SZMCP_URL={gateway} SZMCP_TOKEN={token} sz-mcp backup sz-mcp.backup"),
+            )];
+        }
         let claude_code = setup::claude_code_command(gateway);
-        [
+        vec![
             ("A desktop client, through the bridge", setup::bridge_configuration("sz-mcp", gateway, token)),
             ("Claude Code", format!("{claude_code} --header \"Authorization: Bearer {token}\"")),
             ("The sz-mcp command", format!("export SZMCP_URL={gateway} SZMCP_TOKEN={token}")),
@@ -95,12 +104,16 @@ async fn create(visit: SignedIn, Form(fields): Form<Fields>) -> PageResult {
         label: fields.label.clone(),
         access: Access { level: fields.level, secrets: fields.secrets },
         management: fields.management,
+        backup: fields.backup,
         lifetime: (fields.days > 0).then(|| Duration::from_hours(24 * u64::from(fields.days))),
     };
     let made = visit.site.accounts.create_personal_token(&visit.caller, new).await;
     let mut view = View::of(&visit, "").await?;
     match made {
-        Ok((token, _)) => view.created = Some(token),
+        Ok((token, _)) => {
+            view.created = Some(token);
+            view.fields.backup = fields.backup;
+        }
         Err(TokenError::Store(error)) => return Err(error.into()),
         Err(error) => (view.fields, view.problem) = (fields, Problem::new("label", error)),
     }

@@ -39,6 +39,12 @@ impl ClientStore for PostgresStore {
         tx.commit().await.map(|()| admission)
     }
 
+    async fn put_client(&self, client: &ClientRecord) -> StoreResult<()> {
+        let mut tx = self.begin().await?;
+        put(&mut tx, client);
+        tx.commit().await
+    }
+
     async fn client(&self, id: &str) -> StoreResult<Option<ClientRecord>> {
         self.record("SELECT record FROM clients WHERE id = $1", params![id]).await
     }

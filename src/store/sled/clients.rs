@@ -33,6 +33,10 @@ impl ClientStore for SledStore {
         .await
     }
 
+    async fn put_client(&self, client: &ClientRecord) -> StoreResult<()> {
+        self.write(|tx| put(tx, client)).await
+    }
+
     async fn client(&self, id: &str) -> StoreResult<Option<ClientRecord>> {
         CLIENTS.get(self.db(), id)
     }
@@ -43,6 +47,8 @@ impl ClientStore for SledStore {
 }
 
 pub(super) fn put(tx: &mut Transaction, client: &ClientRecord) -> StoreResult<()> {
+    let former_end = CLIENTS.get(tx.db, &client.id)?.and_then(|former| former.expires_at);
+    Expiring::Client(client.id.clone()).cancel(tx, former_end)?;
     tx.put(&CLIENTS, &client.id, client)?;
     Expiring::Client(client.id.clone()).schedule(tx, client.expires_at)
 }
@@ -52,7 +58,7 @@ pub(super) fn put_count(tx: &mut Transaction, count: &RegistrationCount) -> Stor
     Expiring::Count(count.network).schedule(tx, count.expires_at())
 }
 
-/// Keeps a registration for good. A client known by its metadata document has none.
+/// Keeps a registration, or the copy of a metadata document, for good.
 pub(super) fn keep(tx: &mut Transaction, id: &str) -> StoreResult<()> {
     let Some(client) = CLIENTS.get(tx.db, id)?.filter(|client| client.expires_at.is_some()) else { return Ok(()) };
     Expiring::Client(id.into()).cancel(tx, client.expires_at)?;

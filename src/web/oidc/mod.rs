@@ -85,12 +85,19 @@ fn provider_failed(error: anyhow::Error) -> PageError {
 async fn discover(page: &Page) -> Result<Provider<'_>, PageError> {
     let services = &page.site.services;
     let callback = format!("{}{CALLBACK}", services.public_url);
-    Provider::discover(settings(page)?, callback, services.limits()).await.map_err(provider_failed)
+    match Provider::discover(settings(page)?, callback, &services.settings).await {
+        Ok(provider) => Ok(provider),
+        Err(error) => {
+            // The provider's outage is nobody's failed attempt.
+            page.site.accounts.forgive(Throttle::Provider(page.ip()), 1).await?;
+            Err(provider_failed(error))
+        }
+    }
 }
 
-/// Each half of a trip makes the gateway call the provider, so each counts as a failed sign-in until the trip succeeds.
+/// Each half of a trip makes the gateway call the provider, so each is counted until the trip succeeds.
 async fn throttled(page: &Page, half: impl Future<Output = PageResult>) -> PageResult {
-    match page.site.accounts.attempt(Throttle::Address(page.ip())).await {
+    match page.site.accounts.attempt(Throttle::Provider(page.ip())).await {
         Ok(_) => half.await,
         Err(error) => again(error, async |problem| super::sign_in::form(page, "", "/", problem)).await,
     }
@@ -129,7 +136,7 @@ async fn come_back(page: Page, web::Query(answer): web::Query<Answer>) -> PageRe
     let code = answer.code.ok_or_else(|| PageError::forbidden("the provider did not sign you in"))?;
     let mut response = throttled(&page, async {
         let person = discover(&page).await?.finish(code, trip.challenge).await.map_err(provider_failed)?;
-        accounts.forgive(Throttle::Address(page.ip()), 2).await?;
+        accounts.forgive(Throttle::Provider(page.ip()), 2).await?;
         match trip.errand {
             Errand::SignIn(errand) => sign_in(&page, person, errand).await,
             Errand::Link(id) => {

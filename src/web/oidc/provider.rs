@@ -4,17 +4,19 @@
 use std::io;
 
 use anyhow::{Context, ensure};
-use openidconnect::core::{CoreAuthenticationFlow, CoreClient, CoreProviderMetadata, CoreUserInfoClaims};
+use openidconnect::core::{
+    CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreProviderMetadata, CoreUserInfoClaims,
+};
 use openidconnect::{
-    AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet, HttpRequest,
-    HttpResponse, IssuerUrl, Nonce, OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope,
-    TokenResponse,
+    AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet,
+    HttpRequest, HttpResponse, IssuerUrl, Nonce, OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl,
+    Scope, TokenResponse,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::config::limits::bytes;
-use crate::config::{Issuer, Limits, OidcSettings};
-use crate::controller::client_config;
+use crate::config::{AuthMethod, Issuer, OidcSettings, Settings};
+use crate::controller::{self, Route};
 use crate::crypto::Digest;
 
 type Client =
@@ -22,7 +24,7 @@ type Client =
 
 pub(super) struct Provider<'a> {
     client: Client,
-    limits: &'a Limits,
+    settings: &'a Settings,
 }
 
 /// What ties the provider's answer to the browser that asked.
@@ -42,15 +44,19 @@ pub(super) struct Person {
 impl<'a> Provider<'a> {
     /// Asks each time, so that a change of the provider's keys needs no handling.
     pub(super) async fn discover(
-        settings: &OidcSettings,
+        oidc: &OidcSettings,
         callback: String,
-        limits: &'a Limits,
+        settings: &'a Settings,
     ) -> anyhow::Result<Self> {
-        let issuer = IssuerUrl::new(settings.issuer.0.clone())?;
-        let metadata = CoreProviderMetadata::discover_async(issuer, &|request| send(request, limits)).await?;
-        let secret = settings.client_secret.as_ref().map(|secret| ClientSecret::new(secret.expose().into()));
-        let client = CoreClient::from_provider_metadata(metadata, ClientId::new(settings.client_id.clone()), secret);
-        Ok(Provider { client: client.set_redirect_uri(RedirectUrl::new(callback)?), limits })
+        let issuer = IssuerUrl::new(oidc.issuer.0.clone())?;
+        let metadata = CoreProviderMetadata::discover_async(issuer, &|request| send(request, settings)).await?;
+        let auth_type = match oidc.auth_method.unwrap_or_else(|| offered_method(&metadata)) {
+            AuthMethod::ClientSecretBasic => AuthType::BasicAuth,
+            AuthMethod::ClientSecretPost => AuthType::RequestBody,
+        };
+        let secret = oidc.client_secret.as_ref().map(|secret| ClientSecret::new(secret.expose().into()));
+        let client = CoreClient::from_provider_metadata(metadata, ClientId::new(oidc.client_id.clone()), secret);
+        Ok(Provider { client: client.set_auth_type(auth_type).set_redirect_uri(RedirectUrl::new(callback)?), settings })
     }
 
     /// Where to send the browser.
@@ -63,11 +69,16 @@ impl<'a> Provider<'a> {
     }
 
     pub(super) async fn finish(&self, code: String, challenge: Challenge) -> anyhow::Result<Person> {
-        let http = |request| send(request, self.limits);
+        let http = |request| send(request, self.settings);
         let exchange = self.client.exchange_code(AuthorizationCode::new(code))?;
         let tokens = exchange.set_pkce_verifier(challenge.verifier).request_async(&http).await?;
         let id_token = tokens.id_token().context("the provider sent no ID token")?;
-        let claims = id_token.claims(&self.client.id_token_verifier(), &challenge.nonce)?;
+        // Providers add audiences of their own, such as a project. The gateway must still be one, and the nonce and
+        // `azp` show that the token was not issued to another.
+        let verifier = self.client.id_token_verifier().set_other_audience_verifier_fn(|_| true);
+        let claims = id_token.claims(&verifier, &challenge.nonce)?;
+        let is_ours = claims.authorized_party().is_none_or(|party| party == self.client.client_id());
+        ensure!(is_ours, "the ID token was issued to another client");
         let (mut email, mut verified) = (claims.email().cloned(), claims.email_verified());
         // The standard puts the email here, though most providers copy it into the ID token.
         if email.is_none() {
@@ -82,16 +93,29 @@ impl<'a> Provider<'a> {
     }
 }
 
-async fn send(request: HttpRequest, limits: &Limits) -> io::Result<HttpResponse> {
+/// A provider that lists no method takes `client_secret_basic`.
+fn offered_method(metadata: &CoreProviderMetadata) -> AuthMethod {
+    let offers = |method| metadata.token_endpoint_auth_methods_supported().is_some_and(|all| all.contains(&method));
+    match offers(CoreClientAuthMethod::ClientSecretPost) && !offers(CoreClientAuthMethod::ClientSecretBasic) {
+        true => AuthMethod::ClientSecretPost,
+        false => AuthMethod::ClientSecretBasic,
+    }
+}
+
+async fn send(request: HttpRequest, settings: &Settings) -> io::Result<HttpResponse> {
+    let limits = &settings.limits;
     let (head, body) = request.into_parts();
     let exchange = async {
         let url = url::Url::parse(&head.uri.to_string())?;
         ensure!(Issuer::is_private(&url), "the provider names an endpoint without https");
-        let connector = awc::Connector::new().rustls_0_23(client_config(&[]));
-        let client = awc::Client::builder().connector(connector).disable_redirects().disable_timeout().finish();
-        let mut request = client.request(head.method.as_str().parse()?, url.as_str());
+        // Plain HTTP is for loopback, and must not leave the machine by way of a proxy.
+        let route = match url.scheme() {
+            "https" => Route::outbound(url.host_str().unwrap_or_default(), settings),
+            _ => Route::default(),
+        };
+        let mut request = controller::request(head.method.as_str().parse()?, &url, route, limits.oidc_request);
         for (name, value) in &head.headers {
-            request = request.append_header((name.as_str(), value.as_bytes()));
+            request = request.insert_header((name.as_str(), value.as_bytes()));
         }
         let mut reply = request.send_body(body).await.map_err(|error| anyhow::anyhow!("{error}"))?;
         let mut response = openidconnect::http::Response::builder().status(reply.status().as_u16());

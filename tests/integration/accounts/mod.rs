@@ -2,9 +2,11 @@
 
 mod access;
 mod deletion;
+mod exposure;
 mod links;
 mod operators;
 mod pages;
+mod providers;
 mod sign_in;
 mod workspaces;
 
@@ -91,7 +93,7 @@ impl Person {
         let cookie = self.cookies.lock()["szmcp_session"].clone();
         let token = app.inside(async move |parts| {
             let (caller, _) = parts.accounts.session(&cookie).await.unwrap().unwrap();
-            let new = NewToken { label: "automation".into(), access, management: true, lifetime: None };
+            let new = NewToken { label: "automation".into(), access, management: true, ..NewToken::default() };
             parts.accounts.create_personal_token(&caller, new).await.unwrap().0
         });
         Client::new(&app.url, token.expose())

@@ -58,6 +58,7 @@ pub fn token(number: u32, user: u32) -> TokenRecord {
         label: "zero \0 and ☃".into(),
         access: Access::default(),
         management: false,
+        backup: false,
         client: None,
         created_at: at(number),
         expires_at: None,
