@@ -67,12 +67,12 @@ function ambiguity(kind: string, typed: string, candidates: Candidate[]): Error 
   return new Error(`${candidates.length} ${kind}s are called "${typed}": ${choices}. Give the path or id of one.`);
 }
 
-/** The candidates' paths in quotes, by how many of the pairs of letters in `wanted` they have. */
+/** The candidates' paths in quotes, by how many of the runs of three letters in `wanted` they have. */
 function nearest(wanted: string, candidates: Candidate[]): string[] {
-  const pairs = Array.from({ length: wanted.length - 1 }, (_, at) => wanted.slice(at, at + 2));
+  const trigrams = Array.from({ length: wanted.length - 2 }, (_, at) => wanted.slice(at, at + 3));
   const scored = candidates.map(({ path }) => {
     const text = folded(path);
-    return { path, shared: pairs.filter((pair) => text.includes(pair)).length };
+    return { path, shared: trigrams.filter((trigram) => text.includes(trigram)).length };
   });
   return scored.sort((one, other) => other.shared - one.shared).map(({ path }) => `"${path}"`);
 }
