@@ -100,7 +100,8 @@ fn calls_that_were_not_awaited_finish_and_are_reported_but_timers_do_not_hold_th
         },
     );
     assert_eq!((outcome.value(), calls), (json!(1), 4));
-    assert!(matches!(&outcome.warnings[..], [warning] if warning.starts_with("2 calls were not awaited")));
+    let [calls, timer] = &outcome.warnings[..] else { panic!("{:?}", outcome.warnings) };
+    assert!(calls.starts_with("2 calls were not awaited") && timer.contains("timer was pending"), "{outcome:?}");
 }
 
 #[test]
@@ -197,7 +198,7 @@ fn logs_questions_and_results_keep_to_their_limits() {
     (engine.start.log_characters, engine.start.question_bytes, engine.start.result_characters) = (2000, 100, 500);
     let outcome = engine.run(
         "for (let i = 0; i < 5000; i++) console.log('é'.repeat(i % 9));
-         call({path: 'x'.repeat(100)});
+         search_endpoints('x'.repeat(100));
          return Array(1000).fill('row')",
     );
     assert!((1000..1500).contains(&outcome.logs.concat().chars().count()));

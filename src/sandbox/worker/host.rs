@@ -14,6 +14,7 @@ use super::heap::Heap;
 use super::json::Buffer;
 use super::link::Outlet;
 use super::output::Output;
+use super::program::Prepared;
 use crate::sandbox::frame::{Frame, Kind, MAX_OPEN_QUESTIONS, Start};
 
 /// What an entry here is charged against the run's memory, spare capacity included.
@@ -50,6 +51,7 @@ struct Agenda {
     last_serial: u64,
     question_bytes: usize,
     deadline: Option<Instant>,
+    program: Option<Rc<Prepared>>,
 }
 
 /// Compares and hashes by which object it is.
@@ -77,6 +79,14 @@ impl Host {
     pub fn end(&self) {
         self.agenda.take();
         self.output.take();
+    }
+
+    pub fn set_program(&self, program: Rc<Prepared>) {
+        self.agenda.borrow_mut().program = Some(program);
+    }
+
+    pub fn program(&self) -> Option<Rc<Prepared>> {
+        self.agenda.borrow().program.clone()
     }
 
     pub fn output(&self) -> RefMut<'_, Output> {

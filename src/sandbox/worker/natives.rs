@@ -30,6 +30,12 @@ pub fn install<'js>(ctx: &Ctx<'js>, host: &Rc<Host>) -> Result<()> {
     native!("clearTimer", |host, id: f64| host.clear_timer(id as u64));
     native!("setAbandoned", |host, count: u32| host.set_abandoned(count as usize));
     native!("millisecondsLeft", |host| host.time_left().as_millis() as f64);
+    native!("trace", |host, stack: CString<'js>| {
+        host.program().map(|program| program.trace(&String::from_utf8_lossy(stack.as_bytes())))
+    });
+    native!("callees", |host, stack: CString<'js>| {
+        host.program().map(|program| program.callees(&String::from_utf8_lossy(stack.as_bytes())))
+    });
     natives.set("randomBytes", Function::new(ctx.clone(), random_bytes)?)?;
     natives.set("load", Function::new(ctx.clone(), |ctx: Ctx<'js>, name: String| modules::load(&ctx, &name))?)?;
     js::add_natives(ctx, &natives)?;

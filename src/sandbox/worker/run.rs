@@ -1,6 +1,7 @@
 //! One run: evaluates the program, turns the event loop until it is done, and sends how it ended.
 
 use std::io;
+use std::rc::Rc;
 use std::time::Instant;
 
 use rquickjs::promise::PromiseState;
@@ -18,6 +19,8 @@ use crate::sandbox::frame::{Failure, FailureCode, Header, Kind, ROOM_QUESTION, S
 const MESSAGE_CHARACTERS: usize = 2000;
 const NEVER_SETTLES: &str = "the program waits on a promise that nothing can settle: no call or timer is outstanding. \
                              Check that each `new Promise` calls resolve or reject";
+const TIMER_DROPPED: &str = "The program returned while a sleep or timer was pending, so what was to follow it did not \
+                             run. If it should, await it.";
 
 /// `header` is that of the start frame, whose body is still unread.
 pub fn run(
@@ -29,12 +32,13 @@ pub fn run(
     header: Header,
 ) -> io::Result<()> {
     let prepared = match program::prepare(&start.code) {
-        Ok(prepared) => prepared,
+        Ok(prepared) => Rc::new(prepared),
         Err(failure) => {
             outlet.fail(&failure);
             return inlet.skip(Header { head_len: 0, ..header });
         }
     };
+    host.set_program(prepared.clone());
     let mut run = Run { scope, host, inlet, outlet, prepared: &prepared, code: FailureCode::RuntimeError };
     match run.complete(start, header) {
         Ok(()) => {}
@@ -58,8 +62,11 @@ impl<'js> Run<'_, '_, 'js> {
     fn complete(&mut self, start: &Start, header: Header) -> Result<(), Stop> {
         let input = answer::value(self.scope, self.inlet, header)?;
         self.scope.hook("begin")?.call::<_, ()>((input, start.dry_run, start.export.as_deref()))?;
-        let script = compile(&self.scope.ctx, c"program", &self.prepared.script, qjs::JS_EVAL_TYPE_GLOBAL)
+        let script = compile(&self.scope.ctx, program::SCRIPT_NAME, &self.prepared.script, qjs::JS_EVAL_TYPE_GLOBAL)
             .inspect_err(|_| self.code = FailureCode::SyntaxError)?;
+        if let Some(warning) = &self.prepared.warning {
+            self.host.output().warn(warning);
+        }
         let result = self.settle(evaluate(&script)?)?;
         // Encoding awaits the promises in the result, so a call that is open after it was never awaited.
         let mut json = self.encode(&result)?;
@@ -69,6 +76,9 @@ impl<'js> Run<'_, '_, 'js> {
             json = self.encode(&result)?;
         }
         self.report_rejections()?;
+        if self.prepared.sets_timers && self.host.next_timer().is_some() {
+            self.host.output().warn(TIMER_DROPPED);
+        }
         self.send_result(&String::from_utf8_lossy(json.as_bytes()), start.result_characters)
     }
 
@@ -187,9 +197,6 @@ impl<'js> Run<'_, '_, 'js> {
     /// The innermost frame of an error's stack that is in the program's own text.
     fn position(&self, thrown: &Value<'js>) -> Option<(u32, u32)> {
         let stack: CString = thrown.as_object()?.get("stack").inspect_err(|_| drop(self.scope.ctx.catch())).ok()?;
-        str::from_utf8(stack.as_bytes()).ok()?.lines().find_map(|frame| {
-            let (line, column) = frame.trim_end_matches(')').rsplit_once("program:")?.1.split_once(':')?;
-            self.prepared.locate(line.parse().ok()?, column.parse().ok()?)
-        })
+        self.prepared.place(str::from_utf8(stack.as_bytes()).ok()?)
     }
 }

@@ -3,6 +3,7 @@
 mod builtins;
 mod help;
 mod paginate;
+mod rewriting;
 mod simulated;
 mod values;
 mod zones;

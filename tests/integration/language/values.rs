@@ -43,6 +43,12 @@ fn results_that_json_lacks_come_out_sensibly() {
 }
 
 #[test]
+fn a_map_keeps_its_order() {
+    let outcome = TestEngine::default().run("[new Map([[11, 54], ['auto', 1], [6, new Map([[2, 0], [1, 0]])]])]");
+    assert_eq!(outcome.end.unwrap(), r#"[{"11":54,"auto":1,"6":{"2":0,"1":0}}]"#);
+}
+
+#[test]
 fn logs_and_thrown_values_are_readable() {
     let outcome = TestEngine::default().run(
         "const cycle = {}; cycle.self = cycle;
@@ -79,6 +85,10 @@ fn sent(code: &str) -> (Option<Value>, Value) {
 fn call_takes_requests_as_models_write_them() {
     for (code, expected) in [
         ("call('/aps')", json!({"path": "/aps"})),
+        (
+            "call({body: {a: null, b: undefined, at: new Date(0)}})",
+            json!({"body": {"a": null, "at": "1970-01-01T00:00:00.000Z"}}),
+        ),
         ("call('/aps', {query: {index: 1}})", json!({"path": "/aps", "query": {"index": 1}})),
         (
             "call('PUT', '/a', {body: {ids: new Set([1]), n: 2n ** 60n}})",
@@ -98,18 +108,24 @@ fn call_takes_requests_as_models_write_them() {
 }
 
 #[test]
-fn a_request_that_cannot_be_sent_is_answered_and_not_thrown() {
-    for (body, error, words) in [
-        ("(() => { const a = {}; a.a = a; return a })()", "invalid_request", "circular"),
-        ("{zoneId: Promise.resolve(1)}", "invalid_request", "zoneId is a promise"),
-        ("'x'.repeat(2e6)", "too_large", "several calls"),
+fn a_request_that_cannot_be_sent_reaches_the_gateway_as_a_refusal() {
+    for (rest, error, words) in [
+        ("body: (() => { const a = {}; a.a = a; return a })()", "invalid_request", "circular"),
+        ("body: {zoneId: Promise.resolve(1)}", "invalid_request", "body.zoneId is a promise"),
+        ("body: {latitude: Number('12,5')}", "invalid_request", "body.latitude is NaN"),
+        ("body: {aps: [{}, {limit: -1 / 0}]}", "invalid_request", "body.aps[1].limit is -Infinity"),
+        ("body: new Map([['ids', new Set([NaN])]])", "invalid_request", "body.ids[0] is NaN"),
+        ("body: {macs: ['a', undefined]}", "invalid_request", "body.macs[1] is undefined"),
+        ("body: {until: new Date('soon')}", "invalid_request", "body.until is an invalid Date"),
+        ("query: {index: NaN}", "invalid_request", "query.index is NaN"),
+        ("form: {size: Infinity}", "invalid_request", "form.size is Infinity"),
+        ("body: 'x'.repeat(2e6)", "too_large", "several calls"),
     ] {
-        let (request, reply) = sent(&format!("call({{path: '/a', body: {body}}})"));
-        assert_eq!(
-            (request, &reply["ok"], &reply["status"], &reply["error"]),
-            (None, &json!(false), &json!(0), &json!(error))
-        );
-        assert!(reply["message"].as_str().unwrap().contains(words), "{reply}");
+        let mut request = sent(&format!("call({{method: 'PUT', path: '/a', surface: 'switchm', {rest}}})")).0.unwrap();
+        let message = request["refused"]["message"].take();
+        let refused = json!({"error": error, "message": null});
+        assert_eq!(request, json!({"method": "PUT", "path": "/a", "surface": "switchm", "refused": refused}));
+        assert!(message.as_str().unwrap().contains(words), "{message}");
     }
 }
 

@@ -1,4 +1,4 @@
-// `call`: puts a request into the one shape that the gateway takes. Every check on it is the gateway's.
+// `call`: puts a request into the one shape that the gateway takes. Every check on its meaning is the gateway's.
 
 import { host, lazy } from "./host.ts";
 import { plainJson } from "./values/json.ts";
@@ -30,23 +30,31 @@ export function toRequest([first, second, third]: unknown[]): unknown {
   return { ...(second as Request), path: first };
 }
 
-let hasWarned = false;
+/** Short enough that a refusal is never too large itself. */
+function brief(text: unknown): string | undefined {
+  return typeof text === "string" ? text.slice(0, 300).toWellFormed() : undefined;
+}
 
-/** The gateway never sees such a call, so it is not among the reply's failed ones. A warning stands in. */
-function notSent(error: string, reason: string): Reply {
-  const message = `A call was not sent: ${reason}`;
-  if (!hasWarned) host.warn(message);
-  hasWarned = true;
-  return { ok: false, status: 0, error, message };
+/** The gateway answers this as a failed call, so that it counts even if the program drops the reply. */
+function notSent(request: unknown, error: string, reason: string): Promise<unknown> {
+  const { method, path, surface } = Object(request) as Request;
+  const refused = { error, message: `The call was not sent: ${brief(reason)}.` };
+  return host.ask(
+    "call",
+    `${plainJson({ method: brief(method), path: brief(path), surface: brief(surface), refused })}`,
+  );
 }
 
 export async function call(...given: unknown[]): Promise<Reply> {
-  let json: string;
+  let request: unknown;
+  let json: string | undefined;
   try {
-    const request = toRequest(given);
-    json = plainJson(request) ?? encoder().requestJson(request);
+    request = toRequest(given);
+    json = plainJson(request);
+    // JSON writes `null` for what it cannot hold, such as NaN.
+    if (json === undefined || json.includes("null")) json = encoder().requestJson(request);
   } catch (error) {
-    return notSent("invalid_request", `it cannot be written as JSON (${error}).`);
+    return (await notSent(request, "invalid_request", `${(error as Error)?.message ?? error}`)) as Reply;
   }
   try {
     const reply = (await host.ask("call", json)) as Reply & { isMalformed?: true };
@@ -55,6 +63,6 @@ export async function call(...given: unknown[]): Promise<Reply> {
   } catch (error) {
     const { message } = error as Error;
     if (!message.startsWith("the argument of call is")) throw error;
-    return notSent("too_large", `${message}. Send the items in several calls.`);
+    return (await notSent(request, "too_large", `${message}. Send the items in several calls`)) as Reply;
   }
 }

@@ -15,6 +15,10 @@ export interface Host {
   randomBytes(count: number): Uint8Array;
   /** Of the run's wall-clock budget. */
   millisecondsLeft(): number;
+  /** The program's own frames of QuickJS's stack, each after a line break, with their places in the text as sent. */
+  trace(stack: string): string;
+  /** What the program may have been calling when QuickJS made this stack. */
+  callees(stack: string): string[];
   /** The exports of a module in `MODULES`, evaluated on first use in each run. Prefer `lazy`, which remembers. */
   load(fileName: string): unknown;
 

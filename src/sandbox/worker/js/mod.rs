@@ -16,6 +16,6 @@ pub const MODULES: &[(&str, &str)] = modules! {
     ".": ["host.ts", "prelude.ts", "call.ts", "caller.ts", "globals.ts", "locale.ts", "intl.ts", "save.ts", "sort.ts", "zones.ts"],
     "discovery": ["help.ts", "topics.ts", "criteria.ts"],
     "paginate": ["paginate.ts", "pages.ts", "walk.ts", "patience.ts", "fields.ts", "repeats.ts", "retry.ts"],
-    "values": ["json.ts", "encode.ts", "inspect.ts", "console.ts", "describe.ts"],
+    "values": ["json.ts", "encode.ts", "inspect.ts", "console.ts", "describe.ts", "stack.ts"],
     "web": ["url.ts", "text.ts", "clone.ts", "crypto.ts", "timers.ts"],
 };

@@ -3,6 +3,7 @@
 
 import "./globals.ts";
 import "./locale.ts";
+import "./values/stack.ts";
 import { lazy, reportShortfall, run } from "./host.ts";
 import { plainJson } from "./values/json.ts";
 

@@ -6,3 +6,7 @@ declare const performance: { now(): number };
 interface JSON {
   rawJSON(text: string): unknown;
 }
+
+interface ErrorConstructor {
+  captureStackTrace(error: Error, above?: unknown): void;
+}

@@ -4,11 +4,18 @@ use oxc_ast::ast::*;
 use oxc_span::{GetSpan, Span};
 
 use super::edits::Edits;
-use super::survey::{PRIMITIVES, Survey};
-use super::{Fault, erase};
+use super::survey::{Survey, TOP};
+use super::{Fault, arguments, erase, idle, shadows};
 
 const NO_MODULES: &str = "There are no modules to import. call, paginate, search_endpoints, URL, crypto and the \
                           rest are globals: remove the import.";
+
+/// The text to put around the program, and what its author should know of how it was read.
+pub struct Arrangement {
+    pub opening: &'static str,
+    pub closing: String,
+    pub warning: Option<String>,
+}
 
 /// A function that the top level names.
 struct Named<'p, 'a> {
@@ -19,21 +26,19 @@ struct Named<'p, 'a> {
 }
 
 struct Arranger<'p, 'a> {
+    program: &'p Program<'a>,
     survey: &'p Survey<'a>,
     edits: &'p mut Edits,
     functions: Vec<Named<'p, 'a>>,
     /// What follows the program's last statement.
     ending: Option<String>,
+    warning: Option<String>,
     /// Mentions of a function in an export, which do not call it.
     exports: Vec<Span>,
 }
 
-/// Edits the program into the body of an async function, and gives the text to put before and after it.
-pub fn arrange<'a>(
-    program: &Program<'a>,
-    survey: &Survey<'a>,
-    edits: &mut Edits,
-) -> Result<(&'static str, String), Fault> {
+/// Edits the program into the body of an async function.
+pub fn arrange<'a>(program: &Program<'a>, survey: &Survey<'a>, edits: &mut Edits) -> Result<Arrangement, Fault> {
     if let Some(at) = survey.dynamic_import {
         return Err(Fault::new(NO_MODULES, at as usize));
     }
@@ -41,6 +46,7 @@ pub fn arrange<'a>(
         edits.replace(hashbang.span.start, hashbang.span.end, "");
     }
     keep_variables(program, edits);
+    shadows::keep_input(program, survey, edits);
     // An expression statement does get a position, and this one compiles to nothing.
     survey.unplaced.iter().for_each(|&at| edits.insert(at, ";0;"));
     let is_code =
@@ -49,31 +55,36 @@ pub fn arrange<'a>(
     if let (Some(text), true) = (program.directives.last(), statements.is_empty()) {
         edits.insert(text.span.start, "return ");
     }
-    let mut arranger = Arranger { survey, edits, functions: Vec::new(), ending: None, exports: Vec::new() };
+    let mut arranger =
+        Arranger { program, survey, edits, functions: Vec::new(), ending: None, warning: None, exports: Vec::new() };
     statements.iter().for_each(|statement| arranger.note_functions(statement));
     let mut default = None;
     for statement in &statements {
         default = arranger.unexport(statement)?.or(default);
     }
-    statements.retain(|statement| !is_export_only(statement) && !is_function(statement));
+    statements.retain(|statement| !is_export_only(survey, statement) && !is_function(statement));
     match default {
-        Some(name) => arranger.run_default(name),
+        Some(name) => arranger.run_default(name, &statements),
         None => arranger.run_uncalled(&statements)?,
     }
     if arranger.ending.is_none()
         && let Some(last) = statements.pop()
     {
         arranger.give_value(last);
+        arranger.run_last(last, &statements);
     }
     let started = statements.iter().filter(|statement| arranger.keep_started(statement)).count();
-    let ending = arranger.ending.map_or(String::new(), |ending| format!(";return {ending}"));
-    survey.shadowed.iter().for_each(|&at| edits.insert(at, "globalThis."));
+    let Arranger { ending, warning, .. } = arranger;
+    let ending = ending.map_or(String::new(), |ending| format!(";return {ending}"));
+    shadows::reach_globals(survey, edits);
     // The program gets a line of its own, since QuickJS counts some columns of the first line one short.
     Ok(if started == 0 {
-        ("let $kept;(async()=>{\n", format!("\n{ending}}})()"))
+        Arrangement { opening: "let $kept;(async()=>{\n", closing: format!("\n{ending}}})()"), warning }
     } else {
-        let wait = "const all=await Promise.all($started);return result===undefined?all.pop():result";
-        ("let $kept;(async $started=>{const result=await(async()=>{\n", format!("\n{ending}}})();{wait}}})([])"))
+        // The program is an argument, so that it cannot see these variables.
+        let opening = "let $kept;(async(program,started=[])=>{const result=await program(started),\
+                       all=await Promise.all(started);return result===undefined?all.pop():result})(async $started=>{\n";
+        Arrangement { opening, closing: format!("\n{ending}}})"), warning }
     })
 }
 
@@ -158,7 +169,7 @@ impl<'p, 'a> Arranger<'p, 'a> {
                     other => return Ok(other.as_expression().map(|value| self.export_value(start, value))),
                 }
             }
-            _ => return Ok(common_js_export(statement).map(|value| self.export_value(start, value))),
+            _ => return Ok(common_js_export(self.survey, statement).map(|value| self.export_value(start, value))),
         }
         Ok(None)
     }
@@ -178,48 +189,103 @@ impl<'p, 'a> Arranger<'p, 'a> {
         self.functions.iter().find(|function| function.name == reference.name.as_str())
     }
 
-    fn is_used(&self, function: &Named) -> bool {
+    /// How often the program mentions a function, outside the function itself and its exports.
+    fn uses(&self, function: &Named) -> usize {
         let is_use = |span: Span| !self.exports.iter().chain([&function.span]).any(|own| own.contains_inclusive(span));
-        self.survey.references.iter().any(|&(name, span)| name == function.name && is_use(span))
+        self.survey.uses(function.name, TOP).filter(|reference| is_use(reference.span)).count()
     }
 
-    fn run_default(&mut self, name: &str) {
-        self.ending = match self.functions.iter().find(|function| function.name == name) {
-            Some(function) if self.is_used(function) => None,
-            Some(function) => Some(format!("{name}({})", arguments(function.parameters))),
-            None => Some(name.to_owned()),
-        };
+    /// `// main();` is how an author says not to run it.
+    fn is_commented_out(&self, function: &Named) -> bool {
+        let comments = self.program.comments.iter().map(|it| it.content_span().source_text(self.program.source_text));
+        comments.flat_map(str::lines).any(|line| {
+            let line = line.trim();
+            let call = line.split_once(&format!("{}(", function.name));
+            call.is_some_and(|(before, _)| {
+                let is_code = |word| matches!(word, "await" | "return" | "void") || before.contains(['=', '(']);
+                before.split_whitespace().all(is_code) && line.ends_with([')', ';', '(', '{'])
+            })
+        })
     }
 
-    /// An unused helper beside code that does the work must not run: it might change something.
+    fn leave_uncalled(&mut self, name: &str) {
+        self.warning = Some(match name {
+            "$default" => "The program's function did not run, since the program does other things too and never \
+                           calls it. To run it, name it and call it."
+                .to_owned(),
+            _ => format!("{name} did not run, since the program never calls it. To run it, end with: return {name}()"),
+        });
+    }
+
+    fn note_called(&mut self, name: &str) {
+        self.warning = Some(format!(
+            "The program only defines {name} and never calls it, so it was called for you. To call it yourself, end \
+             with: return {name}()"
+        ));
+    }
+
+    /// An export says which function is the entry, so declarations beside it may do anything.
+    fn run_default(&mut self, name: &str, statements: &[&Statement]) {
+        match self.functions.iter().find(|function| function.name == name) {
+            None => self.ending = Some(name.to_owned()),
+            Some(function) if self.uses(function) > 0 => {}
+            Some(function)
+                if statements.iter().all(|it| idle::is_declaration(it)) && !self.is_commented_out(function) =>
+            {
+                self.ending = Some(format!("{name}({})", arguments::list(self.survey, function.parameters, None)));
+            }
+            Some(_) => self.leave_uncalled(name),
+        }
+    }
+
+    /// An unused function beside code that does the work must not run: it might change something.
     fn run_uncalled(&mut self, statements: &[&Statement]) -> Result<(), Fault> {
-        let ends_in_value = matches!(statements.last(), Some(Statement::ExpressionStatement(last)) if !is_log(last));
-        if self.survey.returns || ends_in_value {
+        let unused: Vec<_> = self.functions.iter().filter(|function| self.uses(function) == 0).collect();
+        if unused.is_empty() {
             return Ok(());
         }
-        let unused: Vec<_> = self.functions.iter().filter(|function| !self.is_used(function)).collect();
-        let only_declares = !self.survey.awaits && statements.iter().all(|statement| self.only_declares(statement));
-        let entry = match (unused.iter().find(|function| function.name == "main"), &unused[..]) {
-            (Some(main), _) => main,
-            (None, [only]) if only_declares => only,
-            (None, [first, second, ..]) if only_declares => {
-                let (one, other) = (first.name, second.name);
-                let message =
-                    format!("Neither {one} nor {other} is ever called. End with a call, such as: return {other}()");
-                return Err(Fault::new(message, second.span.start as usize));
+        let main = unused.iter().find(|function| function.name == "main");
+        let withheld = unused.iter().find(|function| self.is_commented_out(function));
+        if withheld.is_some() || !idle::only_prepare(self.survey, statements) {
+            if let Some(name) = withheld.or(main).map(|function| function.name) {
+                self.leave_uncalled(name);
             }
-            _ => return Ok(()),
-        };
-        self.ending = Some(format!("{}({})", entry.name, arguments(entry.parameters)));
+            return Ok(());
+        }
+        if let (None, [first, second, ..]) = (main, &unused[..]) {
+            let message = format!(
+                "Neither {} nor {1} is ever called. End with a call, such as: return {1}()",
+                first.name, second.name
+            );
+            return Err(Fault::new(message, second.span.start as usize));
+        }
+        let &Named { name, parameters, .. } = *main.unwrap_or(&unused[0]);
+        let helper = main.is_none().then_some(name);
+        self.ending = Some(format!("{name}({})", arguments::list(self.survey, parameters, helper)));
+        self.note_called(name);
         Ok(())
     }
 
-    fn only_declares(&self, statement: &Statement) -> bool {
-        let starts_work =
-            |variable: &VariableDeclarator| variable.init.as_ref().is_some_and(|init| self.starts_async(init));
-        match statement {
-            Statement::VariableDeclaration(variables) => !variables.declarations.iter().any(starts_work),
-            _ => statement.is_declaration() || statement.is_module_declaration(),
+    /// Calls the function that a program ends in, or returns, if all before it only prepares.
+    fn run_last(&mut self, last: &Statement<'a>, before: &[&Statement]) {
+        let value = match last {
+            Statement::ExpressionStatement(last) => Some(&last.expression),
+            Statement::ReturnStatement(last) => last.argument.as_ref(),
+            _ => None,
+        };
+        let Some(value) = value else { return };
+        let named = self.named(value).filter(|function| self.uses(function) == 1);
+        let name = named.map(|function| function.name);
+        let literal = function_literal(value).map(|(parameters, _)| parameters);
+        let Some(parameters) = literal.or(named.map(|function| function.parameters)) else { return };
+        if !idle::only_prepare(self.survey, before) {
+            return self.leave_uncalled(name.unwrap_or("$default"));
+        }
+        let call = format!(")({})", arguments::list(self.survey, parameters, name.filter(|name| *name != "main")));
+        self.edits.insert(value.span().start, "(");
+        self.edits.insert(value.span().end, call);
+        if let Some(name) = name {
+            self.note_called(name);
         }
     }
 
@@ -229,9 +295,7 @@ impl<'p, 'a> Arranger<'p, 'a> {
             Statement::ExpressionStatement(last) => {
                 let value = without_void(&last.expression);
                 self.edits.replace(last.span.start, value.span().start, "return ");
-                self.call_if_function(value);
             }
-            Statement::ReturnStatement(last) => last.argument.iter().for_each(|value| self.call_if_function(value)),
             Statement::BlockStatement(block) if is_object(block) => self.edits.insert(block.span.start, "return "),
             Statement::BlockStatement(block) => self.give_last_value(block),
             Statement::IfStatement(choice) => {
@@ -243,11 +307,8 @@ impl<'p, 'a> Arranger<'p, 'a> {
                 }
             }
             Statement::TryStatement(attempt) => {
-                // Without the await, a rejection would pass the catch by.
-                if let Some(Statement::ExpressionStatement(last)) = attempt.block.body.last() {
-                    self.edits.insert(last.span.start, ";return await(");
-                    self.edits.insert(last.expression.span().end, ")");
-                }
+                // A promise is returned and not awaited, so its rejection passes the catch by, as it would have.
+                self.give_last_value(&attempt.block);
                 attempt.handler.iter().for_each(|handler| self.give_last_value(&handler.body));
             }
             _ => {}
@@ -256,19 +317,6 @@ impl<'p, 'a> Arranger<'p, 'a> {
 
     fn give_last_value(&mut self, block: &BlockStatement) {
         block.body.last().into_iter().for_each(|last| self.give_value(last));
-    }
-
-    fn call_if_function(&mut self, value: &Expression) {
-        let is_only_use = |function: &&Named| {
-            let uses = self.survey.references.iter().filter(|(name, _)| *name == function.name);
-            uses.filter(|(_, span)| !function.span.contains_inclusive(*span)).count() == 1
-        };
-        let named = self.named(value).filter(is_only_use).map(|function| function.parameters);
-        if let Some(parameters) = function_literal(value).map(|(parameters, _)| parameters).or(named) {
-            let call = format!(")({})", arguments(parameters));
-            self.edits.insert(value.span().start, "(");
-            self.edits.insert(value.span().end, call);
-        }
     }
 
     /// Has the run wait for an async function that a statement calls and does not await.
@@ -304,20 +352,6 @@ fn function_literal<'p, 'a>(expression: &'p Expression<'a>) -> Option<(&'p Forma
     }
 }
 
-/// A parameter named after a primitive gets it, a pattern picks from the primitives and `input`, and any other
-/// first parameter gets `input`.
-fn arguments(parameters: &FormalParameters) -> String {
-    let argument = |(index, parameter): (usize, &FormalParameter)| match &parameter.pattern {
-        BindingPattern::BindingIdentifier(binding) if PRIMITIVES.contains(&binding.name.as_str()) => {
-            format!("globalThis.{}", binding.name.as_str())
-        }
-        BindingPattern::ObjectPattern(_) => "{__proto__:globalThis,...globalThis.input}".to_owned(),
-        _ if index == 0 => "globalThis.input??undefined".to_owned(),
-        _ => "undefined".to_owned(),
-    };
-    parameters.items.iter().enumerate().map(argument).collect::<Vec<_>>().join(",")
-}
-
 fn without_void<'p, 'a>(expression: &'p Expression<'a>) -> &'p Expression<'a> {
     match expression {
         Expression::UnaryExpression(unary) if unary.operator.is_void() && unary.argument.is_call_expression() => {
@@ -327,38 +361,36 @@ fn without_void<'p, 'a>(expression: &'p Expression<'a>) -> &'p Expression<'a> {
     }
 }
 
-fn common_js_export<'p, 'a>(statement: &'p Statement<'a>) -> Option<&'p Expression<'a>> {
+fn common_js_export<'p, 'a>(survey: &Survey, statement: &'p Statement<'a>) -> Option<&'p Expression<'a>> {
     let Statement::ExpressionStatement(statement) = statement else { return None };
     let Expression::AssignmentExpression(assignment) = &statement.expression else { return None };
     let target = assignment.left.as_member_expression()?;
-    target.is_specific_member_access("module", "exports").then_some(&assignment.right)
+    let is_export = target.is_specific_member_access("module", "exports") && survey.resolve("module", TOP).is_none();
+    is_export.then_some(&assignment.right)
 }
 
-fn is_export_only(statement: &Statement) -> bool {
+fn is_export_only(survey: &Survey, statement: &Statement) -> bool {
     matches!(statement, Statement::ExportNamedDeclaration(_) | Statement::ExportDefaultDeclaration(_))
-        || common_js_export(statement).is_some()
+        || common_js_export(survey, statement).is_some()
 }
 
 fn is_function(statement: &Statement) -> bool {
     matches!(statement, Statement::FunctionDeclaration(_))
 }
 
-fn is_log(statement: &ExpressionStatement) -> bool {
-    let Expression::CallExpression(call) = &statement.expression else { return false };
-    call.callee.as_member_expression().is_some_and(|member| member.object().is_specific_id("console"))
-}
-
 /// `{ zones, aps }` and `{ total: 3 }` parse as blocks that do nothing.
 fn is_object(block: &BlockStatement) -> bool {
     let is_bare = |statement: &ExpressionStatement| statement.span == statement.expression.span();
-    match &block.body[..] {
-        [Statement::LabeledStatement(member)] => {
-            matches!(&member.body, Statement::ExpressionStatement(value) if is_bare(value))
+    let are_names = |list: &[Expression]| list.iter().all(Expression::is_identifier_reference);
+    let (has_label, members) = match &block.body[..] {
+        [Statement::LabeledStatement(member)] => (true, &member.body),
+        [members] => (false, members),
+        _ => return false,
+    };
+    let Statement::ExpressionStatement(members) = members else { return false };
+    is_bare(members)
+        && match &members.expression {
+            Expression::SequenceExpression(list) => are_names(&list.expressions[usize::from(has_label)..]),
+            value => has_label || value.is_identifier_reference(),
         }
-        [Statement::ExpressionStatement(names)] if is_bare(names) => match &names.expression {
-            Expression::SequenceExpression(list) => list.expressions.iter().all(Expression::is_identifier_reference),
-            name => name.is_identifier_reference(),
-        },
-        _ => false,
-    }
 }

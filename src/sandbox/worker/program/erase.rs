@@ -124,6 +124,15 @@ impl<'a> Visit<'a> for Eraser<'_> {
             AstKind::Class(class) => self.erase_class_heading(class),
             AstKind::TSEnumDeclaration(declaration) => self.write_enum(declaration),
             AstKind::TSNamespaceDeclaration(namespace) => self.namespace = Some(namespace.span.start),
+            AstKind::ArrowFunctionExpression(arrow) => {
+                // A line break that is left after `return` or `async`, or before `=>`, would end the statement.
+                if let Some(types) = &arrow.type_parameters {
+                    self.erase(types.span.start, arrow.params.span.start);
+                }
+                if let Some(returned) = &arrow.return_type {
+                    self.erase(arrow.params.span.end, returned.span.end);
+                }
+            }
             _ => {}
         }
     }
@@ -191,7 +200,7 @@ impl Eraser<'_> {
                 None => pending.push_str("$value+1"),
             }
             pending.push_str(&format!(";if(typeof $value!='string')$enum[$value]={quoted};"));
-            if survey.references.iter().any(|(used, _)| *used == key.as_str()) {
+            if survey.references.iter().any(|used| used.name == key.as_str()) {
                 pending.push_str(&format!("const {}=$value;", key.as_str()));
             }
         }

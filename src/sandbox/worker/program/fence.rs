@@ -2,10 +2,14 @@
 
 use std::ops::Range;
 
-use super::{Fault, nesting, parse};
+use super::{Fault, foreign, nesting, parse};
 
 const FENCE: &str = "```";
 const LANGUAGES: [&str; 9] = ["js", "javascript", "ts", "typescript", "mjs", "cjs", "jsx", "tsx", "node"];
+
+/// How lines of code start, and lines of prose do not.
+const CODE: [&str; 13] =
+    ["//", "/*", "*/", "const ", "let ", "var ", "await ", "return ", "throw ", "async ", "function ", "if (", "for ("];
 
 struct Block<'a> {
     language: &'a str,
@@ -18,23 +22,42 @@ pub fn code_range(source: &str) -> Result<Range<usize>, Fault> {
     if nesting::check(source).is_ok() && parse::is_quoted(source, first) {
         return Ok(whole);
     }
+    // The fence may be in a comment of a program that has a mistake, and what it holds an example.
+    if source[..first].lines().any(is_code) {
+        return Ok(whole);
+    }
     let blocks = blocks(source);
     let mut programs: Vec<_> = blocks.iter().filter(|block| is_script(block.language)).collect();
     if programs.is_empty() {
         programs = blocks.iter().filter(|block| block.language.is_empty()).collect();
     }
     match programs[..] {
-        [block] => Ok(block.code.clone()),
+        [block] => match stray_code(source, &blocks) {
+            Some(at) => Err(Fault::new("There is code outside the fenced block. Send one program.", at)),
+            None => Ok(block.code.clone()),
+        },
         [_, second, ..] => {
             Err(Fault::new("There is more than one block of code. Send one program.", second.code.start))
         }
         [] => match blocks.first() {
-            Some(block) => {
-                Err(Fault::new(format!("Programs are JavaScript or TypeScript, not {}.", block.language), first))
-            }
+            Some(block) => Err(Fault::new(foreign::advice(block.language), first)),
             None => Ok(whole),
         },
     }
+}
+
+fn is_code(line: &str) -> bool {
+    let line = line.trim();
+    CODE.iter().any(|start| line.starts_with(start)) || line.ends_with('{') || line.ends_with(");")
+}
+
+/// Where a line of code starts that no block holds.
+fn stray_code(source: &str, blocks: &[Block]) -> Option<usize> {
+    let is_outside = |start: usize| {
+        let line = source[start..].lines().next().unwrap_or("");
+        is_code(line) && blocks.iter().all(|block| start + line.len() < block.code.start || start >= block.code.end)
+    };
+    super::line_starts(source).find(|&start| is_outside(start))
 }
 
 fn is_script(language: &str) -> bool {

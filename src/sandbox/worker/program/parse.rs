@@ -7,8 +7,8 @@ use oxc_ast_visit::Visit;
 use oxc_parser::{ParseOptions, Parser};
 use oxc_span::{SourceType, Span};
 
-use super::Fault;
 use super::survey::Survey;
+use super::{Fault, generics};
 
 const PARENTHESIS: &str = ";(";
 
@@ -25,6 +25,10 @@ pub fn program<'a>(allocator: &'a Allocator, code: &'a str) -> Result<Parsed<'a>
         Err(fault) => fault,
     };
     let Some(at) = trailing_literal(code, fault.at) else { return Err(fault) };
+    // After `if (a)` or `return`, the literal is no statement of its own, and must not be made one.
+    if code[..at].trim_end().ends_with("return") || either_language(allocator, &code[..at]).is_err() {
+        return Err(fault);
+    }
     let mut literal = code[at..].trim_end();
     while let Some((before, _)) = literal.rsplit_once('\n').filter(|(_, last)| last.trim_start().starts_with("//")) {
         literal = before.trim_end();
@@ -44,6 +48,10 @@ pub fn offset_as_sent(offset: usize, parenthesis: Option<usize>) -> usize {
     parenthesis.filter(|&at| offset > at).map_or(offset, |at| offset.saturating_sub(PARENTHESIS.len()).max(at))
 }
 
+pub fn offset_as_parsed(offset: usize, parenthesis: Option<usize>) -> usize {
+    parenthesis.filter(|&at| offset >= at).map_or(offset, |_| offset + PARENTHESIS.len())
+}
+
 /// An object or a nameless function cannot start a statement. Finds one that starts the least indented line.
 fn trailing_literal(code: &str, fault: usize) -> Option<usize> {
     let starts = super::line_starts(code).take_while(|&start| start <= fault);
@@ -60,9 +68,10 @@ fn trailing_literal(code: &str, fault: usize) -> Option<usize> {
 fn either_language<'a>(allocator: &'a Allocator, code: &'a str) -> Result<Parsed<'a>, Fault> {
     let surveyed = |program: Program<'a>| Parsed { survey: Survey::of(&program), program, parenthesis: None };
     match parse(allocator, code, SourceType::mjs()).map(surveyed) {
-        Ok(parsed) if parsed.survey.compares_with_a_type() && code.contains(">(") => {
-            Ok(typescript(allocator, code).map_or(parsed, surveyed))
-        }
+        Ok(parsed) if generics::are_possible(code, &parsed.survey) => match typescript(allocator, code) {
+            Ok(program) if generics::are_meant(&program, &parsed.survey) => Ok(surveyed(program)),
+            _ => Ok(parsed),
+        },
         Ok(parsed) => Ok(parsed),
         // The reading that got further is the one that the author meant.
         Err(first) => typescript(allocator, code)

@@ -1,45 +1,65 @@
-//! One walk over a program, noting the names that it binds and uses.
+//! One walk over a program, noting the names that it binds and uses, and what it calls. Types are left out.
 
 use oxc_ast::AstKind;
-use oxc_ast::ast::{BinaryOperator, Expression, Program, Statement};
-use oxc_ast_visit::Visit;
+use oxc_ast::ast::*;
+use oxc_ast_visit::{Visit, walk};
 use oxc_span::{GetSpan, Span};
 
-/// The globals that a program may name a parameter or a variable after.
-pub const PRIMITIVES: [&str; 12] = [
-    "call",
-    "paginate",
-    "search_endpoints",
-    "list_tags",
-    "list_endpoints_by_tag",
-    "get_endpoint_details",
-    "quota",
-    "sleep",
-    "save",
-    "input",
-    "dryRun",
-    "console",
-];
+use super::erase;
 
-const TYPE_KEYWORDS: [&str; 7] = ["string", "number", "boolean", "any", "unknown", "object", "bigint"];
+/// Stands for the function that the whole program becomes.
+pub const TOP: Span = Span::new(0, u32::MAX);
+
+pub struct Reference<'a> {
+    pub name: &'a str,
+    pub span: Span,
+    /// The innermost function around it.
+    pub function: Span,
+    pub is_callee: bool,
+    pub is_shorthand: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Holds {
+    Function,
+    Class,
+    /// An object or array literal, or what `new` gives.
+    Object,
+    Unknown,
+}
+
+pub struct Binding<'a> {
+    pub name: &'a str,
+    pub declaration: Span,
+    pub function: Span,
+    pub holds: Holds,
+    /// Of a variable.
+    pub keyword: Option<VariableDeclarationKind>,
+    scope: Span,
+}
+
+/// A call, a `new` or a tagged template.
+pub struct Call {
+    pub span: Span,
+    pub callee: Span,
+    pub function: Span,
+}
 
 #[derive(Default)]
 pub struct Survey<'a> {
-    pub references: Vec<(&'a str, Span)>,
-    /// Uses of a primitive in the initialiser of a variable of its name: `const quota = await quota()`.
-    pub shadowed: Vec<u32>,
+    pub references: Vec<Reference<'a>>,
+    pub bindings: Vec<Binding<'a>>,
+    pub calls: Vec<Call>,
     /// Where statements start that QuickJS gives no position, so that it would blame an earlier line for their errors.
     pub unplaced: Vec<u32>,
     pub dynamic_import: Option<u32>,
-    /// Whether it awaits, and whether it returns, outside any function.
+    /// Whether it awaits outside any function.
     pub awaits: bool,
-    pub returns: bool,
-    bindings: Vec<&'a str>,
-    /// What follows a `<` and might be a type. An object has no name.
-    compared: Vec<&'a str>,
-    functions: usize,
-    declaring: Option<(&'a str, Span, usize)>,
-    shorthand: Option<Span>,
+    pub has_less_than: bool,
+    scopes: Vec<Span>,
+    functions: Vec<Span>,
+    callee: Span,
+    shorthand: Span,
 }
 
 impl<'a> Survey<'a> {
@@ -53,64 +73,163 @@ impl<'a> Survey<'a> {
         survey
     }
 
+    /// Every binding of `name` whose scope holds `place`.
+    pub fn visible(&self, name: &str, place: Span) -> impl Iterator<Item = &Binding<'a>> {
+        self.bindings.iter().filter(move |binding| binding.name == name && binding.scope.contains_inclusive(place))
+    }
+
+    /// What `name` means at `place`. A global has no binding.
+    pub fn resolve(&self, name: &str, place: Span) -> Option<&Binding<'a>> {
+        self.visible(name, place).min_by_key(|binding| binding.scope.size())
+    }
+
+    /// The uses of the name that is bound at `bound`.
+    pub fn uses(&self, name: &str, bound: Span) -> impl Iterator<Item = &Reference<'a>> {
+        let scope = move |place| self.resolve(name, place).map(|binding| binding.scope);
+        let own = scope(bound);
+        self.references.iter().filter(move |reference| reference.name == name && scope(reference.span) == own)
+    }
+
+    fn scope(&self) -> Span {
+        self.scopes.last().copied().unwrap_or(TOP)
+    }
+
+    fn function(&self) -> Span {
+        self.functions.last().copied().unwrap_or(TOP)
+    }
+
+    fn bind(&mut self, name: &BindingIdentifier<'a>, declaration: Span, scope: Span, holds: Holds) -> &mut Binding<'a> {
+        let function = self.function();
+        let binding = Binding { name: name.name.as_str(), declaration, function, holds, keyword: None, scope };
+        self.bindings.push(binding);
+        self.bindings.last_mut().expect("it was just pushed")
+    }
+
+    fn bind_parameter(&mut self, pattern: &BindingPattern<'a>) {
+        for name in pattern.get_binding_identifiers() {
+            self.bind(name, name.span, self.scope(), Holds::Unknown);
+        }
+    }
+
+    fn bind_variables(&mut self, variables: &VariableDeclaration<'a>) {
+        let scope = if variables.kind.is_var() { self.function() } else { self.scope() };
+        for variable in &variables.declarations {
+            let value = variable.init.as_ref().filter(|_| variable.id.is_binding_identifier());
+            for name in variable.id.get_binding_identifiers() {
+                self.bind(name, variable.span, scope, value.map_or(Holds::Unknown, holds)).keyword =
+                    Some(variables.kind);
+            }
+        }
+    }
+
+    fn note_call(&mut self, span: Span, callee: &Expression) {
+        self.callee = callee.get_inner_expression().span();
+        self.calls.push(Call { span, callee: callee.span(), function: self.function() });
+    }
+
     fn note_unplaced(&mut self, statements: &[Statement]) {
         let unplaced = statements
             .iter()
             .filter(|it| matches!(it, Statement::VariableDeclaration(_) | Statement::ReturnStatement(_)));
         self.unplaced.extend(unplaced.map(|statement| statement.span().start));
     }
-
-    /// `new Set<string>(names)` parses as two comparisons, but with a variable that does not exist.
-    pub fn compares_with_a_type(&self) -> bool {
-        self.compared.iter().any(|name| !self.bindings.contains(name))
-    }
 }
 
 impl<'a> Visit<'a> for Survey<'a> {
+    fn visit_statement(&mut self, statement: &Statement<'a>) {
+        if !erase::is_type(statement) {
+            walk::walk_statement(self, statement);
+        }
+    }
+
+    fn visit_ts_type(&mut self, _: &TSType<'a>) {}
+
     fn enter_node(&mut self, node: AstKind<'a>) {
         match node {
-            AstKind::IdentifierReference(reference) => {
-                let name = reference.name.as_str();
-                self.references.push((name, reference.span));
-                if let Some((declared, span, functions)) = self.declaring
-                    && (declared, functions) == (name, self.functions)
-                    && span.contains_inclusive(reference.span)
-                    && self.shorthand != Some(reference.span)
-                {
-                    self.shadowed.push(reference.span.start);
-                }
-            }
+            AstKind::IdentifierReference(reference) => self.references.push(Reference {
+                name: reference.name.as_str(),
+                span: reference.span,
+                function: self.function(),
+                is_callee: reference.span == self.callee,
+                is_shorthand: reference.span == self.shorthand,
+            }),
+            AstKind::ObjectProperty(property) if property.shorthand => self.shorthand = property.span,
             AstKind::Program(program) => self.note_unplaced(&program.body),
             AstKind::BlockStatement(block) => self.note_unplaced(&block.body),
             AstKind::FunctionBody(body) => self.note_unplaced(&body.statements),
             AstKind::SwitchCase(case) => self.note_unplaced(&case.consequent),
-            AstKind::BindingIdentifier(binding) => self.bindings.push(binding.name.as_str()),
-            AstKind::ObjectProperty(property) if property.shorthand => self.shorthand = Some(property.span),
-            AstKind::VariableDeclarator(variable) if self.functions == 0 || self.declaring.is_none() => {
-                let name = variable.id.get_binding_identifier().map(|binding| binding.name.as_str());
-                let primitive = name.filter(|name| PRIMITIVES.contains(name));
-                self.declaring = primitive.map(|name| (name, variable.span, self.functions));
+            AstKind::VariableDeclaration(variables) => self.bind_variables(variables),
+            AstKind::FormalParameter(parameter) => self.bind_parameter(&parameter.pattern),
+            AstKind::FormalParameterRest(parameter) => self.bind_parameter(&parameter.rest.argument),
+            AstKind::CatchParameter(parameter) => self.bind_parameter(&parameter.pattern),
+            AstKind::Function(Function { id: Some(name), span, r#type, .. }) => {
+                // Outside strict mode, a function that a block declares can be seen beyond the block.
+                let scope = if *r#type == FunctionType::FunctionExpression { *span } else { self.function() };
+                self.bind(name, *span, scope, Holds::Function);
             }
-            AstKind::BinaryExpression(binary) if binary.operator == BinaryOperator::LessThan => match &binary.right {
-                Expression::Identifier(right) if is_type_name(&right.name) => self.compared.push(right.name.as_str()),
-                Expression::ObjectExpression(_) => self.compared.push(""),
-                _ => {}
-            },
-            AstKind::Function(_) | AstKind::ArrowFunctionExpression(_) => self.functions += 1,
-            AstKind::AwaitExpression(_) => self.awaits |= self.functions == 0,
-            AstKind::ReturnStatement(_) => self.returns |= self.functions == 0,
+            AstKind::Class(class @ Class { id: Some(name), .. }) => {
+                let scope = if class.is_expression() { class.span } else { self.scope() };
+                self.bind(name, class.span, scope, Holds::Class);
+            }
+            AstKind::TSEnumDeclaration(members) => {
+                self.bind(&members.id, members.span, self.function(), Holds::Object);
+            }
+            AstKind::CallExpression(call) => self.note_call(call.span, &call.callee),
+            AstKind::NewExpression(call) => self.note_call(call.span, &call.callee),
+            AstKind::TaggedTemplateExpression(call) => self.note_call(call.span, &call.tag),
+            AstKind::BinaryExpression(binary) => self.has_less_than |= binary.operator == BinaryOperator::LessThan,
+            AstKind::AwaitExpression(_) => self.awaits |= self.functions.is_empty(),
             AstKind::ImportExpression(import) => self.dynamic_import = Some(import.span.start),
             _ => {}
+        }
+        if is_function(node) {
+            self.functions.push(node.span());
+        }
+        if is_scope(node) {
+            self.scopes.push(node.span());
         }
     }
 
     fn leave_node(&mut self, node: AstKind<'a>) {
-        if matches!(node, AstKind::Function(_) | AstKind::ArrowFunctionExpression(_)) {
-            self.functions -= 1;
+        if is_function(node) {
+            self.functions.pop();
+        }
+        if is_scope(node) {
+            self.scopes.pop();
         }
     }
 }
 
-fn is_type_name(name: &str) -> bool {
-    TYPE_KEYWORDS.contains(&name) || (name.starts_with(char::is_uppercase) && !matches!(name, "Infinity" | "NaN"))
+pub fn holds(value: &Expression) -> Holds {
+    match value.get_inner_expression() {
+        Expression::ArrowFunctionExpression(_) | Expression::FunctionExpression(_) => Holds::Function,
+        Expression::ClassExpression(_) => Holds::Class,
+        Expression::ObjectExpression(_) | Expression::ArrayExpression(_) | Expression::NewExpression(_) => {
+            Holds::Object
+        }
+        _ => Holds::Unknown,
+    }
+}
+
+/// Whether its code runs later than the code around it, as an instance's field does.
+fn is_function(node: AstKind) -> bool {
+    match node {
+        AstKind::Function(_) | AstKind::ArrowFunctionExpression(_) => true,
+        AstKind::PropertyDefinition(field) => !field.r#static && !field.computed,
+        _ => false,
+    }
+}
+
+fn is_scope(node: AstKind) -> bool {
+    is_function(node)
+        || matches!(
+            node,
+            AstKind::BlockStatement(_)
+                | AstKind::StaticBlock(_)
+                | AstKind::CatchClause(_)
+                | AstKind::SwitchStatement(_)
+                | AstKind::ForStatement(_)
+                | AstKind::ForInStatement(_)
+                | AstKind::ForOfStatement(_)
+        )
 }

@@ -1,9 +1,20 @@
 // JSON for results and requests that hold more than plain data.
 
+import { explained } from "./stack.ts";
+
 type Convert = (value: unknown, key: string) => unknown;
 
 /** An iterator can be read only once, and a result may be encoded twice. */
 const drained = new WeakMap<object, unknown[]>();
+
+/** An object lists the keys that are whole numbers first, and in rising order. This one keeps the map's order. */
+function inOrder(map: Map<unknown, unknown>): object {
+  const keys = Array.from(map.keys(), (key) => (typeof key === "symbol" ? key : `${key}`));
+  const object = Object.fromEntries(map);
+  return Reflect.ownKeys(object).every((key, at) => key === keys[at])
+    ? object
+    : new Proxy(object, { ownKeys: () => keys });
+}
 
 /** The JSON form of a value's top level. */
 function simplify(value: unknown): unknown {
@@ -13,10 +24,10 @@ function simplify(value: unknown): unknown {
   if (value instanceof Map) {
     const keys = [...value.keys()];
     const areNames = keys.every((key) => Object(key) !== key) && new Set(keys.map(String)).size === keys.length;
-    return areNames ? Object.fromEntries(value) : [...value];
+    return areNames ? inOrder(value) : [...value];
   }
   if (value instanceof Error) {
-    const { name, message, cause, errors } = value as AggregateError;
+    const { name, message, cause, errors } = explained(value) as AggregateError;
     return Object.assign({ name, message, cause, errors }, value);
   }
   if (value instanceof RegExp) return `${value}`;
@@ -78,16 +89,38 @@ export function queryObject(query: unknown): unknown {
   );
 }
 
+/** What a member is, if JSON would drop it or write `null` for it. `value` is what its `toJSON` gave. */
+function unwritable(holder: Record<string, unknown>, key: string, value: unknown): string | undefined {
+  if (value instanceof Promise) return "a promise: await it first";
+  if (typeof value === "function" || typeof value === "symbol") return `a ${typeof value}`;
+  const isNumber = typeof value === "number" || value instanceof Number;
+  if (isNumber && !Number.isFinite(Number(value))) return `${value}, which JSON cannot hold. Check how it was computed`;
+  if (value === null && holder[key] instanceof Date) return "an invalid Date. Check the text that it was made from";
+  if (value === undefined && Array.isArray(holder)) return "undefined, which JSON would turn into null";
+  return undefined;
+}
+
 /** Throws where a result would make do: the controller must get what was meant, or nothing. */
 export function requestJson(request: unknown): string {
   const convert = remembering((value, key) => {
-    if (value instanceof Promise) throw new TypeError(`${key || "it"} is a promise: await it first`);
-    if (typeof value === "function") throw new TypeError(`${key || "it"} is a function`);
     if (typeof value === "bigint") return JSON.rawJSON(`${value}`);
     if (key === "query" && isSearchParams(value)) return queryObject(value);
     const content = (value as { content?: unknown } | null)?.content;
     if (!(content instanceof Uint8Array || content instanceof ArrayBuffer)) return simplify(value);
     return { ...(value as object), content: undefined, base64: new Uint8Array(content as ArrayBuffer).toBase64() };
   });
-  return JSON.stringify(request, (key, value) => convert(value, key)) ?? "null";
+  const fields = new Map<unknown, string>();
+  const field = (holder: object, key: string) => {
+    const outer = fields.get(holder);
+    if (Array.isArray(holder)) return `${outer}[${key}]`;
+    return outer ? `${outer}.${key}` : key;
+  };
+  const json = JSON.stringify(request, function (this: Record<string, unknown>, key, member) {
+    const fault = unwritable(this, key, member);
+    if (fault) throw new TypeError(`${field(this, key) || "the request"} is ${fault}`);
+    const value = convert(member, key);
+    if (typeof value === "object") fields.set(value, field(this, key));
+    return value;
+  });
+  return json ?? "null";
 }

@@ -1,5 +1,7 @@
 // A value on one line, in the notation of Node's console.
 
+import { explained } from "./stack.ts";
+
 const MAX_DEPTH = 6;
 const MAX_ITEMS = 100;
 /** More than the logs can hold, so that a huge value costs no more than a large one. */
@@ -52,7 +54,7 @@ export function inspect(root: unknown): string {
     if (value instanceof Map) return `${name}(${value.size}) ${braces(list(value, value.size, MAX_ITEMS, pair))}`;
     if (value instanceof Error) {
       const parts = members(
-        value,
+        explained(value),
         [...new Set([...Object.keys(value), ...("cause" in value ? ["cause"] : [])])].filter((key) => key !== "name"),
       );
       return parts.length > 0 ? `${value} ${braces(parts)}` : `${value}`;
