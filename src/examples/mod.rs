@@ -43,7 +43,7 @@ pub const ALL: &[Example] = &[
     example!("sync-inventory" with input, "read", "Compare the AP inventory with an asset list"),
     example!("find-device" with input, "read", "Find a device and judge its signal"),
     example!("weak-signal" with input, "read", "Find APs whose clients have a weak signal"),
-    example!("rotate-passphrase" with input, "write", "Rotate the guest passphrase in every zone"),
+    example!("rotate-passphrase" with input, "write", "Rotate a customer's guest passphrase"),
     example!("kick-client" with input, "write", "Kick a client"),
     example!("block-device" with input, "write", "Block or unblock a device everywhere"),
     example!("reboot-ap" with input, "write", "Reboot an AP and confirm that it returns").in_background(),

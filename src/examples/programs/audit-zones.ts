@@ -17,13 +17,14 @@ export default async function () {
   const models = (devices: Device[]) =>
     new Map([...Map.groupBy(devices, (device) => device.model)].map(([model, same]) => [model, same.length]));
 
-  const [zones, aps, switches] = await Promise.all([
-    all({ path: "/rkszones" }, { subdomains: true }),
+  const [places, aps, switches] = await Promise.all([
+    zones(),
     all<Device>({ method: "POST", path: "/query/ap" }, { fields: ["zoneId", "model"] }),
     all<Device>({ surface: "switchm", method: "POST", path: "/switch" }, { fields: ["model"] }),
   ]);
+  if (!places.complete) unread.push("/rkszones");
   const apsByZone = Map.groupBy(aps, (ap) => ap.zoneId);
-  const audit = async ({ id, name }: Named) => {
+  const audit = async ({ id, name, domain }: Named & { domain: string }) => {
     const base = `/rkszones/${id}`;
     const [zone, entries, apGroups, wlanGroups] = await Promise.all([
       one<{ version: string; countryCode: string }>(base),
@@ -34,6 +35,7 @@ export default async function () {
     const wlans = await Promise.all(entries.map((entry) => one<Wlan>(`${base}/wlans/${entry.id}`)));
     return {
       name,
+      domain,
       firmware: zone?.version,
       country: zone?.countryCode,
       aps: models(apsByZone.get(id) ?? []),
@@ -42,6 +44,6 @@ export default async function () {
       wlans: wlans.flatMap((wlan) => (wlan ? `${wlan.ssid}: ${wlan.type}, ${wlan.encryption.method}` : [])),
     };
   };
-  const audits = await Promise.all(zones.map(audit));
+  const audits = await Promise.all(places.list.map(audit));
   return { unread, switches: models(switches), zones: audits };
 }

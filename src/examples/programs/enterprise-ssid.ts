@@ -1,16 +1,31 @@
-// The list of RADIUS servers holds their shared secrets, so only ids and names are kept from it.
+// The list of RADIUS servers holds their shared secrets, so nothing of it is returned.
+// A server with the same name is used only if it has the same address.
 type Radius = { name: string; ip: string; port: number; sharedSecret: string };
 
 export default async function (input: { zone: string; ssid: string; vlan: number; radius: Radius }) {
-  const zones = await paginate({ path: "/rkszones" }, { subdomains: true });
-  const zone = zones.list.find(({ name }) => name === input.zone);
-  if (!zone) throw new Error(zones.message ?? `No zone is named ${input.zone}`);
+  for (const member of ["zone", "ssid"] as const) {
+    if (typeof input?.[member] !== "string" || !input[member]) throw new Error(`input.${member} must be text`);
+  }
+  if (!Number.isInteger(input.vlan) || input.vlan < 1) throw new Error("input.vlan must be a whole number above 0");
+  const { name, ...primary } = input.radius ?? {};
+  if (
+    ![name, primary.ip, primary.sharedSecret].every((it) => it && typeof it === "string") ||
+    !Number.isInteger(primary.port)
+  ) {
+    throw new Error("input.radius must have a name, an ip and a sharedSecret as text, and a port as a number");
+  }
+  const [zone] = (await zones({ name: input.zone })).list;
 
-  const { name, ...primary } = input.radius;
   const path = `/rkszones/${zone.id}/aaa/radius`;
-  const servers = await paginate({ path }, { fields: ["id", "name"] });
+  const servers = await paginate<Named & { primary: Radius }>({ path });
   if (!servers.complete) throw new Error(servers.message);
-  let serverId = servers.list.find((server) => server.name === name)?.id;
+  const namesake = servers.list.find((server) => server.name.normalize() === name.normalize());
+  if (namesake && (namesake.primary.ip !== primary.ip || namesake.primary.port !== primary.port)) {
+    throw new Error(
+      `${zone.name} has a RADIUS server ${name} at ${namesake.primary.ip}, port ${namesake.primary.port}`,
+    );
+  }
+  let serverId = namesake?.id;
   if (!serverId) {
     const server = await call<{ id: string }>({ method: "POST", path, body: { name, primary } });
     if (!server.ok) return server;
@@ -26,5 +41,5 @@ export default async function (input: { zone: string; ssid: string; vlan: number
       authServiceOrProfile: { id: serverId, throughController: false },
     },
   });
-  return wlan.ok ? { wlanId: wlan.body.id, serverId } : wlan;
+  return wlan.ok && !dryRun ? { wlanId: wlan.body.id, serverId } : wlan;
 }

@@ -3,9 +3,10 @@
 type Group = Named & { members: { id: string }[] | null };
 
 export default async function (input: { zone: string; firstRoom: number; rooms: number }) {
-  const zones = await paginate({ path: "/rkszones" }, { subdomains: true });
-  const zone = zones.list.find(({ name }) => name === input.zone);
-  if (!zone) throw new Error(zones.message ?? `No zone is named ${input.zone}`);
+  if (typeof input?.zone !== "string" || !input.zone) throw new Error("input.zone must be text");
+  if (!Number.isInteger(input.firstRoom)) throw new Error("input.firstRoom must be a whole number");
+  if (!Number.isInteger(input.rooms) || input.rooms < 1) throw new Error("input.rooms must be a whole number above 0");
+  const [zone] = (await zones({ name: input.zone })).list;
   const base = `/rkszones/${zone.id}`;
   const [wlans, groups] = await Promise.all([
     paginate({ path: `${base}/wlans` }),
@@ -29,5 +30,8 @@ export default async function (input: { zone: string; firstRoom: number; rooms: 
   };
   const names = Array.from({ length: input.rooms }, (_, index) => `Room ${input.firstRoom + index}`);
   const done = await Promise.all(names.map(furnish));
-  return { ready: done.filter(Boolean).length, unfinished: names.filter((_, index) => !done[index]) };
+  return {
+    [dryRun ? "planned" : "ready"]: done.filter(Boolean).length,
+    unfinished: names.filter((_, index) => !done[index]),
+  };
 }

@@ -4,20 +4,23 @@ type Firmware = { firmwareVersion: string; supported: boolean };
 type Ap = { deviceName: string; status: string; firmwareVersion: string };
 
 export default async function (input: { version: string; zones: string[] }) {
-  const zones = await paginate({ path: "/rkszones" }, { subdomains: true });
+  if (typeof input?.version !== "string" || !input.version) throw new Error("input.version must be text");
+  if (!Array.isArray(input.zones) || input.zones.length === 0) throw new Error("input.zones must be a list of zones");
+  // All are looked up first, so that a wrong name does not end the rollout halfway.
+  const order = await Promise.all(input.zones.map(async (name) => (await zones({ name })).list[0]));
   const done = [];
-  for (const name of input.zones) {
-    const zone = zones.list.find((zone) => zone.name === name);
-    if (!zone) throw new Error(zones.message ?? `No zone is named ${name}`);
+  for (const zone of order) {
+    const name = zone.name;
     const path = `/rkszones/${zone.id}/apFirmware`;
     const settings = await call<{ version: string }>({ path: `/rkszones/${zone.id}` });
     if (!settings.ok) return settings;
     if (settings.body.version !== input.version) {
-      const offered = (await paginate<Firmware>({ path })).list.filter((firmware) => firmware.supported);
-      const versions = offered.map((firmware) => firmware.firmwareVersion);
+      const offered = await paginate<Firmware>({ path });
+      if (!offered.complete) throw new Error(offered.message);
+      const versions = offered.list.filter((it) => it.supported).map((firmware) => firmware.firmwareVersion);
       if (!versions.includes(input.version)) throw new Error(`${name} can run only ${versions.join(", ")}`);
       const reply = await call({ method: "PUT", path, body: { firmwareVersion: input.version } });
-      return reply.ok ? { done, started: name } : reply;
+      return reply.ok ? { done, [dryRun ? "planned" : "started"]: name } : reply;
     }
     const aps = await paginate<Ap>(
       { method: "POST", path: "/query/ap", body: { filters: [{ type: "ZONE", value: zone.id }] } },

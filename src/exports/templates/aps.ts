@@ -10,5 +10,6 @@ const fields = [
   "firmwareVersion",
   "location",
   "numClients",
+  "domainName",
 ];
 await paginate<Record<string, unknown>>({ method: "POST", path: "/query/ap" }, { fields, onPage: emit });

@@ -9,8 +9,15 @@ const fields = [
   "unTaggedVlan",
   "vlans",
   "neighborName",
+  "switchId",
+  "connectedDevice",
 ];
-await paginate<Record<string, unknown>>(
+type Port = Record<string, unknown> & { connectedDevice: { remoteDeviceMac: string | null } | null };
+const row = ({ connectedDevice, ...port }: Port) => ({
+  ...port,
+  neighborMac: connectedDevice?.remoteDeviceMac ?? null,
+});
+await paginate<Port>(
   { surface: "switchm", method: "POST", path: "/switch/ports/details" },
-  { fields, onPage: emit },
+  { fields, onPage: (ports) => emit(ports.map(row)) },
 );

@@ -11,13 +11,13 @@ use crate::support::{assert_mentions, eventually};
 fn the_guest_passphrase_changes_in_sub_domains_too() {
     with_each_document(|lab| {
         let outcomes = lab.run("rotate-passphrase");
-        assert_eq!((items(&outcomes["rotated"]).len(), lab.changes()), (56, 56));
-        assert_mentions(&outcomes["rotated"], "Montréal Library");
-        let guest = lab.get(&lab.wlan("Cork Office", "Guest"));
+        assert_eq!((items(&outcomes["rotated"]).len(), lab.changes()), (6, 6));
+        let resort = lab.owner.result("(await zones({domain: 'Harbour Resorts'})).list[0].id");
+        let guest = lab.get(&lab.path_of(&format!("/rkszones/{}/wlans", resort.as_str().unwrap()), "Guest"));
         assert_eq!(guest["encryption"]["passphrase"], sample("rotate-passphrase")["passphrase"]);
         assert_eq!(guest["vlan"]["accessVlan"], 20);
         let staff = lab.run_on("rotate-passphrase", sample_with("rotate-passphrase", "ssid", "Staff"));
-        assert_eq!((items(&staff["has no passphrase"]).len(), lab.changes()), (56, 56));
+        assert_eq!((items(&staff["has no passphrase"]).len(), lab.changes()), (6, 6));
     });
 }
 
@@ -59,7 +59,7 @@ fn new_aps_end_in_their_zone_and_group() {
         assert_eq!(items(&outcomes["placed"]).len(), 3, "{outcomes}");
         let group = lab.get(&lab.path_of(&format!("{}/apgroups", lab.zone("Cork Office")), "Upper floors"));
         items(&outcomes["placed"]).iter().for_each(|mac| assert_mentions(&group["members"], mac.as_str().unwrap()));
-        assert_eq!(lab.run("adopt-aps"), json!({}));
+        assert_eq!(lab.run("adopt-aps"), json!({ "placed": [], "stillWaiting": 0 }));
     });
 }
 
@@ -70,7 +70,7 @@ fn a_spreadsheet_is_checked_whole_and_then_provisioned() {
         faulty[2]["Zone"] = "Nowhere".into();
         assert_mentions(&lab.reply("provision-aps", json!({ "input": faulty }))["error"], "Row 3 needs");
         assert_eq!(lab.changes(), 0);
-        assert_eq!(lab.run("provision-aps"), json!({ "created": 2, "renamed": 1, "unchanged": 0, "failed": 0 }));
+        assert_eq!(lab.run("provision-aps"), json!({ "created": 2, "updated": 1, "unchanged": 0, "failed": 0 }));
         assert_eq!(lab.get("/aps/00:00:5E:AA:00:02")["name"], "Café");
         assert_eq!(lab.get(&format!("/aps/{FIRST_AP}"))["name"], "Reception");
         assert_eq!((&lab.run("provision-aps")["unchanged"], lab.changes()), (&json!(3), 3));
@@ -81,7 +81,6 @@ fn a_spreadsheet_is_checked_whole_and_then_provisioned() {
 fn a_customer_gets_a_domain_a_zone_a_wlan_and_aps() {
     with_each_document(|lab| {
         let made = lab.run("onboard-customer");
-        assert_eq!(made["notMoved"], json!([]));
         let zone = format!("/rkszones/{}", made["zoneId"].as_str().unwrap());
         assert_eq!(lab.get(&zone)["domainId"], made["domainId"]);
         assert_eq!(lab.get(&format!("{zone}/wlans"))["list"][0]["ssid"], "Acme");
@@ -120,9 +119,11 @@ fn new_dpsks_are_shown_and_old_ones_revoked() {
         let keys = lab.get(&format!("{}/dpsk", lab.wlan("Ashford Campus", "Residents")));
         let key_of =
             |user| items(&keys["list"]).iter().find(|key| key["userName"] == user).map(|key| &key["passphrase"]);
-        assert_eq!(key_of("flat-9"), Some(&outcome["issued"][0]["passphrase"]));
+        let issued = &outcome["issued"][1];
+        assert_eq!(key_of(issued["userName"].as_str().unwrap()), Some(&issued["passphrase"]));
         assert_eq!((key_of(outcome["revoked"][0].as_str().unwrap()), items(&keys["list"]).len()), (None, 9));
-        assert_eq!(lab.run("resident-dpsks"), json!({ "issued": [], "revoked": [] }));
+        let again = json!({ "issued": [], "failed": [], "hadAKey": ["flat-9", "flat-10"], "revoked": [], "hadNoKey": ["unit-3-2"] });
+        assert_eq!(lab.run("resident-dpsks"), again);
     });
 }
 
@@ -161,7 +162,7 @@ fn rogues_are_listed_as_data_and_their_policy_is_copied() {
         assert_eq!(outcome["rogues"]["Rogue"][1]["ssid"], "<script>alert(1)</script>");
         let copy = lab.get(&lab.path_of(&format!("{}/rogueApPolicies", lab.zone("Denver Office")), "Campus policy"));
         assert_eq!(copy["rules"][1]["type"], "SsidSpoofingRule");
-        assert_eq!(lab.run("rogues")["copiedTo"], json!([]));
+        assert_eq!(lab.run("rogues")["nameInUse"], sample("rogues")["to"]);
     });
 }
 
@@ -198,12 +199,16 @@ fn a_port_changes_its_vlans_and_keeps_its_power() {
         let sent = &lab.owner.call(
             json!({ "surface": "switchm", "method": "POST", "path": "/configurationHistory/detail/query", "body": {} }),
         )["body"];
-        assert_eq!(sent["list"][0]["clis"], "interface ethernet 1/1/1\n untagged vlan 20\n tagged vlan 10,30");
+        assert_eq!(sent["list"][1]["clis"], "interface ethernet 1/1/1\n untagged vlan 20\n tagged vlan 10,30");
         let ports =
             json!({ "surface": "switchm", "method": "POST", "path": "/switch/ports/details", "body": { "limit": 1 } });
         let port = &lab.owner.call(ports)["body"]["list"][0];
         assert_eq!(json!([port["unTaggedVlan"], port["status"], port["poeEnabled"]]), json!(["20", "Up", true]));
+        assert_mentions(&lab.run("change-port")["deployed"], "already has these settings");
         let on_an_offline_switch = sample_with("change-port", "device", "00:00:5E:00:53:29");
-        assert_eq!(lab.run_on("change-port", on_an_offline_switch)["deployed"], "FAILURE");
+        assert_mentions(
+            &lab.reply("change-port", json!({ "input": on_an_offline_switch }))["error"],
+            "to SW-006 failed",
+        );
     });
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use sz_mcp::exports::TEMPLATES;
 use sz_mcp::simulator::{Delays, Options, SECRET_PREFIX, Simulator};
 
 use super::{Lab, items, options, sample_with, with_each_document};
@@ -29,10 +30,11 @@ fn backups_are_saved_with_their_secrets_and_never_shown() {
     with_each_document(|lab| {
         let reply = lab.reply("pull-backups", json!({}));
         let files = items(&reply["files"]);
-        assert_eq!(reply["result"], json!({ "complete": true, "saved": files.len(), "failed": [] }), "{reply}");
+        assert_eq!(reply["result"], json!({ "complete": true, "saved": 13, "failed": [], "noBackup": [] }), "{reply}");
         let named = |start: &str| files.iter().find(|file| file["name"].as_str().unwrap().starts_with(start)).unwrap();
         assert_eq!(named("controller.bak")["size"], options().backup_bytes);
-        assert_mentions(download(lab, named("switch-")), SECRET_PREFIX);
+        let third = download(lab, named("switch-00005E100003"));
+        assert!(third.contains("hostname SW-003") && third.contains(SECRET_PREFIX), "{third}");
         assert!(!reply.to_string().contains(SECRET_PREFIX));
     });
 }
@@ -45,4 +47,16 @@ fn a_reboot_and_a_deploy_are_waited_for_past_the_ordinary_limit() {
     assert_eq!(lab.run("change-port")["deployed"], "SUCCESS");
     assert_eq!(lab.run("reboot-ap")["back"], true);
     assert_eq!(lab.changes(), 2);
+}
+
+#[test]
+fn the_ready_made_exports_say_whose_an_ap_is_and_where_it_is_plugged_in() {
+    let lab = Lab::start(options());
+    let first_row = |name: &str| {
+        let template = TEMPLATES.iter().find(|template| template.name == name).unwrap();
+        let csv = download(&lab, &lab.owner.tool(json!({ "code": template.code }))["files"][0]);
+        csv.lines().nth(1).unwrap().to_owned()
+    };
+    assert_mentions(first_row("aps"), ",Administration Domain");
+    assert_mentions(first_row("switch-ports"), ",AP-00001,00:00:5E:10:00:01,00:00:5E:00:53:01");
 }

@@ -5,6 +5,7 @@ mod docs;
 mod files;
 mod hints;
 mod input;
+mod mistakes;
 mod page;
 mod reports;
 
@@ -91,7 +92,10 @@ impl Lab {
     #[track_caller]
     fn run_on(&self, name: &str, input: Value) -> Value {
         let reply = self.reply(name, json!({ "input": input }));
-        let faults = [&reply["error"], &reply["calls"]["failed"], &reply["warnings"]];
+        // That a long list of changes was shortened is no fault of the example.
+        let is_fault = |warning: &&Value| !warning.as_str().unwrap().starts_with("calls.changes lists");
+        let warning = reply["warnings"].as_array().into_iter().flatten().find(is_fault).unwrap_or(&Value::Null);
+        let faults = [&reply["error"], &reply["calls"]["failed"], warning];
         assert!(faults.iter().all(|fault| fault.is_null()), "{name}: {}", json!(faults));
         let text = reply["result"].to_string();
         assert!(!text.contains(SECRET_PREFIX) && !text.contains("[masked]"), "{name} returns secrets: {text}");
@@ -144,6 +148,7 @@ fn a_dry_run_of_every_example_plans_requests_that_fit_the_swagger_and_changes_no
             assert!(reply["error"].is_null(), "{}: {}", example.name, reply["error"]);
             assert!(!reply["warnings"].to_string().contains("fail"), "{}: {}", example.name, reply["warnings"]);
             assert_eq!(reply["calls"]["changes"][0]["outcome"], "planned", "{}", example.name);
+            assert!(reply["result"].to_string().contains("planned"), "{}: {}", example.name, reply["result"]);
         }
         assert_eq!(lab.changes(), 0);
     });
