@@ -5,6 +5,7 @@
 
 use std::fmt;
 
+use awc::http::Method;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::CallError;
@@ -44,10 +45,16 @@ impl ApiPath {
         if relative.is_empty() {
             return Err(CallError::invalid("path is empty: give one such as /rkszones, or use search_endpoints"));
         }
-        if handles_sessions(relative) {
-            return Err(CallError::not_permitted("the gateway logs on and off by itself: leave this call out"));
+        if stems(relative).any(|name| name.eq_ignore_ascii_case("serviceTicket")) {
+            return Err(logon_refusal());
         }
         Ok(ApiPath(relative.to_owned()))
+    }
+
+    /// `/session` is the older logon, by cookie. A GET of it only tells who is logged on.
+    pub(super) fn check_method(&self, method: &Method) -> Result<(), CallError> {
+        let is_session = stems(&self.0).next().is_some_and(|name| name.eq_ignore_ascii_case("session"));
+        if is_session && method != Method::GET { Err(logon_refusal()) } else { Ok(()) }
     }
 
     pub fn as_str(&self) -> &str {
@@ -108,12 +115,13 @@ fn strip_segments<'a>(path: &'a str, prefix: &str) -> Option<&'a str> {
     (start.eq_ignore_ascii_case(prefix) && (rest.is_empty() || rest.starts_with('/'))).then_some(rest)
 }
 
-/// `/session` is the older logon, by cookie. Spring may also match a path with a suffix such as `.json`, and
-/// with spaces before that.
-fn handles_sessions(path: &str) -> bool {
-    let mut names = path.split('/').skip(1).map(|segment| segment.split('.').next().unwrap_or(segment).trim_end());
-    names.clone().any(|name| name.eq_ignore_ascii_case("serviceTicket"))
-        || names.next().is_some_and(|name| name.eq_ignore_ascii_case("session"))
+/// Spring may also match a path with a suffix such as `.json`.
+fn stems(path: &str) -> impl Iterator<Item = &str> {
+    path.split('/').skip(1).map(|segment| segment.split('.').next().unwrap_or(segment))
+}
+
+fn logon_refusal() -> CallError {
+    CallError::not_permitted("the gateway logs on and off by itself: leave this call out")
 }
 
 #[cfg(test)]
@@ -148,7 +156,7 @@ mod tests {
 
     #[test]
     fn logon_and_logoff_are_out_of_reach() {
-        for text in ["/serviceTicket", "SERVICETICKET/", "/v9_1/service%54icket", "/serviceTicket.json", "//session"] {
+        for text in ["/serviceTicket", "SERVICETICKET/", "/v9_1/service%54icket", "/serviceTicket.json"] {
             assert_eq!(parse(text), Err(ErrorKind::NotPermitted), "{text}");
         }
         for text in ["/v9_1/s/service%54icket\u{a0}.json", "/serviceTicket .json", "/session%20.x"] {

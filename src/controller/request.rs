@@ -46,6 +46,7 @@ impl Request {
         let method = method.ok_or_else(|| CallError::invalid("method must be GET, POST, PUT, PATCH or DELETE"))?;
         let (path, inline) = path.split_once('?').unwrap_or((path, ""));
         let path = ApiPath::parse(surface, path)?;
+        path.check_method(&method)?;
         let query: Vec<_> = url::form_urlencoded::parse(inline.trim().as_bytes()).into_owned().chain(query).collect();
         for name in query.iter().map(|(name, _)| name.trim()) {
             if name.eq_ignore_ascii_case("serviceTicket") {

@@ -7,6 +7,7 @@ use sz_mcp::surface::Surface::{Switchm, Wsg};
 
 use super::{OLDER_WSG, WSG, load, made_of, operations, real, taking};
 use crate::support::app::{READ, TestApp, small};
+use crate::support::assert_mentions;
 
 fn words(class: Class) -> String {
     let Class { changes, admin, needs_secrets, download, generates_keys } = class;
@@ -138,5 +139,13 @@ fn a_read_token_may_use_the_queries_that_documents_omit() {
             )),
             false
         );
+    }
+    let domain = user.call(json!({ "path": "/session" }))["body"]["domainId"].clone();
+    assert_eq!(
+        user.call(json!({ "path": format!("/domains/{}", domain.as_str().unwrap()) }))["body"]["name"],
+        "Administration Domain"
+    );
+    for (method, path) in [("POST", "/session"), ("DELETE", "//SESSION.json")] {
+        assert_mentions(user.call(json!({ "method": method, "path": path })), "logs on and off by itself");
     }
 }
