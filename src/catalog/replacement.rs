@@ -132,13 +132,17 @@ impl Catalog {
         let objects = original.objects(reply, &body)?;
         for mut current in objects.into_iter().filter(|current| current.is_object() && !body.is_array()) {
             leave_out_echoes(&mut fitted, &current, schema);
+            if surface == Switchm && method == "PUT" {
+                leave_out_unset_texts(&mut fitted, &current, schema);
+            }
             let members = current.as_object_mut()?;
             has_pppoe_agent |= members.get(PPPOE_AGENT).is_some_and(|agent| !is_off(agent));
             members.retain(|name, value| {
                 let is_read_only = READ_ONLY.contains(&name.as_str()) || (is_port && name == "port");
-                !(schema.is_none() && is_read_only)
-                    && !ignored.iter().any(|ignored| ignored == name)
-                    && !(name == PPPOE_AGENT && is_off(value))
+                let needs_no_mention = (schema.is_none() && is_read_only)
+                    || ignored.iter().any(|ignored| ignored == name)
+                    || (name == PPPOE_AGENT && is_off(value));
+                !needs_no_mention
             });
             find_omitted(members, &body, schema, "", &mut omitted);
         }
@@ -215,6 +219,14 @@ fn leave_out_echoes(body: &mut Value, current: &Value, schema: Option<&Schema>) 
             items.iter_mut().enumerate().for_each(|(at, item)| leave_out_echoes(item, &current[at], each));
         }
         _ => {}
+    }
+}
+
+/// Switch Manager gives `""` for a text that is not set, such as a VLAN's trusted ports, and refuses to take it back.
+fn leave_out_unset_texts(body: &mut Value, current: &Value, schema: Option<&Schema>) {
+    let is_required = |name: &str| schema.is_some_and(|schema| schema.required.contains(name));
+    if let Value::Object(members) = body {
+        members.retain(|name, member| *member != "" || current[name] != "" || is_required(name));
     }
 }
 

@@ -92,10 +92,7 @@ impl Lab {
     #[track_caller]
     fn run_on(&self, name: &str, input: Value) -> Value {
         let reply = self.reply(name, json!({ "input": input }));
-        // That a long list of changes was shortened is no fault of the example.
-        let is_fault = |warning: &&Value| !warning.as_str().unwrap().starts_with("calls.changes lists");
-        let warning = reply["warnings"].as_array().into_iter().flatten().find(is_fault).unwrap_or(&Value::Null);
-        let faults = [&reply["error"], &reply["calls"]["failed"], warning];
+        let faults = [&reply["error"], &reply["calls"]["failed"], &reply["warnings"]];
         assert!(faults.iter().all(|fault| fault.is_null()), "{name}: {}", json!(faults));
         let text = reply["result"].to_string();
         assert!(!text.contains(SECRET_PREFIX) && !text.contains("[masked]"), "{name} returns secrets: {text}");
