@@ -68,7 +68,7 @@ impl<'a> Message<'a> {
             true => (None, invalid("it must be an object with jsonrpc, id and method, each once")),
             false => (None, Fault::bad_request(PARSE_ERROR, format!("the body is not JSON: {error}"))),
         })?;
-        let id = envelope.id.filter(|id| id.get().starts_with('"') || id.get().parse::<i128>().is_ok());
+        let id = envelope.id.filter(|id| id.get().starts_with('"') || is_whole(id.get()));
         if envelope.jsonrpc.is_none_or(|version| version != "2.0") {
             return Err((id, invalid(r#"jsonrpc must be "2.0""#)));
         }
@@ -94,6 +94,11 @@ impl<'a> Message<'a> {
     pub(super) fn reply(&self, result: &str) -> String {
         format!(r#"{{"jsonrpc":"2.0","id":{},"result":{result}}}"#, self.id)
     }
+}
+
+/// Some clients write 1 as `1.0`.
+fn is_whole(json: &str) -> bool {
+    json.parse::<f64>().is_ok_and(|number| number.fract() == 0.0)
 }
 
 #[derive(Serialize)]

@@ -12,7 +12,7 @@ use crate::tenant::{OnDisconnect, Report, Waiting};
 
 const SERVER_INFO: &str = concat!(r#"{"name":"sz-mcp","version":""#, env!("CARGO_PKG_VERSION"), r#""}"#);
 
-/// How long clients may cache what changes only with a release or the settings.
+/// How long clients may cache what changes only with a release, the settings or the token.
 const CACHE_MS: u32 = 300_000;
 
 impl Mcp {
@@ -25,16 +25,22 @@ impl Mcp {
         progress: Option<watch::Sender<Report>>,
     ) -> Result<String, Fault> {
         let capabilities = || json!({ "tools": {} });
-        let cacheable = |mut result: Value| {
+        let cacheable = |scope: &str, mut result: Value| {
             if revision == Revision::Modern {
-                (result["ttlMs"], result["cacheScope"]) = (CACHE_MS.into(), "public".into());
+                result["ttlMs"] = CACHE_MS.into();
+                result["cacheScope"] = scope.into();
             }
             result.to_string()
         };
         let result = match (message.method.as_str(), revision) {
             ("tools/call", _) => self.call_tool(message, revision, caller, progress).await?,
-            ("tools/list", _) => cacheable(json!({ "tools": [tool::definition(self.services.limits())] })),
+            // The tool's hints depend on the token.
+            ("tools/list", _) => cacheable(
+                "private",
+                json!({ "tools": [tool::definition(self.services.limits(), caller.access.level)] }),
+            ),
             ("server/discover", Revision::Modern) => cacheable(
+                "public",
                 json!({ "supportedVersions": VERSIONS, "capabilities": capabilities(), "instructions": tool::INSTRUCTIONS }),
             ),
             ("initialize", Revision::Legacy) => {

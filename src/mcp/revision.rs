@@ -8,7 +8,7 @@ use serde_json::json;
 use super::message::{Fault, HEADER_MISMATCH, INVALID_PARAMS, Message, UNSUPPORTED_VERSION};
 
 /// Newest first. The first is modern, and the rest legacy.
-pub(super) const VERSIONS: [&str; 4] = ["2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26"];
+pub(super) const VERSIONS: [&str; 5] = ["2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 
 const VERSION_HEADER: &str = "mcp-protocol-version";
 
@@ -33,6 +33,10 @@ impl Revision {
         let in_header = header(headers, VERSION_HEADER);
         let meta = message.params.meta.as_ref();
         let in_body = meta.and_then(|meta| meta.version.as_deref());
+        // Some clients also put the version that they would like in the header, before any has been agreed.
+        if in_body.is_none() && message.method == "initialize" {
+            return Ok(Revision::Legacy);
+        }
         if in_body.is_none() && in_header != Some(VERSIONS[0]) {
             return match in_header.filter(|version| !VERSIONS.contains(version)) {
                 Some(unknown) => Err(unsupported(unknown)),

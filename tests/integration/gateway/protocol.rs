@@ -133,6 +133,43 @@ fn bad_arguments_are_tool_errors_that_name_the_mend() {
 }
 
 #[test]
+fn the_tool_types_every_argument_and_hints_at_what_the_token_may_do() {
+    let app = TestApp::start();
+    let request = modern(json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/list" })).to_string();
+    for (access, only_reads) in [(READ, true), (WRITE, false)] {
+        let user = app.user_without_controller(access);
+        let list = &user.send("POST", "/mcp", &[MODERN[0], ("mcp-method", "tools/list")], &request).json()["result"];
+        assert_eq!(list["cacheScope"], "private");
+        let hints = &list["tools"][0]["annotations"];
+        let hints = ["readOnlyHint", "idempotentHint", "destructiveHint"].map(|hint| hints[hint].as_bool());
+        assert_eq!(hints, [only_reads, only_reads, !only_reads].map(Some));
+        let schema = &list["tools"][0]["inputSchema"];
+        assert!(schema["properties"].as_object().unwrap().values().all(|argument| argument.get("type").is_some()));
+        assert_eq!(schema.get("additionalProperties"), None);
+    }
+}
+
+#[test]
+fn initialize_agrees_on_a_version_whatever_its_header_says() {
+    let (app, simulator) = (TestApp::start(), simulator());
+    let user = app.user(&simulator, READ);
+    for (asked, agreed) in [("2024-11-05", "2024-11-05"), ("2026-07-28", "2025-11-25"), ("2099-01-01", "2025-11-25")] {
+        let hello =
+            json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": { "protocolVersion": asked } });
+        for headers in [&[][..], &[("mcp-protocol-version", asked)]] {
+            assert_eq!(
+                user.send("POST", "/mcp", headers, hello.to_string()).json()["result"]["protocolVersion"],
+                agreed
+            );
+        }
+    }
+    let call = tool_call(json!({ "code": "return 7" })).to_string();
+    let send = |version| user.send("POST", "/mcp", &[("mcp-protocol-version", version)], &call).json();
+    assert_eq!(send("2024-11-05")["result"]["content"][0]["text"], r#"{"result":7}"#);
+    assert_eq!(send("2099-01-01")["error"]["code"], -32022);
+}
+
+#[test]
 fn only_2025_03_26_takes_batches() {
     let (app, simulator) = (TestApp::start(), simulator());
     let user = app.user(&simulator, READ);
