@@ -24,3 +24,4 @@ pub mod surface;
 pub mod telemetry;
 pub mod tenant;
 pub mod web;
+mod words;

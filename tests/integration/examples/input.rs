@@ -9,11 +9,15 @@ use crate::support::process::{command, finish};
 
 /// The tool's result, or else what the command wrote to standard error.
 fn run(lab: &Lab, code: &str, name: &str, content: impl AsRef<[u8]>) -> Result<Value, String> {
+    run_with(&[], lab, code, name, content)
+}
+
+fn run_with(flags: &[&str], lab: &Lab, code: &str, name: &str, content: impl AsRef<[u8]>) -> Result<Value, String> {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join(name);
     std::fs::write(&file, content).unwrap();
     let mut run = command(&["run", "-", "--json", "--max-changes", "2000", "--input", file.to_str().unwrap()]);
-    match finish(run.env("SZMCP_URL", &lab.owner.url).env("SZMCP_TOKEN", &lab.owner.token), code) {
+    match finish(run.args(flags).env("SZMCP_URL", &lab.owner.url).env("SZMCP_TOKEN", &lab.owner.token), code) {
         (true, reply, _) => Ok(serde_json::from_str::<Value>(&reply).unwrap()["result"].clone()),
         (false, _, error) => Err(error),
     }
@@ -35,6 +39,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
         ("aps.csv", format!("sep=;\r\n{semicolons}").into()),
         ("aps.csv", format!("New APs,,\n,,\n{plain}").into()),
         ("aps.csv", format!("New APs, March\n\n{semicolons}").into()),
+        ("aps.csv", format!("# Exported in March, by hand, for Cork, Ireland\n{semicolons}").into()),
         ("aps.csv", format!("```csv\n{plain}```\n").into()),
         ("aps.txt", format!("\u{feff}{tabs}").encode_utf16().flat_map(u16::to_le_bytes).collect()),
         ("aps.json", format!("\u{feff}{expected:#}\r\n").into()),
@@ -51,7 +56,7 @@ fn a_file_that_could_be_misread_is_refused_with_the_cause() {
     for (name, content, cause) in [
         ("a.csv", &b"MAC,\n01,Lobby\n"[..], "line 2 has a value in column 2, which line 1 does not name"),
         ("a.csv", b"MAC,\r\n00\r\n\r\n01,Lobby\r\n", "line 4 has a value in column 2, which line 1"),
-        ("a.csv", b"Site,Cork\n\nMAC,Name,Zone\n", "Start the file with one row"),
+        ("a.csv", b"Site,Cork\n\nMAC,Name,Zone\n", "--header-line 3"),
         ("a.csv", b"MAC,MAC\n1,2\n", "two columns are named"),
         ("a.csv", b"Name\nCaf\xe9\n", "CSV UTF-8"),
         ("a.xlsx", b"PK\x03\x04\0\0", "CSV UTF-8"),
@@ -61,6 +66,47 @@ fn a_file_that_could_be_misread_is_refused_with_the_cause() {
         assert_mentions(run(&lab, "return input", name, content).unwrap_err(), cause);
     }
     assert_mentions(run(&lab, "return 1", "a.json", json!("x".repeat(1 << 20)).to_string()).unwrap_err(), "at most");
+}
+
+#[test]
+fn every_row_arrives_or_the_doubt_is_named_with_the_flag_that_settles_it() {
+    let lab = Lab::start(options());
+    let lobby = json!([{ "MAC": "00005e005301", "Name": "Lobby" }]);
+    let macs = json!([{ "mac": "00:00:5E:00:53:01" }, { "mac": "00-00-5e-00-53-02" }, { "mac": "0000.5e00.5303" }]);
+    for (content, flag, value, rows) in [
+        ("00:00:5E:00:53:01\n00-00-5e-00-53-02\n0000.5e00.5303\n", "--columns", "mac", macs),
+        ("00:00:5E:00:53:01", "--columns", "mac", json!([{ "mac": "00:00:5E:00:53:01" }])),
+        ("Lobby\nHall\n", "--columns", "name", json!([{ "name": "Lobby" }, { "name": "Hall" }])),
+        ("192.0.2.1;AP\n", "--columns", "ip,type", json!([{ "ip": "192.0.2.1", "type": "AP" }])),
+        (
+            "# Cork, March\n00005e005301,Lobby\n",
+            "--header-line",
+            "1",
+            json!([{ "# Cork": "00005e005301", "March": "Lobby" }]),
+        ),
+        ("New APs,March\n\nMAC,Name\n00005e005301,Lobby\n", "--header-line", "3", lobby.clone()),
+        ("Site,Cork\r\nMAC,Name\r\n00005e005301,Lobby\r\n", "--header-line", "2", lobby.clone()),
+        ("Farbe\nrot\n", "--header-line", "1", json!([{ "Farbe": "rot" }])),
+        ("Name\nHall\nName\n", "--header-line", "1", json!([{ "Name": "Hall" }, { "Name": "Name" }])),
+    ] {
+        assert_mentions(run(&lab, "return input", "a.csv", content).unwrap_err(), flag);
+        assert_eq!(run_with(&[flag, value], &lab, "return input", "a.csv", content), Ok(rows), "{content}");
+    }
+    for (code, content, result) in [
+        ("return input", "# a comment, with a comma\nMAC,Name\n00005e005301,Lobby\n", lobby),
+        ("return input", "MAC Address\n", json!([])),
+        ("return input", "Gerät\n192.0.2.1\n", json!([{ "Gerät": "192.0.2.1" }])),
+        ("return input.map((row) => row.Farbe)", "Farbe\nrot\n", json!(["rot"])),
+    ] {
+        assert_eq!(run(&lab, code, "a.csv", content), Ok(result), "{content}");
+    }
+    for (flags, name, cause) in [
+        (["--columns", "mac"], "a.csv", "column 2, which --columns does not name"),
+        (["--header-line", "9"], "a.csv", "ends before"),
+        (["--header-line", "1"], "a.json", "is JSON"),
+    ] {
+        assert_mentions(run_with(&flags, &lab, "return input", name, "1,2\n").unwrap_err(), cause);
+    }
 }
 
 #[test]

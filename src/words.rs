@@ -1,0 +1,15 @@
+//! The words of a name, however it joins them.
+
+/// In lower case: `apMac`, `AP_MAC` and `AP MAC` all give `ap` and `mac`.
+pub fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut follows_lower_case = false;
+    for character in name.chars() {
+        if follows_lower_case && character.is_uppercase() {
+            spaced.push(' ');
+        }
+        spaced.push(if character.is_alphanumeric() { character } else { ' ' });
+        follows_lower_case = character.is_lowercase();
+    }
+    spaced.split_whitespace().map(str::to_lowercase).collect()
+}
