@@ -22,6 +22,8 @@ pub(super) struct Arguments {
     /// JSON, CSV as an array of rows, or PEM as a string, for the program's global `input`
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
+    #[command(flatten)]
+    layout: input::Layout,
     /// Send reads only, and list the changes that would be made
     #[arg(long)]
     dry_run: bool,
@@ -97,7 +99,7 @@ async fn start(file: &Path, arguments: &Arguments) -> anyhow::Result<Value> {
     let mut tool_arguments =
         json!({ "code": code, "dry_run": arguments.dry_run, "max_changes": arguments.max_changes });
     if let Some(path) = &arguments.input {
-        tool_arguments["input"] = input::read_data(path)?;
+        tool_arguments["input"] = input::read_data(path, &arguments.layout, &code)?;
     }
     if arguments.background {
         // The tool would keep the run's id to itself for as long as an ordinary run.

@@ -25,6 +25,7 @@ mod request;
 mod revocation;
 mod run;
 mod transcript;
+mod unknown_arguments;
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -77,21 +78,25 @@ impl Tenants {
     /// Runs the tool. `arguments` are the tool's, as JSON. Must be called on an actix arbiter.
     pub async fn run(&self, caller: Caller, arguments: &str, waiting: impl Into<Waiting>) -> Report {
         let user = caller.user;
-        let work = pin!(self.carry_out(caller.clone(), arguments, waiting.into()));
+        let mut warnings = Vec::new();
+        let order = Order::parse(arguments, self.0.services.limits(), &mut warnings);
+        let work = pin!(async { self.carry_out(caller.clone(), order?, waiting.into()).await });
         let Some(report) = self.0.unless_revoked(&caller, work).await else { return Report::withheld() };
-        report.unwrap_or_else(|refusal| {
+        let mut report = report.unwrap_or_else(|refusal| {
             self.0.services.metrics.run_refused(user.0, refusal.code.name());
             Report::refused(refusal)
-        })
+        });
+        report.warnings.append(&mut warnings);
+        report
     }
 
-    async fn carry_out(&self, caller: Caller, arguments: &str, waiting: Waiting) -> Result<Report, RunError> {
+    async fn carry_out(&self, caller: Caller, order: Order, waiting: Waiting) -> Result<Report, RunError> {
         let (services, Waiting { on_disconnect, patience, progress }) = (&self.0.services, waiting);
         let withheld = |withheld| match withheld {
             Withheld::Store(error) => RunError::internal(error),
             refusal => RunError::new(ErrorCode::InvalidArguments, refusal.to_string()),
         };
-        let id = match Order::parse(arguments, services.limits())? {
+        let id = match order {
             Order::Run(request) => {
                 let job = Job { id: RunId::new(services.clock.now()), seat: None, export: None, progress };
                 return self.submit(caller, request, job, on_disconnect, None).await;

@@ -1,11 +1,13 @@
 //! The tool's arguments, checked before anything runs.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
+use super::unknown_arguments::resembles_ours;
 use super::{ErrorCode, RunError};
 use crate::config::limits::{bytes, grouped};
 use crate::config::{Limits, reached};
@@ -49,7 +51,8 @@ impl RunRequest {
 }
 
 impl Order {
-    pub(super) fn parse(arguments: &str, limits: &Limits) -> Result<Order, RunError> {
+    /// Adds to `warnings` what the caller should know of how its arguments were read.
+    pub(super) fn parse(arguments: &str, limits: &Limits, warnings: &mut Vec<String>) -> Result<Order, RunError> {
         let members = serde_json::from_str::<Option<_>>(arguments);
         let members = members.map_err(|_| invalid(r#"arguments must be an object, such as {"code": "return 1"}"#))?;
         let mut arguments = Arguments(members.unwrap_or_default());
@@ -57,17 +60,11 @@ impl Order {
         let code: Option<String> = arguments.take("code", "a string of JavaScript")?;
         let input = arguments.0.remove("input").map_or("", RawValue::get);
         let dry_run = arguments.take("dry_run", "true or false")?.unwrap_or(false);
-        let max_changes = arguments.take("max_changes", "a whole number")?.unwrap_or(limits.changes_per_run);
+        let max_changes = arguments.take_count("max_changes")?.unwrap_or(limits.changes_per_run);
         let background = arguments.take("background", "true or false")?.unwrap_or(false);
         let run_id: Option<String> = arguments.take("run_id", "text")?;
         let cancel = arguments.take("cancel", "true or false")?.unwrap_or(false);
-        // Ignoring a misspelled dry_run would send changes that were meant to be planned.
-        if let Some(unknown) = arguments.0.keys().next() {
-            let unknown: String = unknown.chars().take(50).collect();
-            return Err(invalid(format!(
-                "unknown argument {unknown:?}: code_mode takes code, input, dry_run, max_changes and background, or run_id and cancel"
-            )));
-        }
+        warnings.extend(arguments.ignore_rest()?);
 
         let code = code.filter(|code| !code.trim().is_empty());
         match run_id.filter(|id| !id.trim().is_empty()) {
@@ -86,6 +83,7 @@ impl Order {
             let message = format!("code must be under {} characters", grouped(limits.code_characters));
             return Err(RunError::new(ErrorCode::CodeTooLong, message).advising(reached!(code_characters)));
         }
+        let input = unquoted(input, &code, warnings);
         if input.len() > bytes(limits.input_size) {
             return Err(invalid(format!("input must be at most {}", limits.input_size)).advising(reached!(input_size)));
         }
@@ -104,6 +102,46 @@ impl Arguments<'_> {
         let Some(json) = self.0.remove(name).map(RawValue::get) else { return Ok(None) };
         let value = serde_json::from_str(json).or_else(|_| serde_json::from_str(json.trim_matches('"')));
         value.map_err(|_| invalid(format!("{name} must be {expected}")))
+    }
+
+    /// Some clients write 30 as `30.0`.
+    fn take_count(&mut self, name: &str) -> Result<Option<usize>, RunError> {
+        match self.take::<f64>(name, "a whole number")? {
+            Some(count) if count < 0.0 || count.fract() != 0.0 => {
+                Err(invalid(format!("{name} must be a whole number")))
+            }
+            count => Ok(count.map(|count| count as usize)),
+        }
+    }
+
+    /// The warning, if any are left.
+    fn ignore_rest(self) -> Result<Option<String>, RunError> {
+        let quoted = |name: &String| format!("{:?}", format!("{name:.50}"));
+        if let Some((name, _)) = self.0.iter().find(|(name, value)| resembles_ours(name, value)) {
+            return Err(invalid(format!(
+                "unknown argument {}: code_mode takes code, input, dry_run, max_changes and background, or run_id and cancel",
+                quoted(name)
+            )));
+        }
+        let names = Vec::from_iter(self.0.keys().take(5).map(quoted)).join(", ");
+        Ok((!names.is_empty())
+            .then(|| format!("Unknown arguments were ignored: {names:.200}. A program's data goes in input.")))
+    }
+}
+
+/// Some clients send an array or an object as text. A program that parses `input` itself expects that text.
+fn unquoted<'a>(input: &'a str, code: &str, warnings: &mut Vec<String>) -> Cow<'a, str> {
+    let text = input.starts_with('"').then(|| serde_json::from_str::<String>(input).unwrap_or_default());
+    let text = text.as_deref().unwrap_or_default().trim_start_matches('\u{feff}').trim();
+    if !text.starts_with(['[', '{']) || code.contains("JSON.parse(input)") {
+        return input.into();
+    }
+    match serde_json::from_str::<&RawValue>(text) {
+        Ok(_) => text.to_owned().into(),
+        Err(error) => {
+            warnings.push(format!("input begins like JSON but is not ({error}), so the program got it as text."));
+            input.into()
+        }
     }
 }
 

@@ -116,6 +116,8 @@ fn bad_arguments_are_tool_errors_that_name_the_mend() {
         (json!({ "code": "1", "dryRun": true }), "dry_run"),
         (json!({ "code": "1", "dry_run": "maybe" }), "true or false"),
         (json!({ "code": "1", "max_changes": -1 }), "whole number"),
+        (json!({ "code": "1", "max_changes": 30.5 }), "whole number"),
+        (json!({ "code": "1", "max_changes": 1e30 }), "at most"),
     ] {
         let error = &user.tool(arguments)["error"];
         assert_eq!(error["code"], "invalid_arguments");
@@ -130,6 +132,75 @@ fn bad_arguments_are_tool_errors_that_name_the_mend() {
     let nested = format!("{}{}", "[".repeat(400_000), "]".repeat(400_000));
     let message = tool_call(json!({ "code": "return 1", "input": "?" })).to_string().replace(r#""?""#, &nested);
     assert_mentions(user.send("POST", "/mcp", &[], message).text, "nested too deeply");
+}
+
+/// The reply, which must be the same from the tool and from the API.
+fn through_both_doors(user: &Client, arguments: Value) -> Value {
+    let reply = user.tool(arguments.clone());
+    let from_api = user.send("POST", "/api/v1/runs", &[], arguments.to_string()).json();
+    assert_eq!([&from_api["result"], &from_api["warnings"]], [&reply["result"], &reply["warnings"]], "{arguments}");
+    assert_eq!(from_api["error"]["code"], reply["error"]["code"], "{arguments}");
+    reply
+}
+
+#[test]
+fn input_arrives_as_it_was_meant() {
+    let (app, simulator) = (TestApp::start(), simulator());
+    let user = app.user(&simulator, READ);
+    let run = |code: &str, input: &Value| through_both_doors(&user, json!({ "code": code, "input": input }));
+    for (sent, meant) in [(json!(r#"["a"]"#), json!(["a"])), (json!(" {\"a\": \"[1]\"}\n"), json!({ "a": "[1]" }))] {
+        assert_eq!(run("return input", &sent), json!({ "result": meant }));
+    }
+    for unchanged in [json!("Lobby"), json!("007"), json!("30"), json!("true"), json!(""), json!(30), json!(["[1]"])] {
+        assert_eq!(run("return input", &unchanged), json!({ "result": unchanged }));
+    }
+    assert_eq!(run("return JSON.parse(input)", &json!("[5]")), json!({ "result": [5] }));
+    let cut_off = run("return input", &json!(r#"["a", "b"#));
+    assert_eq!(cut_off["result"], r#"["a", "b"#);
+    assert_mentions(&cut_off["warnings"][0], "as text");
+}
+
+#[test]
+fn a_whole_number_may_have_a_point() {
+    let (app, simulator) = (TestApp::start(), simulator());
+    let user = app.user(&simulator, WRITE);
+    let code = r#"for (const n of [1, 2, 3]) await call({method: "PUT", path: `/aps/00:00:5E:00:53:0${n}/reboot`})"#;
+    for two in [json!(2.0), json!("2.0")] {
+        simulator.reset_observations();
+        user.tool(json!({ "code": code, "max_changes": two }));
+        assert_eq!(simulator.counts().changes, 2);
+    }
+    let ping = user.send("POST", "/mcp", &[], r#"{"jsonrpc":"2.0","id":1.0,"method":"ping"}"#);
+    assert_eq!(ping.text, r#"{"jsonrpc":"2.0","id":1.0,"result":{}}"#);
+}
+
+#[test]
+fn an_unknown_argument_is_ignored_only_if_it_resembles_none_of_ours() {
+    let (app, simulator) = (TestApp::start(), simulator());
+    let user = app.user(&simulator, WRITE);
+    let from_n8n = json!({
+        "code": "return 1", "toolCallId": "call_1", "sessionId": "s", "action": "sendMessage", "chatInput": "check the APs",
+    });
+    let reply = through_both_doors(&user, from_n8n);
+    assert_eq!(reply["result"], 1);
+    assert_mentions(&reply["warnings"][0], "toolCallId");
+
+    let names = "dryRun dry-run DRY_RUN dryrun dyr_run isDryRun simulate preview plan_only what_if readOnly mode \
+                 maxChanges change_limit inputs Code runId controller controller_name undo reason apply program";
+    let by_name = names.split(' ').map(|name| (name, json!("1")));
+    let by_value = [
+        ("send", json!(false)),
+        ("live", json!("False")),
+        ("action", json!("dry-run")),
+        ("options", json!({ "dry_run": 1 })),
+    ];
+    let code = r#"await call({method: "PUT", path: "/aps/00:00:5E:00:53:01/reboot"})"#;
+    for (name, value) in by_name.chain(by_value) {
+        let error = &through_both_doors(&user, json!({ "code": code, "toolCallId": "call_1", name: value }))["error"];
+        assert_eq!(error["code"], "invalid_arguments", "{name}");
+        assert_mentions(error["message"].as_str().unwrap(), &format!("unknown argument \"{name}\""));
+    }
+    assert_eq!(simulator.counts().changes, 0);
 }
 
 #[test]
