@@ -1,4 +1,4 @@
-//! `/mcp`: Streamable HTTP without sessions, for the 2026-07-28 protocol and the three revisions before it.
+//! `/mcp`: Streamable HTTP without sessions, for the 2026-07-28 protocol and the four revisions before it.
 //!
 //! This file makes the HTTP checks. `message` reads JSON-RPC, `revision` tells the eras apart, `methods` answers.
 
