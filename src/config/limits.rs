@@ -92,7 +92,7 @@ limits! {
         "A run's CPU time", "`cpu_exceeded`",
         "Look for a loop that never ends, and join lists through a Map instead of nested loops.";
     run_memory: ByteSize = ByteSize::mib(256),
-        "A run's memory, replies included", "`memory_exceeded`",
+        "A run's memory, its requests and replies included", "`memory_exceeded`",
         "Keep only the columns that you need (paginate's fields), or add up page by page (onPage).";
     code_characters: usize = 20_000,
         "A program's source, in characters", "`code_too_long`",
@@ -123,7 +123,7 @@ limits! {
         "Wait for one by sending its run_id alone, or stop it with cancel: true.";
     background_memory_percent: u64 = 50,
         "The share of `pool_memory` that background runs and exports may hold",
-        "New ones get `busy`; past that, the largest gets `memory_exceeded`",
+        "As for `pool_memory`",
         "The gateway has many long runs under way. Try again in a minute.";
     #[serde(with = "humantime_serde")]
     run_lease: Duration = seconds(15),
@@ -201,8 +201,8 @@ limits! {
         "One user's requests in flight to the controller", "Waits for a turn",
         "Ask for larger pages instead of more of them.";
     pool_memory: Option<ByteSize> = None,
-        "Memory of all workers and reply buffers; unset, three quarters of the container's or machine's",
-        "New runs get `busy`; past that, the largest run gets `memory_exceeded`",
+        "Memory of all runs; unset, three quarters of the cgroup's limit or of the machine's memory",
+        "The user who holds the most gets `busy`, and then `memory_exceeded` for their largest run",
         "The gateway is short of memory. Try again in a few seconds.";
     #[serde(with = "humantime_serde")]
     worker_idle: Duration = seconds(10),

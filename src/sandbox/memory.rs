@@ -1,27 +1,67 @@
-//! The pool's memory budget, and each worker's share of it.
+//! The pool's memory budget, and what each run holds of it.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Weak};
+use std::future::pending;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock, Weak};
+use std::thread::Thread;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use parking_lot::Mutex;
+use rustix::process::{Pid, Signal, kill_process};
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate};
 
+use super::process::{self, Priority};
+use crate::store::UserId;
 use crate::telemetry::Metrics;
+
+/// What a worker counts for at least.
+pub(super) const WORKER_BYTES: u64 = 2 << 20;
+
+/// A worker's own needs beyond its run's memory limit: the engine, its stack, and the result on its way out.
+const OVERHEAD_BYTES: u64 = 32 << 20;
+
+/// A worker that is larger than this has begun to grow, and takes long enough to exit that it is counted until it has.
+pub(super) const SMALL_WORKER_BYTES: u64 = 8 << 20;
+
+/// How long after its worker's end a run usually takes to drop what the gateway holds for it.
+const TIDYING: Duration = Duration::from_millis(100);
+
+const CLAIM_AGAIN_EVERY: Duration = Duration::from_millis(5);
 
 pub(super) struct MemoryBudget {
     pub(super) total: u64,
+    per_run: u64,
     /// Its `pool_memory_bytes` is the count itself.
     metrics: Arc<Metrics>,
     meters: Mutex<HashMap<u64, Weak<Meter>>>,
     next_meter: AtomicU64,
+    /// Kept until their workers have exited.
+    exiting: Mutex<Vec<Arc<Meter>>>,
+    pub(super) watcher: OnceLock<Thread>,
 }
 
 /// What one worker holds, with what the gateway holds for its run.
 pub struct Meter {
     id: u64,
+    pub(super) owner: UserId,
     bytes: AtomicU64,
+    has_claimed_too_much: AtomicBool,
+    worker: Mutex<WorkerMemory>,
     budget: Arc<MemoryBudget>,
+}
+
+#[derive(Default)]
+struct WorkerMemory {
+    /// `None` until it has been forked, and once it no longer counts.
+    pid: Option<Pid>,
+    bytes: u64,
+    cpu_when_measured: Duration,
+    /// From then on it gets no signal, since its id may pass to another process.
+    ended_at: Option<Instant>,
+    is_evicted: bool,
+    priority: Priority,
 }
 
 /// Bytes that count against a meter until this is dropped.
@@ -31,56 +71,208 @@ pub struct Charge {
 }
 
 impl MemoryBudget {
-    pub(super) fn new(total: u64, metrics: Arc<Metrics>) -> Arc<MemoryBudget> {
+    pub(super) fn new(total: u64, run_memory: u64, metrics: Arc<Metrics>) -> Arc<MemoryBudget> {
         metrics.pool_budget_bytes.set(total as i64);
-        Arc::new(MemoryBudget { total, metrics, meters: Mutex::default(), next_meter: AtomicU64::new(0) })
+        Arc::new(MemoryBudget {
+            total,
+            per_run: run_memory.saturating_add(OVERHEAD_BYTES),
+            metrics,
+            meters: Mutex::default(),
+            next_meter: AtomicU64::new(0),
+            exiting: Mutex::default(),
+            watcher: OnceLock::new(),
+        })
     }
 
     pub(super) fn used(&self) -> u64 {
         self.metrics.pool_memory_bytes.get().max(0) as u64
     }
 
-    pub(super) fn meter(self: &Arc<Self>) -> Arc<Meter> {
+    /// Counts its worker at once, so that a burst of runs cannot all pass the same check.
+    pub(super) fn meter(self: &Arc<Self>, owner: UserId) -> Arc<Meter> {
         let id = self.next_meter.fetch_add(1, Relaxed);
-        let meter = Arc::new(Meter { id, bytes: AtomicU64::new(0), budget: self.clone() });
-        self.meters.lock().insert(id, Arc::downgrade(&meter));
+        let meter = Arc::new(Meter {
+            id,
+            owner,
+            bytes: AtomicU64::new(0),
+            has_claimed_too_much: AtomicBool::new(false),
+            worker: Mutex::default(),
+            budget: self.clone(),
+        });
+        meter.count_worker(&mut meter.worker.lock(), WORKER_BYTES);
+        let mut meters = self.meters.lock();
+        meters.insert(id, Arc::downgrade(&meter));
+        if meters.len() == 1 {
+            self.wake_watcher();
+        }
         meter
+    }
+
+    pub(super) fn meters(&self) -> Vec<Arc<Meter>> {
+        self.meters.lock().values().filter_map(Weak::upgrade).collect()
+    }
+
+    pub(super) fn meter_count(&self) -> usize {
+        self.meters.lock().len()
+    }
+
+    pub(super) fn wake_watcher(&self) {
+        self.watcher.get().into_iter().for_each(Thread::unpark);
+    }
+
+    pub(super) fn forget_exited(&self) {
+        self.exiting.lock().retain(|meter| {
+            let mut worker = meter.worker.lock();
+            let has_exited = worker.pid.is_none_or(process::has_exited);
+            if has_exited {
+                meter.forget_worker(&mut worker);
+            }
+            !has_exited
+        });
     }
 }
 
 impl Meter {
+    /// For memory that is held already, or that arrives no faster than a network brings it.
     pub fn charge(self: &Arc<Self>, bytes: usize) -> Charge {
         let charge = Charge { bytes: AtomicU64::new(0), meter: self.clone() };
         charge.set(bytes);
         charge
     }
 
+    /// For memory that the gateway is about to allocate. Waits until the pool has made room for it. Never returns if
+    /// the run may not hold that much: the supervisor ends the run.
+    pub async fn claim(self: &Arc<Self>, bytes: usize) -> Charge {
+        // Not charged even for a moment, or others would have to give way to what is never allocated.
+        if self.bytes().saturating_add(bytes as u64) > self.budget.per_run {
+            self.has_claimed_too_much.store(true, Relaxed);
+            return pending().await;
+        }
+        let charge = self.charge(bytes);
+        while self.budget.used() > self.budget.total {
+            if self.has_ended() {
+                drop(charge);
+                return pending().await;
+            }
+            self.budget.wake_watcher();
+            tokio::time::sleep(CLAIM_AGAIN_EVERY).await;
+        }
+        charge
+    }
+
+    pub(super) fn is_over_its_limit(&self) -> bool {
+        self.bytes() > self.budget.per_run || self.has_claimed_too_much.load(Relaxed)
+    }
+
     pub(super) fn bytes(&self) -> u64 {
         self.bytes.load(Relaxed)
     }
 
-    /// Whether the pool is over its budget and this run is the largest in it.
-    pub(super) fn must_give_way(&self) -> bool {
-        if self.budget.used() <= self.budget.total {
-            return false;
+    fn change(&self, from: u64, to: u64) {
+        let growth = to.wrapping_sub(from);
+        self.bytes.fetch_add(growth, Relaxed);
+        self.budget.metrics.pool_memory_bytes.inc_by(growth as i64);
+    }
+
+    fn count_worker(&self, worker: &mut WorkerMemory, bytes: u64) {
+        self.change(std::mem::replace(&mut worker.bytes, bytes), bytes);
+    }
+
+    fn forget_worker(&self, worker: &mut WorkerMemory) {
+        worker.pid = None;
+        self.count_worker(worker, 0);
+    }
+
+    pub(super) fn attach(&self, pid: Pid) {
+        self.worker.lock().pid = Some(pid);
+    }
+
+    pub(super) fn measure(&self) {
+        let mut worker = self.worker.lock();
+        let Some(pid) = worker.pid else { return };
+        let cpu = process::cpu_time(pid).unwrap_or_default();
+        // A worker that has only waited has not grown.
+        if std::mem::replace(&mut worker.cpu_when_measured, cpu) == cpu {
+            return;
         }
-        // Collected first: dropping the last reference to a meter takes the same lock.
-        let meters: Vec<_> = self.budget.meters.lock().values().filter_map(Weak::upgrade).collect();
-        meters.iter().max_by_key(|meter| (meter.bytes(), meter.id)).is_some_and(|largest| largest.id == self.id)
+        // A process reads as empty as soon as it begins to exit, which is before its memory is free.
+        let least = if worker.ended_at.is_some() { worker.bytes } else { WORKER_BYTES };
+        if let Some(bytes @ 1..) = process::memory(pid) {
+            self.count_worker(&mut worker, bytes.max(least));
+        }
+    }
+
+    pub(super) fn is_running(&self) -> bool {
+        let worker = self.worker.lock();
+        worker.pid.is_some() && worker.ended_at.is_none()
+    }
+
+    fn has_ended(&self) -> bool {
+        self.worker.lock().ended_at.is_some()
+    }
+
+    pub(super) fn is_evicted(&self) -> bool {
+        self.worker.lock().is_evicted
+    }
+
+    /// Whether it is about to give memory back.
+    pub(super) fn is_leaving(&self) -> bool {
+        let worker = self.worker.lock();
+        worker.ended_at.is_some_and(|at| worker.pid.is_some() || (at.elapsed() < TIDYING && self.bytes() > 0))
+    }
+
+    pub(super) fn is_reusable(&self) -> bool {
+        let worker = self.worker.lock();
+        worker.ended_at.is_none() && worker.priority < Priority::Lowest
+    }
+
+    pub(super) fn lower_priority(&self, to: Priority) {
+        if let WorkerMemory { pid: Some(pid), ended_at: None, priority, .. } = &mut *self.worker.lock()
+            && *priority < to
+        {
+            process::lower_priority(*pid, to);
+            *priority = to;
+        }
+    }
+
+    pub(super) fn signal(&self, signal: Signal) {
+        if let WorkerMemory { pid: Some(pid), ended_at: None, .. } = *self.worker.lock() {
+            let _ = kill_process(pid, signal);
+        }
+    }
+
+    /// Kills the worker, for the pool's sake.
+    pub(super) fn evict(self: &Arc<Self>) {
+        self.worker.lock().is_evicted = true;
+        self.signal(Signal::KILL);
+        self.end();
+    }
+
+    /// For when its worker has been killed, or is about to be.
+    pub(super) fn end(self: &Arc<Self>) {
+        let mut worker = self.worker.lock();
+        if worker.ended_at.is_some() {
+            return;
+        }
+        worker.ended_at = Some(Instant::now());
+        if worker.bytes <= SMALL_WORKER_BYTES {
+            return self.forget_worker(&mut worker);
+        }
+        drop(worker);
+        self.budget.exiting.lock().push(self.clone());
     }
 }
 
 impl Drop for Meter {
     fn drop(&mut self) {
+        self.change(self.bytes(), 0);
         self.budget.meters.lock().remove(&self.id);
     }
 }
 
 impl Charge {
     pub fn set(&self, bytes: usize) {
-        let growth = (bytes as u64).wrapping_sub(self.bytes.swap(bytes as u64, Relaxed));
-        self.meter.bytes.fetch_add(growth, Relaxed);
-        self.meter.budget.metrics.pool_memory_bytes.inc_by(growth as i64);
+        self.meter.change(self.bytes.swap(bytes as u64, Relaxed), bytes as u64);
     }
 }
 
@@ -90,9 +282,12 @@ impl Drop for Charge {
     }
 }
 
-/// The container's memory limit, or the machine's memory.
+/// The lowest limit of this process's cgroup and those above it, or the machine's memory.
 pub(super) fn available_memory() -> anyhow::Result<u64> {
     let mut system = sysinfo::System::new().context("cannot tell the size of memory: set limits.pool_memory")?;
+    let own = sysinfo::Pid::from_u32(std::process::id());
     system.refresh_memory();
-    Ok(system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory))
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, ProcessRefreshKind::nothing());
+    let limits = system.process(own).and_then(sysinfo::Process::cgroup_limits);
+    Ok(limits.map_or(system.total_memory(), |limits| limits.total_memory))
 }

@@ -1,9 +1,11 @@
 //! Runs programs in confined worker processes. Knows nothing of users' secrets or of controllers.
 //!
 //! In the gateway, the [`Pool`] leases a `supervisor` actor, which owns one worker. The `spawner` gets workers from
-//! the `zygote`, a process that forks and `confine`s them. What runs inside a worker is `worker`.
+//! the `zygote`, a process that forks and `confine`s them. What runs inside a worker is `worker`. The
+//! `watcher` keeps all of them within the `memory` budget.
 
 mod confine;
+mod fairness;
 pub mod frame;
 pub mod inbound;
 mod memory;
@@ -14,6 +16,7 @@ mod run;
 mod share;
 mod spawner;
 mod supervisor;
+mod watcher;
 pub mod worker;
 pub mod zygote;
 

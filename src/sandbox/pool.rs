@@ -11,18 +11,25 @@ use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 
 use super::confine::Confinement;
+use super::fairness::Holdings;
 use super::frame::Start;
-use super::memory::{MemoryBudget, Meter, available_memory};
+use super::memory::{MemoryBudget, Meter, WORKER_BYTES, available_memory};
+use super::process::Priority;
 use super::run::{Budget, Run};
 use super::share::{Seat, Share};
 use super::spawner::Spawner;
-use super::supervisor::{Execute, Supervisor, WORKER_BYTES};
+use super::supervisor::{Execute, Supervisor};
+use super::watcher;
 use crate::config::Limits;
 use crate::store::UserId;
 use crate::telemetry::Metrics;
 
 /// A new worker costs well under a millisecond, so few are worth keeping.
 const MAX_IDLE: usize = 64;
+
+/// Workers past this many start at a low priority. As equals, enough of them would keep the watcher from the CPU for
+/// longer than they need to fill the memory.
+const WORKERS_PER_CORE: usize = 8;
 
 #[derive(Debug)]
 pub struct Busy;
@@ -32,8 +39,9 @@ pub struct Pool(Arc<Shared>);
 
 pub(super) struct Shared {
     spawner: Spawner,
-    budget: Arc<MemoryBudget>,
+    pub(super) budget: Arc<MemoryBudget>,
     long_runs: Arc<Share>,
+    pub(super) cores: usize,
     /// Longest idle first.
     idle: Mutex<VecDeque<(Instant, Lease)>>,
 }
@@ -41,7 +49,6 @@ pub(super) struct Shared {
 /// The supervisor stops, and its worker dies, when the last of these is dropped.
 #[derive(Clone)]
 pub(super) struct Lease {
-    owner: UserId,
     supervisor: Addr<Supervisor>,
     meter: Arc<Meter>,
 }
@@ -55,10 +62,12 @@ impl Pool {
         };
         let shared = Arc::new(Shared {
             spawner: Spawner::start(binary, limits.run_memory.as_u64(), metrics.clone())?,
-            budget: MemoryBudget::new(total, metrics),
+            budget: MemoryBudget::new(total, limits.run_memory.as_u64(), metrics),
             long_runs: Share::new(total / 100 * limits.background_memory_percent.min(100)),
+            cores: std::thread::available_parallelism()?.get(),
             idle: Mutex::default(),
         });
+        watcher::start(&shared)?;
         actix::spawn(retire_idle(Arc::downgrade(&shared), limits.worker_idle));
         Ok(Pool(shared))
     }
@@ -67,14 +76,14 @@ impl Pool {
         self.0.spawner.confinement
     }
 
-    /// Room for a long run, if their share has any.
-    pub fn seat(&self) -> Option<Seat> {
-        self.0.long_runs.seat()
+    /// Room for a long run, if their share has any or another user must give way.
+    pub fn seat(&self, owner: UserId) -> Option<Seat> {
+        self.0.long_runs.seat(owner)
     }
 
     /// Starts a program on a worker of `owner`'s. A new worker's supervisor lives on the caller's arbiter.
     pub async fn run(&self, owner: UserId, start: &Start, input: Bytes, budget: Budget) -> Result<Run, Busy> {
-        self.0.make_room()?;
+        self.0.make_room(owner)?;
         let head = Bytes::from(serde_json::to_vec(start).expect("a start frame is plain data"));
         // A worker that died while it waited costs no run. Only a new one is tried after that.
         let mut waiting = self.0.take_idle(owner);
@@ -103,31 +112,39 @@ impl Pool {
 }
 
 impl Shared {
-    /// Leaves some of the budget for the runs under way to grow into.
-    fn make_room(&self) -> Result<(), Busy> {
-        if self.budget.used() + WORKER_BYTES as u64 <= self.budget.total / 10 * 9 {
+    /// Leaves some of the budget for the runs under way to grow into, and for users who hold little of it.
+    fn make_room(&self, owner: UserId) -> Result<(), Busy> {
+        let fits = |used: u64| used + WORKER_BYTES <= self.budget.total / 10 * 9;
+        if fits(self.budget.used()) {
             return Ok(());
         }
-        // Their memory comes back a moment later, once their supervisors have stopped.
+        self.retire_all_idle();
+        let staying = self.budget.meters().into_iter().filter(|meter| !meter.is_leaving());
+        let holdings: Holdings = staying.map(|meter| (meter.owner, meter.bytes())).collect();
+        if fits(holdings.total()) || holdings.may_displace(owner) { Ok(()) } else { Err(Busy) }
+    }
+
+    pub(super) fn retire_all_idle(&self) {
         let retired = std::mem::take(&mut *self.idle.lock());
-        let freed: u64 = retired.iter().map(|(_, lease)| lease.meter.bytes()).sum();
-        let fits = self.budget.used().saturating_sub(freed) + WORKER_BYTES as u64 <= self.budget.total / 10 * 9;
-        if fits { Ok(()) } else { Err(Busy) }
+        retired.iter().for_each(|(_, lease)| lease.meter.end());
     }
 
     fn take_idle(&self, owner: UserId) -> Option<Lease> {
         let mut idle = self.idle.lock();
-        let newest = idle.iter().rposition(|(_, lease)| lease.owner == owner)?;
+        let newest = idle.iter().rposition(|(_, lease)| lease.meter.owner == owner && lease.meter.is_reusable())?;
         idle.remove(newest).map(|(_, lease)| lease)
     }
 
     async fn new_lease(&self, owner: UserId) -> Result<Lease, Busy> {
-        let meter = self.budget.meter();
-        // Charged before the wait, so that a burst of runs cannot all pass the same check.
-        let resident = meter.charge(WORKER_BYTES);
-        let supervisor = async { anyhow::Ok(Supervisor::new(self.spawner.take().await?, meter.clone(), resident)?) };
+        let meter = self.budget.meter(owner);
+        let supervisor = async { anyhow::Ok(Supervisor::new(self.spawner.take().await?, meter.clone())?) };
         match supervisor.await {
-            Ok(supervisor) => Ok(Lease { owner, supervisor: supervisor.start(), meter }),
+            Ok(supervisor) => {
+                if self.budget.meter_count().saturating_sub(self.idle.lock().len()) > WORKERS_PER_CORE * self.cores {
+                    meter.lower_priority(Priority::Low);
+                }
+                Ok(Lease { supervisor: supervisor.start(), meter })
+            }
             Err(error) => {
                 tracing::error!(error = format!("{error:#}"), "cannot start a worker");
                 Err(Busy)
@@ -136,11 +153,20 @@ impl Shared {
     }
 
     fn give_back(&self, lease: Lease) {
+        if !lease.meter.is_reusable() {
+            return;
+        }
         let mut idle = self.idle.lock();
         if idle.len() == MAX_IDLE {
             idle.pop_front();
         }
         idle.push_back((Instant::now(), lease));
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.budget.wake_watcher();
     }
 }
 

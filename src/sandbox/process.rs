@@ -28,7 +28,24 @@ pub(super) fn memory(pid: Pid) -> Option<u64> {
     Some(resident.saturating_sub(from_files) * rustix::param::page_size() as u64)
 }
 
-/// Lets short runs go first. An unprivileged gateway cannot undo it, so the worker is not used again.
-pub(super) fn lower_priority(pid: Pid) {
-    let _ = rustix::process::setpriority_process(Some(pid), 10);
+/// A zombie has given its memory back.
+pub(super) fn has_exited(pid: Pid) -> bool {
+    let stat = std::fs::read_to_string(format!("/proc/{}/stat", pid.as_raw_pid())).unwrap_or_default();
+    stat.rsplit_once(") ").is_none_or(|(_, fields)| fields.starts_with(['Z', 'X']))
+}
+
+/// As nice values.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub(super) enum Priority {
+    #[default]
+    Normal = 0,
+    /// Lets short runs go first.
+    Low = 10,
+    /// Lets the gateway go first, even among hundreds.
+    Lowest = 15,
+}
+
+/// An unprivileged gateway cannot undo it.
+pub(super) fn lower_priority(pid: Pid, to: Priority) {
+    let _ = rustix::process::setpriority_process(Some(pid), to as i32);
 }

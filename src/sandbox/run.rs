@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use super::frame::{Failure, Kind};
 use super::memory::{Charge, Meter};
 
-/// What the supervisor enforces from outside, besides the memory limit in [`Start`](super::frame::Start).
+/// What the supervisor enforces from outside, besides the memory limit.
 #[derive(Clone, Copy, Debug)]
 pub struct Budget {
     pub deadline: Instant,
@@ -46,7 +46,7 @@ pub enum Ending {
     WallClock,
     Cpu,
     Memory,
-    /// The pool was over its budget, and this run was the largest.
+    /// The pool was over its budget, and this was the largest run of the user who held the most.
     PoolMemory,
     /// The worker died or broke the protocol.
     Lost(&'static str),

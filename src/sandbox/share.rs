@@ -7,14 +7,22 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use parking_lot::Mutex;
 
 use super::Meter;
+use super::fairness::Holdings;
+use crate::store::UserId;
 
 /// What a run counts for at least, so that those admitted together have room to grow.
 const LEAST_BYTES: u64 = 8 << 20;
 
 pub(super) struct Share {
     bytes: u64,
-    seats: Mutex<HashMap<u64, Option<Arc<Meter>>>>,
+    seats: Mutex<HashMap<u64, Occupant>>,
     next_seat: AtomicU64,
+}
+
+struct Occupant {
+    owner: UserId,
+    /// `None` until its program has started.
+    meter: Option<Arc<Meter>>,
 }
 
 /// One long run's place in the share, until it is dropped.
@@ -23,8 +31,14 @@ pub struct Seat {
     share: Arc<Share>,
 }
 
-fn weight(meter: &Option<Arc<Meter>>) -> u64 {
-    meter.as_ref().map_or(0, |meter| meter.bytes()).max(LEAST_BYTES)
+impl Occupant {
+    fn bytes(&self) -> u64 {
+        self.meter.as_ref().map_or(0, |meter| meter.bytes()).max(LEAST_BYTES)
+    }
+}
+
+fn holdings(seats: &HashMap<u64, Occupant>) -> Holdings {
+    seats.values().map(|occupant| (occupant.owner, occupant.bytes())).collect()
 }
 
 impl Share {
@@ -32,11 +46,12 @@ impl Share {
         Arc::new(Share { bytes, seats: Mutex::default(), next_seat: AtomicU64::new(0) })
     }
 
-    pub(super) fn seat(self: &Arc<Self>) -> Option<Seat> {
+    pub(super) fn seat(self: &Arc<Self>, owner: UserId) -> Option<Seat> {
         let mut seats = self.seats.lock();
-        (seats.values().map(weight).sum::<u64>() + LEAST_BYTES <= self.bytes).then(|| {
+        let holdings = holdings(&seats);
+        (holdings.total() + LEAST_BYTES <= self.bytes || holdings.may_displace(owner)).then(|| {
             let id = self.next_seat.fetch_add(1, Relaxed);
-            seats.insert(id, None);
+            seats.insert(id, Occupant { owner, meter: None });
             Seat { id, share: self.clone() }
         })
     }
@@ -44,14 +59,15 @@ impl Share {
 
 impl Seat {
     pub fn occupy(&self, meter: Arc<Meter>) {
-        self.share.seats.lock().insert(self.id, Some(meter));
+        self.share.seats.lock().entry(self.id).and_modify(|occupant| occupant.meter = Some(meter));
     }
 
-    /// Whether the share is overdrawn and this run is the largest in it.
+    /// Whether the share is overdrawn, and this is the largest run of the user who holds most of it.
     pub fn must_give_way(&self) -> bool {
         let seats = self.share.seats.lock();
-        seats.values().map(weight).sum::<u64>() > self.share.bytes
-            && seats.iter().map(|(id, meter)| (weight(meter), *id)).max().is_some_and(|(_, id)| id == self.id)
+        let holdings = holdings(&seats);
+        let ranks = seats.iter().map(|(id, occupant)| (holdings.rank(occupant.owner, occupant.bytes()), *id));
+        holdings.total() > self.share.bytes && ranks.max().is_some_and(|(_, id)| id == self.id)
     }
 }
 

@@ -15,16 +15,10 @@ use tokio::time::Instant;
 
 use super::frame::{FailureCode, Frame, Kind, MAX_OPEN_QUESTIONS, Start};
 use super::inbound::{Allowance, Inbound};
-use super::memory::{Charge, Meter};
-use super::process;
+use super::memory::Meter;
+use super::process::{self, Priority};
 use super::run::{Answer, Budget, Ending, Event, Question};
 use super::spawner::{Process, Worker};
-
-/// What a worker is charged until it has been measured.
-pub(super) const WORKER_BYTES: usize = 2 << 20;
-
-/// A worker's own needs beyond its run's memory limit: the engine, its stack, and the result on its way out.
-const OVERHEAD_BYTES: u64 = 32 << 20;
 
 const WATCH_EVERY: Duration = Duration::from_millis(20);
 
@@ -45,7 +39,6 @@ struct Supervised {
 struct Watched {
     process: Process,
     meter: Arc<Meter>,
-    resident: Charge,
     /// Its CPU time when the last run ended.
     cpu_before: Duration,
     demoted: Cell<bool>,
@@ -69,7 +62,6 @@ pub(super) struct Execute {
 /// What the worker was told to keep to.
 #[derive(Clone, Copy)]
 pub(super) struct FrameLimits {
-    memory_bytes: u64,
     question_bytes: usize,
     log_bytes: usize,
 }
@@ -77,7 +69,7 @@ pub(super) struct FrameLimits {
 impl From<&Start> for FrameLimits {
     fn from(start: &Start) -> Self {
         let log_bytes = Allowance::log_bytes_of(start);
-        FrameLimits { memory_bytes: start.memory_bytes, question_bytes: start.question_bytes, log_bytes }
+        FrameLimits { question_bytes: start.question_bytes, log_bytes }
     }
 }
 
@@ -90,11 +82,12 @@ impl Actor for Supervisor {
 }
 
 impl Supervisor {
-    pub(super) fn new(worker: Worker, meter: Arc<Meter>, resident: Charge) -> io::Result<Supervisor> {
+    pub(super) fn new(worker: Worker, meter: Arc<Meter>) -> io::Result<Supervisor> {
         worker.socket.set_nonblocking(true)?;
         let (reader, writer) = UnixStream::from_std(worker.socket)?.into_split();
+        meter.attach(worker.process.pid);
         let (cpu_before, demoted) = Default::default();
-        let watched = Watched { process: worker.process, meter, resident, cpu_before, demoted };
+        let watched = Watched { process: worker.process, meter, cpu_before, demoted };
         Ok(Supervisor { worker: Some(Supervised { reader: BufReader::new(reader), writer, watched }) })
     }
 }
@@ -123,9 +116,10 @@ impl Handler<Execute> for Supervisor {
             let ending = tokio::select! {
                 biased;
                 ending = talk => ending.unwrap_or(Ending::Lost("it died")),
-                ending = watched.until_over(run.limits, run.budget) => ending,
+                ending = watched.until_over(run.budget) => ending,
                 _ = &mut run.unwanted => Ending::Lost("it was cancelled"),
             };
+            let ending = if watched.meter.is_evicted() { Ending::PoolMemory } else { ending };
             started.map(|started| started.send(()));
             let cpu = watched.cpu_used();
             watched.cpu_before += cpu;
@@ -136,7 +130,7 @@ impl Handler<Execute> for Supervisor {
             };
             let reusable = orderly && open.get() == 0 && !watched.demoted.get() && reader.buffer().is_empty();
             if reusable && cpu >= WATCH_EVERY / 4 {
-                watched.measure();
+                watched.meter.measure();
             }
             (reusable.then_some(worker), run.events, run.give_back, Event::Ended { ending, cpu })
         };
@@ -150,34 +144,30 @@ impl Handler<Execute> for Supervisor {
     }
 }
 
+impl Drop for Watched {
+    fn drop(&mut self) {
+        self.meter.end();
+    }
+}
+
 impl Watched {
     fn cpu_used(&self) -> Duration {
         process::cpu_time(self.process.pid).unwrap_or_default().saturating_sub(self.cpu_before)
     }
 
-    fn measure(&self) {
-        self.resident.set((process::memory(self.process.pid).unwrap_or(0) as usize).max(WORKER_BYTES));
-    }
-
-    async fn until_over(&self, limits: FrameLimits, budget: Budget) -> Ending {
-        let mut measured_at = Duration::ZERO;
+    async fn until_over(&self, budget: Budget) -> Ending {
         loop {
             tokio::time::sleep_until(budget.deadline.min(Instant::now() + WATCH_EVERY)).await;
             let cpu = self.cpu_used();
-            // A worker that has only waited has not grown.
-            if std::mem::replace(&mut measured_at, cpu) != cpu {
-                self.measure();
-            }
+            self.meter.measure();
             if cpu >= budget.cpu {
                 return Ending::Cpu;
             } else if Instant::now() >= budget.deadline {
                 return Ending::WallClock;
-            } else if self.meter.bytes() > limits.memory_bytes + OVERHEAD_BYTES {
+            } else if self.meter.is_over_its_limit() {
                 return Ending::Memory;
-            } else if self.meter.must_give_way() {
-                return Ending::PoolMemory;
             } else if cpu >= LONG_RUN && !self.demoted.replace(true) {
-                process::lower_priority(self.process.pid);
+                self.meter.lower_priority(Priority::Low);
             }
         }
     }

@@ -12,6 +12,7 @@ use super::catalogs::Connection;
 use super::files::Outputs;
 use super::job::Job;
 use super::ledger::Ledger;
+use super::reservation::WorkQueue;
 use super::transcript::Transcript;
 use super::{ErrorCode, Report, RunError, RunRequest, Shared};
 use crate::accounts::Caller;
@@ -36,6 +37,7 @@ pub(super) struct Host<'a> {
     pub(super) started: Instant,
     pub(super) deadline: Instant,
     pub(super) meter: Arc<Meter>,
+    pub(super) work_queue: WorkQueue,
     pub(super) ledger: RefCell<Ledger>,
     pub(super) transcript: RefCell<Transcript>,
     pub(super) trail: Trail,
@@ -73,6 +75,7 @@ impl<'a> Host<'a> {
             deadline: started + job.wall_clock(services.limits()),
             outputs,
             meter,
+            work_queue: WorkQueue::new(services.limits()),
             ledger,
             transcript,
             trail,
@@ -95,7 +98,8 @@ impl<'a> Host<'a> {
         self.warn(reason);
     }
 
-    pub(super) async fn answer(&self, question: Question, pieces: Pieces) -> (u32, Answer) {
+    pub(super) async fn answer(&self, mut question: Question, pieces: Pieces) -> (u32, Answer) {
+        let _reservation = self.reserve(&question.name, &mut question.argument).await;
         let argument = &question.argument;
         let answer = match str::from_utf8(&question.name).unwrap_or_default() {
             "call" => self.call(argument, pieces).await,

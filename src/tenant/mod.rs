@@ -22,6 +22,7 @@ mod pins;
 mod quota;
 mod report;
 mod request;
+mod reservation;
 mod revocation;
 mod run;
 mod transcript;
@@ -45,8 +46,9 @@ use self::directory::Directory;
 use self::job::Job;
 use self::request::Order;
 use crate::accounts::{Accounts, Caller};
+use crate::keyed_semaphore::KeyedSemaphore;
 use crate::sandbox::Pool;
-use crate::store::{RunId, Services, StoreResult};
+use crate::store::{RunId, Services, StoreResult, UserId};
 
 #[derive(Clone)]
 pub struct Tenants(Arc<Shared>);
@@ -58,6 +60,8 @@ struct Shared {
     directory: Directory,
     batch: audit::Batch,
     background: background::Background,
+    /// Programs' searches of the audit log. The doors count theirs.
+    activity_searches: KeyedSemaphore<UserId>,
 }
 
 impl Shared {
@@ -70,7 +74,8 @@ impl Tenants {
     /// Must be called on an actix arbiter.
     pub fn new(services: Arc<Services>, pool: Pool) -> Tenants {
         let (catalogs, directory, batch, background) = Default::default();
-        let shared = Arc::new(Shared { services, pool, catalogs, directory, batch, background });
+        let activity_searches = KeyedSemaphore::new(services.limits().audit_searches_per_user);
+        let shared = Arc::new(Shared { activity_searches, services, pool, catalogs, directory, batch, background });
         actix::spawn(audit::keep(Arc::downgrade(&shared)));
         Tenants(shared)
     }

@@ -156,8 +156,11 @@ impl RunError {
     }
 
     pub(super) fn gave_way() -> RunError {
-        RunError::new(ErrorCode::MemoryExceeded, "the gateway ran short of memory, and this was its largest run")
-            .advising(ADVICE.run_memory)
+        RunError::new(
+            ErrorCode::MemoryExceeded,
+            "the gateway ran short of memory, you held the most, and this was your largest run",
+        )
+        .advising(ADVICE.run_memory)
     }
 
     pub(super) fn no_controller(gateway: &PublicUrl) -> RunError {

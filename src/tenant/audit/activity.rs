@@ -70,6 +70,7 @@ impl Host<'_> {
     async fn records(&self, query: AuditQuery) -> Result<Value, Refusal> {
         let size = query.size(self.services.limits());
         let filter = query.filter(self.services).await?;
+        let _turn = self.shared.activity_searches.acquire(self.caller.user, 1).await;
         let search = Tenants(self.shared.clone()).search_audit(Viewer::of_own_records(self.caller), filter).await?;
         let mut found = search.page(query.offset, size + 1).await?;
         let has_more = found.records.len() > size;

@@ -29,6 +29,8 @@ pub struct Search {
     /// Matches that an unread block could still come before.
     held: Vec<Record>,
     emails: HashMap<UserId, Arc<str>>,
+    /// A page's, after which no further block is opened.
+    deadline: Option<Instant>,
 }
 
 /// A page of records.
@@ -44,13 +46,15 @@ impl Tenants {
         self.flush_audit().await?;
         filter.text = filter.text.map(|text| text.to_lowercase());
         let next = filter.blocks(&viewer).map(|query| BlockQuery { limit: FIRST_BLOCKS, ..query });
-        Ok(Search { tenants: self.clone(), filter, next, held: Vec::new(), emails: HashMap::new() })
+        Ok(Search { tenants: self.clone(), filter, next, held: Vec::new(), emails: HashMap::new(), deadline: None })
     }
 }
 
 impl Search {
     pub async fn page(mut self, offset: usize, limit: usize) -> StoreResult<Found> {
-        let (started, mut found, mut to_skip) = (Instant::now(), Found::default(), offset);
+        self.deadline = Some(Instant::now() + self.tenants.0.services.limits().audit_search_time);
+        let mut found = Found::default();
+        let mut to_skip = offset;
         while let Some(records) = self.next().await? {
             let skipped = to_skip.min(records.len());
             to_skip -= skipped;
@@ -59,7 +63,7 @@ impl Search {
                 found.records.truncate(limit);
                 break;
             }
-            if started.elapsed() >= self.tenants.0.services.limits().audit_search_time {
+            if self.is_late() {
                 found.stopped_at = self.next.as_ref().map(|query| query.ids.end.min(query.oldest_below));
                 break;
             }
@@ -67,18 +71,27 @@ impl Search {
         Ok(found)
     }
 
+    fn is_late(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
     /// The next matches, newest first, which may be none. `None` at the end.
     pub async fn next(&mut self) -> StoreResult<Option<Vec<Record>>> {
         let Some(query) = self.next.take() else { return Ok(None) };
         let blocks = self.tenants.0.services.store.blocks(query.clone()).await?;
-        for block in &blocks {
+        let mut unfinished_at = blocks.last().filter(|_| blocks.len() == query.limit);
+        for (read, block) in (1..).zip(&blocks) {
             let matches = self.matches_in(block).await?;
             self.held.extend(matches);
+            if self.is_late() && read < blocks.len() {
+                unfinished_at = Some(block);
+                break;
+            }
             // Runs share this thread.
             tokio::task::yield_now().await;
         }
         self.held.sort_unstable_by_key(|record| std::cmp::Reverse(record.id));
-        let Some(last) = blocks.last().filter(|_| blocks.len() == query.limit) else {
+        let Some(last) = unfinished_at else {
             return Ok(Some(std::mem::take(&mut self.held)));
         };
         let (ids, limit) = (query.ids.start..last.head.id, MOST_BLOCKS.min(query.limit * 2));

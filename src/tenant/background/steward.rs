@@ -48,7 +48,7 @@ impl Tenants {
         }
         let controller = services.store.controller(caller.user).await.map_err(RunError::internal)?;
         let controller = controller.ok_or_else(|| RunError::no_controller(&services.public_url))?;
-        let seat = self.0.pool.seat().ok_or_else(|| {
+        let seat = self.0.pool.seat(caller.user).ok_or_else(|| {
             RunError::new(ErrorCode::Busy, "the gateway has no room for another long run")
                 .advising(reached!(background_memory_percent))
         })?;

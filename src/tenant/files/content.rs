@@ -79,6 +79,10 @@ impl FileWriter {
         Ok(())
     }
 
+    pub(super) fn buffer_bytes(&self) -> usize {
+        self.waiting.capacity()
+    }
+
     async fn store_chunk(&mut self) -> Result<(), CallError> {
         let (Services { store, vault, .. }, FileRecord { owner, id, .. }) = (&*self.services, &self.file);
         let (bytes, room) = (self.waiting.len(), self.services.limits().files_per_user.as_u64());

@@ -13,7 +13,7 @@ use super::{FileInfo, FileWriter, NAME};
 use crate::config::reached;
 use crate::controller::{CallError, ErrorKind};
 use crate::sandbox::{Answer, Charge};
-use crate::store::{CHUNK_BYTES, FileCaveats, FileFormat, FileId, FileRecord, StoreError};
+use crate::store::{FileCaveats, FileFormat, FileId, FileRecord, StoreError};
 use crate::tenant::host::Host;
 
 /// The handle of the file that `emit` adds to. The worker numbers the others from 1.
@@ -120,6 +120,7 @@ impl Host<'_> {
             }
             _ => {}
         }
+        charge.set(table.bytes());
         self.outputs.open.borrow_mut().insert(handle, (table, charge));
         Ok(json!({ "ok": true }))
     }
@@ -127,6 +128,6 @@ impl Host<'_> {
     async fn open(&self, name: &str, is_emitted: bool) -> Result<(Table, Charge), CallError> {
         let file = if is_emitted { self.begin_any_file(name).await? } else { self.begin_file(name).await? };
         let format = if name.trim().to_lowercase().ends_with(".csv") { FileFormat::Csv } else { FileFormat::Json };
-        Ok((Table::new(file, format), self.meter.charge(CHUNK_BYTES / 2)))
+        Ok((Table::new(file, format, self.meter.clone()), self.meter.charge(0)))
     }
 }

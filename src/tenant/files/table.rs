@@ -1,6 +1,7 @@
 //! Rows into a file, a batch at a time, as CSV or as one JSON array.
 
 use std::pin::pin;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::TryStreamExt;
@@ -9,11 +10,15 @@ use serde_json::Value;
 
 use super::FileWriter;
 use crate::controller::CallError;
+use crate::sandbox::{Charge, Meter};
 use crate::spreadsheet::{self, Sheet};
 use crate::store::{FileFormat, FileId, FileRecord};
 
 /// As many as a spreadsheet has.
 const MAX_COLUMNS: usize = 16_384;
+
+/// What a column takes besides its name.
+const COLUMN_BYTES: usize = 64;
 
 /// Where a batch ends in the file is all that has to be known to read it back alone.
 const BLOCK_BYTES: usize = 64 << 10;
@@ -28,6 +33,7 @@ pub(super) struct Table {
     header: Option<(usize, usize)>,
     /// The lengths of runs of whole rows, after the header.
     blocks: Vec<usize>,
+    meter: Arc<Meter>,
 }
 
 fn not_rows() -> CallError {
@@ -50,21 +56,28 @@ fn members(row: Value) -> Vec<(String, Value)> {
     }
 }
 
-/// Adds the batch's new columns, and gives its rows as CSV, and their number.
-fn csv_rows(json: &[u8], columns: &mut IndexSet<String>, most_bytes: u64) -> Result<(Vec<u8>, usize), CallError> {
+/// A row's cells, each with the number of its column.
+type Row = Vec<(usize, Value)>;
+
+/// Adds the batch's new columns.
+fn parse_rows(json: &[u8], columns: &mut IndexSet<String>, most_cells: u64) -> Result<Vec<Row>, CallError> {
     let rows: Vec<Value> = serde_json::from_slice(json).map_err(|_| not_rows())?;
     let mut place = |(name, value)| (columns.insert_full(name).0, value);
-    let rows: Vec<Vec<_>> = rows.into_iter().map(|row| members(row).into_iter().map(&mut place).collect()).collect();
-    if columns.len() > MAX_COLUMNS || (rows.len() * columns.len()) as u64 > most_bytes {
+    let rows: Vec<Row> = rows.into_iter().map(|row| members(row).into_iter().map(&mut place).collect()).collect();
+    if columns.len() > MAX_COLUMNS || (rows.len() * columns.len()) as u64 > most_cells {
         return Err(CallError::invalid("the rows have too many different keys for a table: save them as JSON"));
     }
-    let (mut sheet, count) = (Sheet::without_header(), rows.len());
+    Ok(rows)
+}
+
+fn to_csv(rows: Vec<Row>, width: usize) -> Vec<u8> {
+    let mut sheet = Sheet::without_header();
     for row in rows {
-        let mut cells = vec![Value::Null; columns.len()];
+        let mut cells = vec![Value::Null; width];
         row.into_iter().for_each(|(column, value)| cells[column] = value);
         sheet.row(cells.iter().map(spreadsheet::cell));
     }
-    Ok((sheet.take(), count))
+    sheet.take()
 }
 
 fn widened(block: &[u8], width: usize) -> Result<Vec<u8>, CallError> {
@@ -76,8 +89,18 @@ fn widened(block: &[u8], width: usize) -> Result<Vec<u8>, CallError> {
 }
 
 impl Table {
-    pub(super) fn new(file: FileWriter, format: FileFormat) -> Table {
-        Table { file, format, rows: 0, columns: IndexSet::new(), header: None, blocks: Vec::new() }
+    pub(super) fn new(file: FileWriter, format: FileFormat, meter: Arc<Meter>) -> Table {
+        Table { file, format, rows: 0, columns: IndexSet::new(), header: None, blocks: Vec::new(), meter }
+    }
+
+    /// What it holds between batches.
+    pub(super) fn bytes(&self) -> usize {
+        self.file.buffer_bytes() + self.columns.iter().map(|name| name.len() + COLUMN_BYTES).sum::<usize>()
+    }
+
+    /// An empty cell is no part of a batch, but takes a comma, in a buffer that doubles.
+    async fn claim_cells(&self, rows: usize) -> Charge {
+        self.meter.claim(2 * rows * self.columns.len()).await
     }
 
     /// `json` is an array.
@@ -85,9 +108,14 @@ impl Table {
         if self.format == FileFormat::Json {
             return self.add_json(json).await;
         }
-        let (mut columns, most) = (std::mem::take(&mut self.columns), self.file.services.limits().run_memory.as_u64());
-        let (csv, count);
-        ((csv, count), self.columns) = aside(move || Ok((csv_rows(&json, &mut columns, most / 8)?, columns))).await?;
+        let mut columns = std::mem::take(&mut self.columns);
+        let most_cells = self.file.services.limits().run_memory.as_u64() / 8;
+        let rows;
+        (rows, self.columns) = aside(move || Ok((parse_rows(&json, &mut columns, most_cells)?, columns))).await?;
+        let count = rows.len();
+        let width = self.columns.len();
+        let charge = self.claim_cells(count).await;
+        let (csv, _charge) = aside(move || Ok((to_csv(rows, width), charge))).await?;
         if count == 0 {
             return Ok(());
         }
@@ -141,7 +169,9 @@ impl Table {
                 read.extend_from_slice(&chunks.try_next().await?.ok_or_else(not_rows)?);
             }
             let block: Vec<_> = read.drain(..skip + length).skip(std::mem::take(&mut skip)).collect();
-            wider.write(&aside(move || widened(&block, width)).await?).await?;
+            let charge = self.claim_cells(memchr::memchr_iter(b'\n', &block).count()).await;
+            let (csv, _charge) = aside(move || Ok((widened(&block, width)?, charge))).await?;
+            wider.write(&csv).await?;
         }
         self.file = wider;
         Ok(())

@@ -102,7 +102,7 @@ fn a_change_on_its_way_when_the_program_fails_gets_its_outcome_and_the_rest_are_
 }
 
 #[test]
-fn the_pool_refuses_new_runs_when_full_and_ends_the_largest_when_over() {
+fn a_full_pool_refuses_and_ends_the_runs_of_the_user_who_fills_it() {
     let (app, simulator) = (TestApp::with_limits(|limits| limits.pool_memory = Some(ByteSize::mib(200))), simulator());
     let (large, small) = (app.user(&simulator, READ), app.user(&simulator, READ));
     let hold = |mib: u32, then: &str| format!("const kept = new Uint8Array({mib} << 20).fill(1); {then}");
@@ -112,15 +112,26 @@ fn the_pool_refuses_new_runs_when_full_and_ends_the_largest_when_over() {
         let greedy = large.run(&hold(230, "await sleep(15000)"));
         assert_eq!(greedy["error"]["code"], "memory_exceeded");
         assert_mentions(&greedy["error"]["message"], "largest run");
-        // Busy only if it arrived while the other was over the budget.
-        let modest = modest.join().unwrap();
-        assert!(modest["result"] == 1 || modest["error"]["code"] == "busy", "{modest}");
+        assert_eq!(modest.join().unwrap()["result"], 1);
     });
     eventually("its memory is given back", || used() < 20);
 
     let holding = super::protocol::start_run(&large, &hold(184, "await sleep(15000)"), true);
     eventually("the pool is nearly full", || used() >= 184);
-    assert_eq!(small.run("return 1")["error"]["code"], "busy");
+    assert_eq!(large.run("return 1")["error"]["code"], "busy");
+    assert_eq!(small.result("return 1"), 1);
     drop(holding);
-    eventually("it recovers", || small.run("return 1")["result"] == 1);
+    eventually("it recovers", || large.run("return 1")["result"] == 1);
+}
+
+#[test]
+fn the_user_who_holds_the_most_gives_way_even_if_anothers_run_is_the_largest() {
+    let app = TestApp::with_limits(|limits| limits.pool_memory = Some(ByteSize::mib(200)));
+    let simulator = simulator();
+    let [greedy, modest] = [(); 2].map(|()| app.user(&simulator, READ));
+    let hold = |mib: u32, then: &str| format!("const kept = new Uint8Array({mib} << 20).fill(1); {then}");
+    let _holding = [(); 4].map(|()| super::protocol::start_run(&greedy, &hold(38, "await sleep(15000)"), true));
+    eventually("they hold it", || app.parts().services.metrics.pool_memory_bytes.get() >> 20 >= 4 * 38);
+    assert_eq!(modest.result(&hold(70, "await sleep(500); return 1")), 1);
+    assert!(app.parts().services.metrics.runs_open.get() < 4);
 }

@@ -101,6 +101,21 @@ fn long_runs_keep_to_their_share_of_memory() {
 }
 
 #[test]
+fn one_user_who_fills_that_share_gives_way_to_anothers_long_run() {
+    let app = TestApp::with_limits(|limits| {
+        limits.pool_memory = Some(ByteSize::mib(1000));
+        limits.background_memory_percent = 5;
+    });
+    let simulator = simulator();
+    let [greedy, modest] = [(); 2].map(|()| app.user(&simulator, READ));
+    let hoard = greedy.launch(&format!("const held = new Uint8Array(43 << 20).fill(1); {FOR_EVER}"));
+    eventually("they hold it", || app.parts().services.metrics.pool_memory_bytes.get() >> 20 >= 43);
+    assert_mentions(greedy.tool(json!({ "code": "1", "background": true })), "no room for another long run");
+    assert_eq!(modest.tool(json!({ "code": "await sleep(1500); return 1", "background": true }))["result"], 1);
+    assert_eq!(greedy.tool(json!({ "run_id": hoard }))["error"]["code"], "memory_exceeded");
+}
+
+#[test]
 fn losing_the_token_the_controller_or_the_account_stops_a_run() {
     let (app, simulator, user) = start(READ);
     let (owner, doomed) = (user.id, app.token(user.id, READ));
