@@ -8,6 +8,7 @@ mod check;
 mod classify;
 mod details;
 mod document;
+mod encoding;
 mod error;
 mod listing;
 mod operation;
@@ -25,6 +26,7 @@ use std::sync::Arc;
 
 pub use classify::{Class, classify, needs_catalog};
 pub use document::{Document, content_hash};
+pub use encoding::Encoding;
 pub use error::CatalogError;
 use operation::Operation;
 pub use replacement::{Original, Replacement};

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use serde::Deserialize;
 
-use super::CatalogError;
 use super::error::{clipped, quoted};
+use super::{CatalogError, Encoding};
 
 pub(super) const METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 
@@ -24,6 +24,7 @@ pub(super) struct Operation {
     pub tag: Box<str>,
     /// Whether the body is a `queryCriteria`, the mark of a POST that reads.
     pub takes_query: bool,
+    pub encoding: Encoding,
     pub span: Range<usize>,
     pub shared_parameters: Option<Range<usize>>,
 }
@@ -35,10 +36,16 @@ struct Head {
     summary: Option<String>,
     operation_id: Option<String>,
     parameters: Option<Vec<Parameter>>,
+    consumes: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
-struct Parameter {
+pub(super) struct Parameter {
+    pub name: Option<String>,
+    #[serde(rename = "in")]
+    pub place: Option<String>,
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
     schema: Option<Reference>,
 }
 
@@ -55,7 +62,9 @@ impl Operation {
             return Err(malformed("the path is too long"));
         }
         let head: Head = serde_json::from_str(text).map_err(|error| malformed(clipped(&error.to_string(), 200)))?;
-        let mut bodies = head.parameters.into_iter().flatten().filter_map(|parameter| parameter.schema?.target);
+        let parameters = head.parameters.unwrap_or_default();
+        let mut bodies = parameters.iter().filter_map(|parameter| parameter.schema.as_ref()?.target.as_ref());
+        let takes_query = bodies.any(|name| name.to_ascii_lowercase().contains("querycriteria"));
         let tag = head.tags.into_iter().flatten().next();
         Ok(Operation {
             method,
@@ -63,7 +72,8 @@ impl Operation {
             id: clipped(&head.operation_id.unwrap_or_default(), TEXT_CHARACTERS).into(),
             summary: without_stock_phrase(&head.summary.unwrap_or_default()).into(),
             tag: clipped(tag.as_deref().unwrap_or("Other").trim(), TEXT_CHARACTERS).into(),
-            takes_query: bodies.any(|name| name.to_ascii_lowercase().contains("querycriteria")),
+            takes_query,
+            encoding: Encoding::of(&head.consumes.unwrap_or_default(), &parameters, takes_query),
             span,
             shared_parameters: None,
         })

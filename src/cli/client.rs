@@ -9,12 +9,14 @@ use futures_util::StreamExt;
 use serde_json::{Value, json};
 
 use crate::config::PublicUrl;
-use crate::controller::{Untrusted, client_config};
+use crate::controller::{self, Route, Untrusted};
 
 pub(super) const MAX_REPLY_BYTES: usize = 64 << 20;
 
 pub(super) const UNKNOWN_TOKEN: &str =
     "the gateway does not know this token, or it has expired or been revoked: check SZMCP_TOKEN";
+
+const CONNECT_TIME: std::time::Duration = std::time::Duration::from_secs(10);
 
 #[derive(clap::Args)]
 pub(super) struct Remote {
@@ -58,9 +60,8 @@ impl Remote {
         if token.is_empty() {
             bail!("set SZMCP_TOKEN to a token: `sz-mcp demo` prints one, and {}/connect makes them", self.url);
         }
-        let connector = awc::Connector::new().rustls_0_23(client_config(&[]));
-        let client = awc::Client::builder().connector(connector).disable_redirects().disable_timeout().finish();
-        Ok(client.request(method, format!("{}{path}", self.url)).bearer_auth(token))
+        let gateway = self.url.as_str().parse()?;
+        Ok(controller::request(method, &gateway, path, Route::default(), CONNECT_TIME).bearer_auth(token))
     }
 
     /// Gives the JSON of a successful reply, and an error with the gateway's own words for any other.

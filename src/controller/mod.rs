@@ -27,7 +27,7 @@ pub use ration::{Ration, minutes};
 pub use request::{Body, Request};
 pub use route::Route;
 pub use session::{PASSWORD, Session, Slot};
-pub use tls::{Untrusted, client_config, parse_pin};
+pub use tls::{Untrusted, parse_pin};
 pub use transport::request;
 
 use serde::Serialize;

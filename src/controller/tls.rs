@@ -19,7 +19,7 @@ static SYSTEM_TRUST: LazyLock<Option<Arc<WebPkiServerVerifier>>> = LazyLock::new
 });
 
 /// Each call gives a configuration with its own session cache, so no tenant resumes another's TLS session.
-pub fn client_config(pins: &[Digest]) -> Arc<ClientConfig> {
+pub(super) fn client_config(pins: &[Digest]) -> Arc<ClientConfig> {
     let mut config = ClientConfig::builder_with_provider(TLS_PROVIDER.clone())
         .with_safe_default_protocol_versions()
         .expect("ring supports TLS 1.2 and 1.3")

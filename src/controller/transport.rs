@@ -9,7 +9,7 @@ use awc::http::{Method, Uri, header};
 use rustls::pki_types::ServerName;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_rustls::TlsConnector;
-use url::{Position, Url};
+use url::Url;
 
 use super::interim::FinalReplies;
 use super::tls::client_config;
@@ -25,12 +25,12 @@ pub(super) struct Transport {
     pub(super) address: Rc<Address>,
 }
 
-/// A request on a connection of its own, to a server that has no pins.
-pub fn request(method: Method, url: &Url, route: Route, connect_time: Duration) -> awc::ClientRequest {
-    let host = url.host_str().unwrap_or_default().into();
-    let address = Address { host, port: url.port_or_known_default().unwrap_or_default() };
-    let tls = (url.scheme() != "http").then(|| client_config(&[]).into());
-    Transport::new(address, tls, route, connect_time).request(method, &url[Position::BeforePath..Position::AfterQuery])
+/// A request on a connection of its own, to a server that has no pins. `target` is a path and query, already encoded.
+pub fn request(method: Method, server: &Url, target: &str, route: Route, connect_time: Duration) -> awc::ClientRequest {
+    let host = server.host_str().unwrap_or_default().into();
+    let address = Address { host, port: server.port_or_known_default().unwrap_or_default() };
+    let tls = (server.scheme() != "http").then(|| client_config(&[]).into());
+    Transport::new(address, tls, route, connect_time).request(method, target)
 }
 
 impl Transport {

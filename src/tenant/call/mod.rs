@@ -71,7 +71,7 @@ impl Host<'_> {
     pub(super) async fn call(&self, argument: &[u8], pieces: Pieces) -> Answer {
         self.ledger.borrow_mut().begin_call();
         let charge = self.meter.charge(0);
-        let call = Call::parse(argument);
+        let call = self.read_call(argument).await;
         let mut change = None;
         let result = match &call {
             Ok(call) => self.perform(call, &charge, pieces, &mut change).await,
@@ -108,6 +108,19 @@ impl Host<'_> {
                 Answer::value(&json!({ "ok": false, "status": 0, "error": kind, "message": message }))
             }
         }
+    }
+
+    async fn read_call(&self, argument: &[u8]) -> CallResult<Call> {
+        let mut call = Call::parse(argument)?;
+        let Request { surface, method, path, .. } = &call.request;
+        // The POSTs that are known without a catalog all take JSON.
+        if call.has_plain_body()
+            && (method != "POST" || needs_catalog(*surface, method.as_str(), path.as_str()))
+            && let Ok(document) = self.document(*surface).await
+        {
+            call.encode(document.encoding(method.as_str(), path.as_str()))?;
+        }
+        Ok(call)
     }
 
     /// The worker could not parse the successful reply to this call.

@@ -48,7 +48,7 @@ pub(super) fn check(call: &Call, class: Class, access: Access, gateway: &PublicU
         }
         // Without a catalog, a POST that searches counts as a change.
         false if !class.changes || call.request.method == "POST" => {
-            probed_secret(call).map_or(Ok(()), |why| Err(refusal(&why, gateway)))
+            probed_secret(call, class).map_or(Ok(()), |why| Err(refusal(&why, gateway)))
         }
         _ => Ok(()),
     }
@@ -93,12 +93,12 @@ fn writes_a_mask(call: &Call) -> bool {
     let request = &call.request;
     let also = contextual_secret_names(request.surface, request.path.as_str());
     request.body.as_ref().is_some_and(|body| ANY_CASE.is_match(&body.bytes[..]))
-        || request.query().iter().any(|(_, value)| ANY_CASE.is_match(value))
+        || request.query().iter().chain(&call.form).any(|(_, value)| ANY_CASE.is_match(value))
         || call.body.as_ref().is_some_and(|body| secrets_in(body, also).into_iter().any(is_stand_in))
 }
 
 /// Which rows a search returns, and in what order, gives a secret away one letter at a time.
-fn probed_secret(call: &Call) -> Option<String> {
+fn probed_secret(call: &Call, class: Class) -> Option<String> {
     let (request, body) = (&call.request, call.body.as_ref().unwrap_or(&Value::Null));
     let also = contextual_secret_names(request.surface, request.path.as_str());
     // Columns are named as in `encryption.passphrase`, and filter types as in `SHARED_SECRET`. The search engine
@@ -115,10 +115,14 @@ fn probed_secret(call: &Call) -> Option<String> {
         .chain(each(&body["sortInfo"]).into_iter().map(|sort| sort["sortColumn"].clone()))
         .chain(filters.map(|filter| filter["type"].clone()))
         .chain([&body["extraTimeRange"]["field"], &body["criteria"], &body["query"]].map(Value::clone));
-    let in_query = request.query().iter().flat_map(|(name, value)| {
-        let sorts = name.to_lowercase().contains("sort");
-        [Some(name.clone()), sorts.then(|| value.clone())].into_iter().flatten()
-    });
+    let sorts = |name: &str| name.to_lowercase().contains("sort");
+    // The form of a change may set a secret, as a JSON body may.
+    let in_form = call.form.iter().filter(|(name, _)| !class.changes || sorts(name));
+    let in_query = request
+        .query()
+        .iter()
+        .chain(in_form)
+        .flat_map(|(name, value)| [Some(name.clone()), sorts(name).then(|| value.clone())].into_iter().flatten());
     let mut named = columns.filter_map(|column| column.as_str().map(str::to_owned)).chain(in_query);
     if let Some(column) = named.find(|column| is_secret(column)) {
         return Some(format!("searching or sorting on {column:.50} needs secrets access"));

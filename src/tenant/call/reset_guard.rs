@@ -20,8 +20,7 @@ impl Host<'_> {
     /// Gives the call to send in its place, if the controller would refuse members that change nothing.
     pub(super) async fn guard_against_resets(&self, call: &Call) -> CallResult<Option<Call>> {
         let Request { surface, method, path, .. } = call.request.clone();
-        let is_json = call.request.body.as_ref().is_none_or(|body| body.content_type.contains("json"));
-        let Some(original) = Original::of(surface, method.as_str(), path.as_str()).filter(|_| is_json) else {
+        let Some(original) = Original::of(surface, method.as_str(), path.as_str()).filter(|_| !call.has_files) else {
             return Ok(None);
         };
         let catalog = self.catalog(surface).await;
@@ -54,7 +53,7 @@ impl Host<'_> {
                 ))
             })?;
         if omitted.is_empty() {
-            return Ok(fitted.map(|body| call.with_body(body)));
+            return fitted.map(|body| call.with_body(body)).transpose();
         }
         let more = omitted.len().checked_sub(MOST_NAMED + 1).map(|more| format!(" and {} more", more + 1));
         let way = match (has_patch, method == "POST") {

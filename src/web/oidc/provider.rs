@@ -113,7 +113,8 @@ async fn send(request: HttpRequest, settings: &Settings) -> io::Result<HttpRespo
             "https" => Route::outbound(url.host_str().unwrap_or_default(), settings),
             _ => Route::default(),
         };
-        let mut request = controller::request(head.method.as_str().parse()?, &url, route, limits.oidc_request);
+        let target = &url[url::Position::BeforePath..url::Position::AfterQuery];
+        let mut request = controller::request(head.method.as_str().parse()?, &url, target, route, limits.oidc_request);
         for (name, value) in &head.headers {
             request = request.insert_header((name.as_str(), value.as_bytes()));
         }

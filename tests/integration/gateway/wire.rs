@@ -11,7 +11,7 @@ use rustls::version::{TLS12, TLS13};
 use serde_json::{Value, json};
 use sz_mcp::crypto::Digest;
 
-use crate::support::app::{EVERYTHING, READ, TestApp, User};
+use crate::support::app::{EVERYTHING, READ, TestApp, User, WRITE};
 use crate::support::assert_mentions;
 use crate::support::stand_in::{StandIn, reply, tls};
 
@@ -117,4 +117,85 @@ fn a_copy_of_the_pinned_certificate_is_no_use_without_its_key() {
         let found = save(&app, &app.user_without_controller(READ), &impostor.address.to_string(), identity.cert.der());
         assert_mentions(&found["detail"], "did not prove that it holds its certificate's key");
     }
+}
+
+/// Answers each call with the type and text of its body.
+fn echoing_controller(app: &TestApp, user: &User) {
+    let criteria = json!([{ "in": "body", "name": "body", "schema": { "$ref": "#/definitions/queryCriteria" } }]);
+    let field = |name| json!([{ "in": "formData", "name": name, "type": "string" }]);
+    let form = "application/x-www-form-urlencoded";
+    let paths = json!({
+        "/export": { "post": { "consumes": [form], "parameters": criteria } },
+        "/wrapped": { "post": { "parameters": field("json") } },
+        "/health": { "post": { "consumes": ["text/plain"], "parameters": criteria } },
+        "/either": { "post": { "consumes": ["text/plain", "application/json"], "parameters": criteria } },
+        "/banner": { "put": { "consumes": ["text/plain;charset=UTF-8"] } },
+        "/form": { "post": { "consumes": [form], "parameters": field("name") } },
+        "/parts": { "post": { "consumes": ["multipart/form-data"], "parameters": field("name") } },
+    });
+    let identity = rcgen::generate_simple_self_signed([]).unwrap();
+    let controller = StandIn::start(tls(identity.cert.der(), &identity.signing_key, &TLS13), move |asked, send| {
+        let kind = asked.header("content-type").and_then(|kind| kind.split(';').next());
+        let answer = match asked.target.contains("serviceTicket=") {
+            true => json!({ "got": [kind, asked.body] }),
+            false => {
+                json!({ "apiSupportVersions": ["v13_1"], "serviceTicket": "ST-1", "swagger": "2.0", "paths": paths })
+            }
+        };
+        send(&reply("200 OK", answer));
+    });
+    save(app, user, &controller.address.to_string(), identity.cert.der());
+}
+
+#[test]
+fn a_body_is_sent_as_its_operation_takes_it() {
+    let app = TestApp::start();
+    let user = app.user_without_controller(WRITE);
+    echoing_controller(&app, &user);
+    let form = "application/x-www-form-urlencoded";
+    let wrapped = "json=%7B%22limit%22%3A5%7D";
+    for (method, path, body, kind, sent) in [
+        ("POST", "/export", json!({ "limit": 5 }), form, wrapped),
+        ("POST", "/export", json!({ "json": "{\"limit\": 5}" }), form, wrapped),
+        ("POST", "/wrapped", json!({ "json": { "limit": 5 } }), form, wrapped),
+        ("POST", "/health", json!("{\"limit\": 1, \"limit\": 5}"), "text/plain", r#"{"limit":5}"#),
+        ("POST", "/either", json!({ "limit": 5 }), "application/json", r#"{"limit":5}"#),
+        ("POST", "/unlisted", json!({ "limit": 5 }), "application/json", r#"{"limit":5}"#),
+        ("PUT", "/banner", json!("Say \"h\u{e9}\"\n"), "text/plain", "Say \"h\u{e9}\"\n"),
+        ("POST", "/form", json!({ "name": "a&b=c", "id": [1, 2], "none": null }), form, "name=a%26b%3Dc&id=1&id=2"),
+        ("POST", "/form", json!("name=a+b"), form, "name=a+b"),
+    ] {
+        let answer = user.call(json!({ "method": method, "path": path, "body": body }));
+        assert_eq!(answer["body"]["got"], json!([kind, sent]), "{path}: {answer}");
+    }
+    let parts = user.call(json!({ "method": "POST", "path": "/parts", "body": { "name": "Lobby" } }));
+    assert_eq!(parts["body"]["got"][0], "multipart/form-data");
+    assert_mentions(parts["body"]["got"][1].as_str().unwrap(), "name=\"name\"\r\n\r\nLobby\r\n");
+}
+
+#[test]
+fn no_encoding_gets_a_body_past_the_checks() {
+    let app = TestApp::start();
+    let user = app.user_without_controller(WRITE);
+    echoing_controller(&app, &user);
+    let probe = json!({ "sortInfo": { "sortColumn": "passphrase" } });
+    for (path, body, cause) in [
+        ("/export", probe.clone(), "needs secrets"),
+        ("/export", json!({ "json": probe.to_string() }), "needs secrets"),
+        ("/export", json!({ "json": format!("{probe} x") }), "takes JSON"),
+        ("/health", json!(format!("/**/{probe}")), "takes JSON"),
+        ("/form", json!("sortColumn=pass%70hrase"), "needs secrets"),
+        ("/form", json!("%5Fmethod=DELETE"), "named _method"),
+        ("/parts", json!({ "_HttpMethod": "DELETE" }), "named _HttpMethod"),
+        ("/form", json!({ "name": "[masked]" }), "overwrite the real secret"),
+        ("/wrapped", json!({ "name": "[masked]" }), "overwrite the real secret"),
+        ("/form", json!({ "name": { "first": "a" } }), "takes a form"),
+    ] {
+        let answer = user.call(json!({ "method": "POST", "path": path, "body": body }));
+        assert_eq!(answer["status"], 0, "{path} {body}: {answer}");
+        assert_mentions(&answer["message"], cause);
+    }
+    let code = r#"return call({method: "POST", path: "/form", body: input})"#;
+    let plan = user.tool(json!({ "code": code, "input": "password=hunter2", "dry_run": true }));
+    assert_eq!(plan["calls"]["changes"][0]["body"], json!({ "password": "[masked]" }), "{plan}");
 }
