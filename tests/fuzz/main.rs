@@ -10,6 +10,7 @@ mod frames;
 mod json;
 #[cfg(fuzzing)]
 mod libfuzzer;
+mod mask;
 mod path;
 
 type Target = fn(&[u8]);
@@ -19,6 +20,7 @@ fn main() {
     let target: Target = match arguments.next().as_deref() {
         Some("frames") => frames::check,
         Some("json") => json::check,
+        Some("mask") => mask::check,
         Some("path") => path::check,
         _ => panic!("the first argument is the target: frames, json, mask or path"),
     };

@@ -16,7 +16,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use self::finder::Finder;
-pub(super) use self::prose::mask_error;
+pub use self::prose::mask_error;
 use crate::catalog::secrets::{NOT_SECRET_NAMES, SECRET_NAMES};
 use crate::controller::Request;
 
@@ -313,6 +313,7 @@ mod tests {
     #[test]
     fn escapes_and_broken_text_hide_nothing() {
         assert_eq!(masked(r#"{"passwor\u0064" : "a\"b"}"#), r#"{"passwor\u0064" : "[masked]"}"#);
+        assert_eq!(masked(r#"{"n\u0061me":"psk","value":1}"#), r#"{"n\u0061me":"psk","value":"[masked]"}"#);
         assert_eq!(masked(r#"{"a":1,"password":"cut of"#), r#"{"a":1,"password":"[masked]""#);
         assert_eq!(masked(r#"<p>it's 5" {"secret": 1234}"#), r#"<p>it's 5" {"secret": "[masked]"}"#);
         assert_eq!(masked(r#"a secret log {"psk":"x"}"#), r#"a secret log {"psk":"[masked]"}"#);

@@ -1,8 +1,9 @@
 //! Secrets that are named by a member beside them, as in `{"name": "password", "value": "..."}`.
 
-use super::{IsSecret, closing_quote, ends_with, names_a_secret, unquoted, value_of_key};
+use super::{IsSecret, closing_quote, ends_with, is_bare, names_a_secret, unquoted, value_of_key};
 
-const NAMING_KEYS: [&str; 8] = ["name", "key", "field", "label", "attribute", "variable", "\"type", "\"id"];
+const NAMING_ENDINGS: [&str; 6] = ["name", "key", "field", "label", "attribute", "variable"];
+const NAMING_KEYS: [&str; 2] = ["type", "id"];
 const HOLDING_KEYS: [&str; 2] = ["value", "values"];
 
 pub(super) struct Found {
@@ -21,8 +22,15 @@ struct Object {
 
 /// Whether the string that starts at `open` is the value of a key that names something.
 pub(super) fn is_named_at(json: &[u8], open: usize) -> bool {
-    let key = json[..open].trim_ascii_end().strip_suffix(b":").and_then(|key| key.trim_ascii_end().strip_suffix(b"\""));
-    key.is_some_and(|key| NAMING_KEYS.iter().any(|ending| ends_with(key, ending)))
+    let key = || {
+        let before = json[..open].trim_ascii_end().strip_suffix(b":")?.trim_ascii_end().strip_suffix(b"\"")?;
+        let start = memchr::memrchr_iter(b'"', before).find(|&at| is_bare(json, at))?;
+        unquoted(&json[start..=before.len()])
+    };
+    key().is_some_and(|key| {
+        NAMING_ENDINGS.iter().any(|ending| ends_with(key.as_bytes(), ending))
+            || NAMING_KEYS.iter().any(|whole| key.eq_ignore_ascii_case(whole))
+    })
 }
 
 /// The text may be a piece of a reply, which starts and ends at any depth.

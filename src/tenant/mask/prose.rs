@@ -23,7 +23,7 @@ const COMPLAINTS: [&str; 12] =
     ["must", "is", "should", "cannot", "can", "may", "does", "invalid", "size", "length", "string", "instance"];
 
 /// Masks the body of a failed call. `sent` are the secrets of its request, which it may repeat in any words.
-pub(in crate::tenant) fn mask_error(body: &[u8], also: &[&str], sent: &[&str]) -> Vec<u8> {
+pub fn mask_error(body: &[u8], also: &[&str], sent: &[&str]) -> Vec<u8> {
     let mut body = mask(body, also).unwrap_or_else(|| body.to_vec());
     body.truncate(MAX_ERROR_BYTES);
     let mask_text = |text: &str| mask_sentences(&mask_echoes(text, sent), also);
