@@ -5,6 +5,7 @@ use sz_mcp::surface::Surface::{Switchm, Wsg};
 use super::real;
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn findings_say_which_field_and_what_is_allowed() {
     let Some(catalog) = real() else { return };
     let check = |method, path, body: Value| catalog.check_request(Wsg, method, path, &[], Some(&body));
@@ -22,6 +23,7 @@ fn findings_say_which_field_and_what_is_allowed() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn sound_and_unknown_requests_have_no_findings() {
     let Some(catalog) = real() else { return };
     let body = json!({"filters": [{"type": "ZONE", "value": "z"}], "page": 1, "limit": 1000.0, "sortInfo": null});
@@ -36,6 +38,7 @@ fn sound_and_unknown_requests_have_no_findings() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn every_fault_is_listed_and_one_that_items_share_is_listed_once() {
     let Some(catalog) = real() else { return };
     let check = |path, body: Value| catalog.check_request(Wsg, "POST", path, &[], Some(&body));

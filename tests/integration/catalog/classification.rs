@@ -24,6 +24,7 @@ fn words(class: Class) -> String {
 
 /// The snapshot lists every operation but GETs that only read and others that only change.
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn every_operation_keeps_its_class() {
     let mut lines = BTreeSet::new();
     for name in [WSG, OLDER_WSG] {
@@ -39,6 +40,7 @@ fn every_operation_keeps_its_class() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn neither_spelling_nor_a_missing_catalog_lowers_a_class() {
     let Some(catalog) = real() else { return };
     for it in operations(WSG) {
@@ -60,6 +62,7 @@ fn neither_spelling_nor_a_missing_catalog_lowers_a_class() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn every_file_reply_is_a_download() {
     let Some(catalog) = real() else { return };
     for it in operations(WSG).iter().filter(|it| it.surface == Wsg) {

@@ -4,6 +4,7 @@ use sz_mcp::config::Limits;
 use super::{OLDER_WSG, WSG, load, made_of, operations, real};
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn every_operation_has_details_and_typescript_is_a_third_of_the_json() {
     for name in [WSG, OLDER_WSG] {
         let Some(catalog) = load(name) else { return };
@@ -32,6 +33,7 @@ fn every_operation_has_details_and_typescript_is_a_third_of_the_json() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn an_operation_can_be_named_in_many_ways() {
     let Some(catalog) = real() else { return };
     let limits = Limits::default();
@@ -52,6 +54,7 @@ fn an_operation_can_be_named_in_many_ways() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn traps_appear_in_both_formats() {
     let Some(catalog) = real() else { return };
     for format in ["json", "typescript"] {

@@ -10,6 +10,7 @@ fn length(reply: &Value) -> usize {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn search_keeps_to_its_limits_and_filters() {
     let Some(catalog) = real() else { return };
     let search = |arguments| catalog.search_endpoints(&arguments, &Limits::default()).unwrap();
@@ -29,6 +30,7 @@ fn search_keeps_to_its_limits_and_filters() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn tags_cover_every_operation_page_by_page() {
     let Some(catalog) = real() else { return };
     let limits = Limits::default();
@@ -51,6 +53,7 @@ fn a_page_is_at_most_200_rows() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn refusals_name_the_cause_and_the_nearest() {
     let Some(catalog) = real() else { return };
     let limits = Limits::default();

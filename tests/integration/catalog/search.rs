@@ -32,12 +32,14 @@ fn assert_floors(catalog: &Catalog, set: &Path, floors: [usize; 2]) {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn the_tuning_queries_hold_their_score() {
     let Some(catalog) = real() else { return };
     assert_floors(catalog, &own("tuning.jsonl"), [77, 95]);
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn queries_never_tuned_on_meet_the_target() {
     let Some(catalog) = real() else { return };
     for set in [own("held-out.jsonl"), own("fresh.jsonl"), shared::path("smartzone/search-queries.jsonl").unwrap()] {
@@ -46,12 +48,14 @@ fn queries_never_tuned_on_meet_the_target() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn an_older_release_meets_the_target_too() {
     let Some(catalog) = load(OLDER_WSG) else { return };
     assert_floors(&catalog, &own("fresh.jsonl"), [60, 85]);
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn a_query_that_nothing_fits_is_told_so_and_few_others_are() {
     let Some(catalog) = real() else { return };
     let is_doubted = |query: &Value| {
@@ -86,6 +90,7 @@ fn a_query_that_nothing_fits_is_told_so_and_few_others_are() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn a_path_or_an_operation_id_finds_its_operation() {
     let Some(catalog) = real() else { return };
     for (query, method, path) in [

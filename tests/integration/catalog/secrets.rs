@@ -23,6 +23,7 @@ fn text_fields(value: &Value, definitions: &Value, names: &mut BTreeSet<String>)
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn every_field_that_sounds_secret_has_been_judged() {
     let mut names = BTreeSet::new();
     for name in [WSG, OLDER_WSG] {

@@ -11,6 +11,7 @@ fn request(method: &str, path: &str, body: Value) -> Value {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn a_refusal_names_the_field_and_what_is_allowed_and_so_does_a_dry_run() {
     let Some(lab) = vendor_options().map(Lab::start) else { return };
     let (ap, wlan) = (format!("/aps/{FIRST_AP}"), lab.wlan("Cork Office", "Guest"));
@@ -40,6 +41,7 @@ fn a_refusal_names_the_field_and_what_is_allowed_and_so_does_a_dry_run() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn misleading_answers_are_explained() {
     let Some(lab) = vendor_options().map(Lab::start) else { return };
     let with_keys = json!({ "name": "Keys", "ssid": "Keys", "dpsk": { "dpskEnabled": true } });
@@ -65,6 +67,7 @@ fn misleading_answers_are_explained() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn a_call_that_meets_a_hidden_trap_is_warned_and_one_that_avoids_it_is_not() {
     let Some(lab) = vendor_options().map(Lab::start) else { return };
     let zone = &lab.get(&lab.zone("Cork Office"))["id"];
@@ -82,6 +85,7 @@ fn a_call_that_meets_a_hidden_trap_is_warned_and_one_that_avoids_it_is_not() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn an_upload_and_a_delete_with_a_body_take_effect() {
     let Some(lab) = vendor_options().map(Lab::start) else { return };
     let keys = format!("{}/dpsk", lab.wlan("Ashford Campus", "Residents"));

@@ -23,6 +23,7 @@ fn downloads(simulator: &Simulator) -> usize {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn every_operation_of_both_real_documents_has_details() {
     let Some(switch_spec) = shared::path("smartzone/switchm-v9_1-derived.json") else { return };
     let app = TestApp::with_limits(|limits| limits.run_wall_clock = Duration::from_secs(120));

@@ -119,6 +119,7 @@ fn a_read_token_changes_nothing_in_the_built_in_documents() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn a_read_token_changes_nothing_in_the_vendor_s_documents() {
     VENDORS.iter().for_each(a_read_token_changes_nothing);
 }
@@ -129,6 +130,7 @@ fn no_secret_of_the_built_in_documents_leaks() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn no_secret_of_the_vendor_s_documents_leaks() {
     VENDORS.iter().for_each(no_secret_reaches_a_program_the_log_the_audit_or_the_disk);
 }

@@ -116,6 +116,7 @@ fn a_put_cannot_open_a_wlan_by_the_built_in_document() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn a_put_cannot_open_a_wlan_by_the_vendors_document() {
     let Some(spec) = shared::path("smartzone/wsg-v13_1.json") else { return };
     a_put_cannot_open_a_wlan(Options { spec: Some(spec), ..small() });

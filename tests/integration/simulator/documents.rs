@@ -161,6 +161,7 @@ fn the_built_in_documents_describe_what_is_served_and_no_more() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn the_built_in_documents_are_part_of_the_vendors() {
     let Some(Options { spec: Some(spec), switch_spec: Some(switch_spec), .. }) = small_and_real() else { return };
     let [real, real_switches] =
@@ -198,6 +199,7 @@ fn the_built_in_documents_are_part_of_the_vendors() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn every_operation_of_a_given_document_answers_to_its_schema() {
     let Some(options) = small_and_real() else { return };
     with(options, async |admin| {
@@ -227,6 +229,7 @@ fn every_operation_of_a_given_document_answers_to_its_schema() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn a_given_document_sets_the_versions() {
     let Some(spec) = shared::path("smartzone/wsg-v11_1.json") else { return };
     let simulator = Simulator::start(Options { spec: Some(spec.clone()), ..small() }).unwrap();

@@ -145,6 +145,7 @@ fn the_seed_and_the_start_time_fix_the_state() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn the_largest_cluster_has_rows_of_full_width_to_its_last_page() {
     let Some(options) = small_and_real() else { return };
     with(Options { aps: 30_000, clients: 450_000, ..options }, async |admin| {
