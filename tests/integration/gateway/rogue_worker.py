@@ -25,7 +25,11 @@ def serve(gateway: socket.socket) -> None:
             continue
         script = json.loads(body)
         pid = str(os.getpid()).encode()
-        gateway.sendall(HEADER.pack(LOG, 0, 0, len(pid)) + pid + bytes.fromhex(script["send"]) * script["times"])
+        gateway.sendall(
+            HEADER.pack(LOG, 0, 0, len(pid))
+            + pid
+            + bytes.fromhex(script["send"]) * script["times"]
+        )
         hoard = []
         match script["then"]:
             case "exit":
@@ -45,7 +49,10 @@ def serve(gateway: socket.socket) -> None:
 
 def main() -> None:
     control = socket.socket(fileno=0)
-    unconfined = dict.fromkeys(["seccomp", "landlock", "opens_files", "opens_sockets", "starts_processes"], False)
+    unconfined = dict.fromkeys(
+        ["seccomp", "landlock", "opens_files", "opens_sockets", "starts_processes"],
+        False,
+    )
     control.sendall(json.dumps({"Ok": unconfined}).encode() + b"\n")
     while order := control.recv(4, socket.MSG_WAITALL):
         if pid := int.from_bytes(order, "little"):
