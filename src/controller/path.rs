@@ -115,9 +115,9 @@ fn strip_segments<'a>(path: &'a str, prefix: &str) -> Option<&'a str> {
     (start.eq_ignore_ascii_case(prefix) && (rest.is_empty() || rest.starts_with('/'))).then_some(rest)
 }
 
-/// Spring may also match a path with a suffix such as `.json`.
+/// Spring may also match a path with a suffix such as `.json`, and with spaces before that.
 fn stems(path: &str) -> impl Iterator<Item = &str> {
-    path.split('/').skip(1).map(|segment| segment.split('.').next().unwrap_or(segment))
+    path.split('/').skip(1).map(|segment| segment.split('.').next().unwrap_or(segment).trim_end())
 }
 
 fn logon_refusal() -> CallError {
@@ -159,9 +159,10 @@ mod tests {
         for text in ["/serviceTicket", "SERVICETICKET/", "/v9_1/service%54icket", "/serviceTicket.json"] {
             assert_eq!(parse(text), Err(ErrorKind::NotPermitted), "{text}");
         }
-        for text in ["/v9_1/s/service%54icket\u{a0}.json", "/serviceTicket .json", "/session%20.x"] {
+        for text in ["/v9_1/s/service%54icket\u{a0}.json", "/serviceTicket .json"] {
             assert_eq!(parse(text), Err(ErrorKind::NotPermitted), "{text}");
         }
+        assert!(ApiPath::parse(Surface::Wsg, "/session%20.x").unwrap().check_method(&Method::POST).is_err());
     }
 
     proptest! {

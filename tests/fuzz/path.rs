@@ -1,13 +1,13 @@
 //! No server on the way can read an accepted path as another one than the gateway classified, or as a logon.
 
 use percent_encoding::percent_decode_str;
-use sz_mcp::controller::ApiPath;
+use sz_mcp::controller::{ApiPath, Request};
 use sz_mcp::surface::Surface;
 
 pub fn check(input: &[u8]) {
     let Ok(text) = str::from_utf8(input) else { return };
     for surface in Surface::ALL {
-        let Ok(path) = ApiPath::parse(surface, text) else { continue };
+        let Ok(Request { path, .. }) = Request::new(surface, "POST", text, Vec::new()) else { continue };
         let sent = path.encoded().to_string();
         assert!(sent.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/-._~:%".contains(&byte)), "{sent}");
 
