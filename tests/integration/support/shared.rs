@@ -16,6 +16,6 @@ pub fn path(name: &str) -> Option<PathBuf> {
     }
     let thread = std::thread::current();
     // The harness hides what a passing test gives to `eprintln!`.
-    writeln!(std::io::stderr(), "skipped: the part of {} that needs ../shared/{name}", thread.name().unwrap()).unwrap();
+    let _ = writeln!(std::io::stderr(), "skipped: the part of {} that needs ../shared/{name}", thread.name().unwrap());
     None
 }
