@@ -28,6 +28,7 @@ fn the_description_names_every_topic_and_each_guide_is_short() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn the_guides_name_only_operations_and_fields_that_exist() {
     let Some(simulator) = vendor_simulator() else { return };
     let code = r#"
@@ -45,6 +46,7 @@ fn the_guides_name_only_operations_and_fields_that_exist() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn other_words_find_operations_with_their_fields() {
     let Some(simulator) = vendor_simulator() else { return };
     let app = TestApp::start();
@@ -58,6 +60,7 @@ fn other_words_find_operations_with_their_fields() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn a_run_gets_the_criteria_of_queries_once() {
     let Some(simulator) = vendor_simulator() else { return };
     let code = "Promise.all(['/query/client', '/alert/alarm/list', '/query/wlan'].map(
