@@ -103,7 +103,7 @@ impl<'a> Host<'a> {
         let argument = &question.argument;
         let answer = match str::from_utf8(&question.name).unwrap_or_default() {
             "call" => self.call(argument, pieces).await,
-            "malformed_reply" => self.note_malformed_reply(argument),
+            "malformed_reply" => self.note_malformed_reply(argument).await,
             "shortfall" => {
                 self.ledger.borrow_mut().add_shortfall(&String::from_utf8_lossy(argument));
                 Answer::value(&())

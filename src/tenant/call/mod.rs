@@ -25,6 +25,7 @@ use super::failures::Failure;
 use super::host::Host;
 use super::ledger::{Entry, Target};
 use super::mask::{mask_value, query_object};
+use super::reservation::aside_if_large;
 use crate::catalog::secrets::contextual_secret_names;
 use crate::catalog::{Class, classify, needs_catalog, trap_met};
 use crate::config::reached;
@@ -67,15 +68,24 @@ impl Response {
     }
 }
 
+/// An error comes with the call's target as it was written.
+async fn parse(argument: &Bytes) -> Result<Call, (CallError, Target)> {
+    aside_if_large(argument, |argument| {
+        let as_written = || Target::as_written(&serde_json::from_slice(&argument).unwrap_or_default());
+        Call::parse(&argument).map_err(|error| (error, as_written()))
+    })
+    .await
+}
+
 impl Host<'_> {
-    pub(super) async fn call(&self, argument: &[u8], pieces: Pieces) -> Answer {
+    pub(super) async fn call(&self, argument: &Bytes, pieces: Pieces) -> Answer {
         self.ledger.borrow_mut().begin_call();
         let charge = self.meter.charge(0);
         let call = self.read_call(argument).await;
         let mut change = None;
         let result = match &call {
             Ok(call) => self.perform(call, &charge, pieces, &mut change).await,
-            Err(error) => Err(error.clone()),
+            Err((error, _)) => Err(error.clone()),
         };
         self.ledger.borrow_mut().end_call();
         let outcome = change.map(|entry| self.ledger.borrow().fate(entry).outcome);
@@ -86,13 +96,12 @@ impl Host<'_> {
             // A change that was lost or never sent is a failure, whatever the program expects.
             let is_expected = call.as_ref().is_ok_and(|call| call.expect.contains(&status));
             if !is_expected || outcome.is_some_and(|outcome| outcome != Outcome::Rejected) {
-                let as_written = |_| Target::as_written(&serde_json::from_slice(argument).unwrap_or_default());
-                let target = call.as_ref().map_or_else(as_written, |call| Target::of(&call.request));
+                let target = call.as_ref().map_or_else(|(_, target)| target.clone(), |call| Target::of(&call.request));
                 self.ledger.borrow_mut().add_failure(Failure { target, status, error, message: message.clone() });
             }
             message
         };
-        match result {
+        let answer = match result {
             Ok(mut response) => {
                 let Response { ok, status, error, .. } = response;
                 if let Some(message) = response.message.take() {
@@ -107,25 +116,29 @@ impl Host<'_> {
                 let message = fail(0, Some(kind), message);
                 Answer::value(&json!({ "ok": false, "status": 0, "error": kind, "message": message }))
             }
-        }
+        };
+        // Freeing a large tree takes about as long as building it.
+        aside_if_large(argument, |_| drop(call)).await;
+        answer
     }
 
-    async fn read_call(&self, argument: &[u8]) -> CallResult<Call> {
-        let mut call = Call::parse(argument)?;
+    async fn read_call(&self, argument: &Bytes) -> Result<Call, (CallError, Target)> {
+        let mut call = parse(argument).await?;
         let Request { surface, method, path, .. } = &call.request;
         // The POSTs that are known without a catalog all take JSON.
         if call.has_plain_body()
             && (method != "POST" || needs_catalog(*surface, method.as_str(), path.as_str()))
             && let Ok(document) = self.document(*surface).await
         {
-            call.encode(document.encoding(method.as_str(), path.as_str()))?;
+            let encoding = document.encoding(method.as_str(), path.as_str());
+            call.encode(encoding).map_err(|error| (error, Target::of(&call.request)))?;
         }
         Ok(call)
     }
 
     /// The worker could not parse the successful reply to this call.
-    pub(super) fn note_malformed_reply(&self, argument: &[u8]) -> Answer {
-        if let Some(call) = Call::parse(argument).ok().filter(|call| !call.expect.contains(&200)) {
+    pub(super) async fn note_malformed_reply(&self, argument: &Bytes) -> Answer {
+        if let Some(call) = parse(argument).await.ok().filter(|call| !call.expect.contains(&200)) {
             let target = Target::of(&call.request);
             let error = Some(ErrorKind::NetworkError);
             self.ledger.borrow_mut().add_failure(Failure {

@@ -97,6 +97,10 @@ fn writes_a_mask(call: &Call) -> bool {
         || call.body.as_ref().is_some_and(|body| secrets_in(body, also).into_iter().any(is_stand_in))
 }
 
+fn each(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().map_or(std::slice::from_ref(list), Vec::as_slice).iter()
+}
+
 /// Which rows a search returns, and in what order, gives a secret away one letter at a time.
 fn probed_secret(call: &Call, class: Class) -> Option<String> {
     let (request, body) = (&call.request, call.body.as_ref().unwrap_or(&Value::Null));
@@ -107,14 +111,13 @@ fn probed_secret(call: &Call, class: Class) -> Option<String> {
         let mut names = column.split(|character: char| !character.is_alphanumeric() && character != '_');
         column.contains('*') || names.any(|name| name == "_all" || is_secret_name(&name.replace('_', ""), also))
     };
-    let each = |list: &'_ Value| list.as_array().cloned().unwrap_or_else(|| vec![list.clone()]);
 
     let search = &body["fullTextSearch"];
     let filters = ["filters", "extraFilters", "extraNotFilters"].into_iter().flat_map(|name| each(&body[name]));
-    let columns = (each(&search["fields"]).into_iter())
-        .chain(each(&body["sortInfo"]).into_iter().map(|sort| sort["sortColumn"].clone()))
-        .chain(filters.map(|filter| filter["type"].clone()))
-        .chain([&body["extraTimeRange"]["field"], &body["criteria"], &body["query"]].map(Value::clone));
+    let columns = each(&search["fields"])
+        .chain(each(&body["sortInfo"]).map(|sort| &sort["sortColumn"]))
+        .chain(filters.map(|filter| &filter["type"]))
+        .chain([&body["extraTimeRange"]["field"], &body["criteria"], &body["query"]]);
     let sorts = |name: &str| name.to_lowercase().contains("sort");
     // The form of a change may set a secret, as a JSON body may.
     let in_form = call.form.iter().filter(|(name, _)| !class.changes || sorts(name));
