@@ -10,6 +10,7 @@ use ring::rand::SystemRandom;
 use ring::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair, KeyPair};
 use serde_json::{Value, json};
 use sz_mcp::accounts::NewUser;
+use sz_mcp::clock::Clock;
 
 use crate::support::app::TestApp;
 use crate::support::browser::Browser;
@@ -98,7 +99,7 @@ impl Habits {
 
     /// Each trip is a new person's.
     fn id_token(&self, nonce: &str, key: &EcdsaKeyPair) -> String {
-        let now = jiff::Timestamp::now().as_second();
+        let now = Clock::default().now().as_second();
         let mut claims = json!({
             "iss": self.issuer, "aud": "gateway", "sub": nonce, "email": format!("{nonce}@example.com"),
             "nonce": nonce, "iat": now, "exp": now + 600,
