@@ -38,6 +38,14 @@ impl Catalog {
         checker.request(&mut reader, &signature, query, body).map(|()| checker.sentences()).unwrap_or_default()
     }
 
+    /// Whether the document says that the operation answers with an object or an array.
+    pub fn promises_json(&self, surface: Surface, method: &str, path: &str) -> bool {
+        self.signature(surface, method, path).is_some_and(|(mut reader, signature)| {
+            let mut schemas = signature.successes().filter_map(|(_, reply)| reader.schema(reply.get("schema")?).ok());
+            schemas.any(|schema| !schema.properties.is_empty() || schema.items.is_some())
+        })
+    }
+
     pub(super) fn signature(&self, surface: Surface, method: &str, path: &str) -> Option<(Reader<'_>, Signature)> {
         let document = self.document(surface)?;
         let mut reader = Reader::new(document, document.expansion_limit);

@@ -77,6 +77,12 @@ impl Original {
 
     /// `None` if `reply` lacks one of them.
     fn objects(&self, mut reply: Value, body: &Value) -> Option<Vec<Value>> {
+        if reply.as_object().is_some_and(|members| members.is_empty() || members.contains_key("errorCode")) {
+            return None;
+        }
+        if !reply.is_object() && !reply.is_array() {
+            return None;
+        }
         if reply["success"].is_boolean() {
             reply = (reply["success"] == true).then(|| reply["data"].take())?;
         }
@@ -139,7 +145,7 @@ impl Catalog {
             has_pppoe_agent |= members.get(PPPOE_AGENT).is_some_and(|agent| !is_off(agent));
             members.retain(|name, value| {
                 let is_read_only = READ_ONLY.contains(&name.as_str()) || (is_port && name == "port");
-                let needs_no_mention = (schema.is_none() && is_read_only)
+                let needs_no_mention = ((schema.is_none() || is_port) && is_read_only)
                     || ignored.iter().any(|ignored| ignored == name)
                     || (name == PPPOE_AGENT && is_off(value));
                 !needs_no_mention

@@ -101,6 +101,7 @@ mod linux {
         libc::SYS_futex,
         libc::SYS_restart_syscall,
         libc::SYS_rt_sigreturn,
+        libc::SYS_rt_sigtimedwait,
         libc::SYS_exit,
         libc::SYS_exit_group,
     ];

@@ -5,6 +5,7 @@
 
 use std::io::IoSlice;
 
+use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 
 /// A worker keeps further questions to itself, where they count against its memory, until one is answered.
@@ -13,6 +14,13 @@ pub const MAX_OPEN_QUESTIONS: usize = 64;
 /// The question that a worker asks before it sends a result longer than [`Start::result_characters`].
 /// The answer is the number of characters that the tool's reply has left for it.
 pub const ROOM_QUESTION: &str = "room";
+
+/// The MiB of heap that each run has without asking.
+pub const FREE_HEAP_MIB: u32 = 2;
+
+/// Answers a [`Kind::Grow`]. A frame could not: the worker asks from inside its allocator, perhaps halfway through
+/// reading another frame.
+pub const GRANT_SIGNAL: Signal = Signal::USR1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
@@ -39,12 +47,14 @@ pub enum Kind {
     /// To the worker: more of the body that a [`Kind::Reply`] to question `id` will finish. Any other answer discards
     /// it. Head: the body's likely length as a `u32`, or 0.
     Piece = 10,
+    /// From the worker, which then waits for [`GRANT_SIGNAL`]: its heap is about to hold `id` MiB.
+    Grow = 11,
 }
 
 impl Kind {
     fn from_byte(byte: u8) -> Option<Kind> {
         use Kind::*;
-        [Start, Value, Reply, Throw, Ask, Log, Warning, Done, Failed, Piece]
+        [Start, Value, Reply, Throw, Ask, Log, Warning, Done, Failed, Piece, Grow]
             .into_iter()
             .find(|kind| *kind as u8 == byte)
     }
@@ -107,6 +117,13 @@ pub struct Start {
     pub log_characters: usize,
     /// The longest argument of a question. The gateway kills a worker that sends a longer frame.
     pub question_bytes: usize,
+}
+
+impl Start {
+    /// The most that a [`Kind::Grow`] may ask for.
+    pub fn memory_mib(&self) -> u32 {
+        u32::try_from(self.memory_bytes.div_ceil(1 << 20)).unwrap_or(u32::MAX - 1)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 //! is spent on it.
 
 use std::io;
+use std::ops::RangeInclusive;
 
 use bytes::Bytes;
 use serde_json::value::RawValue;
@@ -20,6 +21,8 @@ pub enum Inbound<Charge> {
         argument: Bytes,
         charge: Charge,
     },
+    /// The bytes that its heap is about to hold.
+    Grow(u64),
     Log(String),
     Warning(String),
     Done(Box<RawValue>),
@@ -29,12 +32,14 @@ pub enum Inbound<Charge> {
 }
 
 /// What a worker may still send in its run.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Allowance {
     pub question_bytes: usize,
     /// Each log and warning takes its length and one more, so that empty ones run out too.
     pub log_bytes: usize,
     pub result_bytes: usize,
+    /// Each request for memory is for more than the last, so that these run out too.
+    pub heap_mib: RangeInclusive<u32>,
 }
 
 impl Allowance {
@@ -63,6 +68,10 @@ impl Allowance {
         let head = body.split_to(header.head_len as usize);
         Ok(match header.kind {
             Kind::Ask => Inbound::Ask { id: header.id, name: head, argument: body, charge },
+            Kind::Grow => {
+                self.heap_mib = header.id.saturating_add(1)..=*self.heap_mib.end();
+                Inbound::Grow(u64::from(header.id) << 20)
+            }
             Kind::Done => serde_json::from_slice(&body).map_or(Inbound::Breach, Inbound::Done),
             Kind::Failed => serde_json::from_slice(&head).map_or(Inbound::Breach, Inbound::Failed),
             kind => {
@@ -82,6 +91,7 @@ impl Allowance {
                 open_questions < 2 * MAX_OPEN_QUESTIONS && head <= MAX_HEAD_BYTES && body <= self.question_bytes
             }
             Kind::Log | Kind::Warning => head == 0 && body < self.log_bytes,
+            Kind::Grow => head == 0 && body == 0 && self.heap_mib.contains(&header.id),
             Kind::Done => head == 0 && body <= self.result_bytes,
             Kind::Failed => head <= MAX_HEAD_BYTES && body == 0,
             Kind::Start | Kind::Value | Kind::Reply | Kind::Piece | Kind::Throw => false,

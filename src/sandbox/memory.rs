@@ -12,7 +12,8 @@ use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate};
 
-use super::process::{self, Priority};
+use super::frame::GRANT_SIGNAL;
+use super::process;
 use crate::store::UserId;
 use crate::telemetry::Metrics;
 
@@ -23,7 +24,7 @@ pub(super) const WORKER_BYTES: u64 = 2 << 20;
 const OVERHEAD_BYTES: u64 = 32 << 20;
 
 /// A worker that is larger than this has begun to grow, and takes long enough to exit that it is counted until it has.
-pub(super) const SMALL_WORKER_BYTES: u64 = 8 << 20;
+const SMALL_WORKER_BYTES: u64 = 8 << 20;
 
 /// How long after its worker's end a run usually takes to drop what the gateway holds for it.
 const TIDYING: Duration = Duration::from_millis(100);
@@ -56,12 +57,14 @@ pub struct Meter {
 struct WorkerMemory {
     /// `None` until it has been forked, and once it no longer counts.
     pid: Option<Pid>,
+    /// What it counts for: the greater of the next two.
     bytes: u64,
+    measured: u64,
+    granted: u64,
     cpu_when_measured: Duration,
     /// From then on it gets no signal, since its id may pass to another process.
     ended_at: Option<Instant>,
     is_evicted: bool,
-    priority: Priority,
 }
 
 /// Bytes that count against a meter until this is dropped.
@@ -112,10 +115,6 @@ impl MemoryBudget {
         self.meters.lock().values().filter_map(Weak::upgrade).collect()
     }
 
-    pub(super) fn meter_count(&self) -> usize {
-        self.meters.lock().len()
-    }
-
     pub(super) fn wake_watcher(&self) {
         self.watcher.get().into_iter().for_each(Thread::unpark);
     }
@@ -144,24 +143,60 @@ impl Meter {
     /// the run may not hold that much: the supervisor ends the run.
     pub async fn claim(self: &Arc<Self>, bytes: usize) -> Charge {
         // Not charged even for a moment, or others would have to give way to what is never allocated.
-        if self.bytes().saturating_add(bytes as u64) > self.budget.per_run {
+        if self.held().saturating_add(bytes as u64) > self.budget.per_run {
             self.has_claimed_too_much.store(true, Relaxed);
             return pending().await;
         }
         let charge = self.charge(bytes);
-        while self.budget.used() > self.budget.total {
-            if self.has_ended() {
-                drop(charge);
-                return pending().await;
-            }
-            self.budget.wake_watcher();
-            tokio::time::sleep(CLAIM_AGAIN_EVERY).await;
+        if !self.wait_for_room().await {
+            drop(charge);
+            return pending().await;
         }
         charge
     }
 
+    /// Counts a heap of this size before the worker has it, and lets the worker go on once the pool has made room.
+    pub(super) async fn grant(&self, heap_bytes: u64) {
+        self.set_grant(WORKER_BYTES + heap_bytes);
+        if self.wait_for_room().await {
+            self.signal(GRANT_SIGNAL);
+        }
+    }
+
+    /// A worker gives its heap back after each run.
+    pub(super) fn end_grant(&self) {
+        self.set_grant(0);
+    }
+
+    fn set_grant(&self, bytes: u64) {
+        let mut worker = self.worker.lock();
+        if worker.ended_at.is_none() {
+            worker.granted = bytes;
+            let measured = worker.measured;
+            self.count_worker(&mut worker, measured);
+        }
+    }
+
+    /// False if the run ends first, as it does when it is the one that must give way.
+    async fn wait_for_room(&self) -> bool {
+        while self.budget.used() > self.budget.total {
+            if self.has_ended() {
+                return false;
+            }
+            self.budget.wake_watcher();
+            tokio::time::sleep(CLAIM_AGAIN_EVERY).await;
+        }
+        true
+    }
+
     pub(super) fn is_over_its_limit(&self) -> bool {
-        self.bytes() > self.budget.per_run || self.has_claimed_too_much.load(Relaxed)
+        self.held() > self.budget.per_run || self.has_claimed_too_much.load(Relaxed)
+    }
+
+    /// Without what has been granted and is not in use, which counts for the pool alone.
+    fn held(&self) -> u64 {
+        let worker = self.worker.lock();
+        self.bytes().saturating_sub(worker.bytes - worker.measured)
     }
 
     pub(super) fn bytes(&self) -> u64 {
@@ -174,12 +209,15 @@ impl Meter {
         self.budget.metrics.pool_memory_bytes.inc_by(growth as i64);
     }
 
-    fn count_worker(&self, worker: &mut WorkerMemory, bytes: u64) {
+    fn count_worker(&self, worker: &mut WorkerMemory, measured: u64) {
+        let bytes = measured.max(worker.granted);
+        worker.measured = measured;
         self.change(std::mem::replace(&mut worker.bytes, bytes), bytes);
     }
 
     fn forget_worker(&self, worker: &mut WorkerMemory) {
         worker.pid = None;
+        worker.granted = 0;
         self.count_worker(worker, 0);
     }
 
@@ -196,7 +234,7 @@ impl Meter {
             return;
         }
         // A process reads as empty as soon as it begins to exit, which is before its memory is free.
-        let least = if worker.ended_at.is_some() { worker.bytes } else { WORKER_BYTES };
+        let least = if worker.ended_at.is_some() { worker.measured } else { WORKER_BYTES };
         if let Some(bytes @ 1..) = process::memory(pid) {
             self.count_worker(&mut worker, bytes.max(least));
         }
@@ -221,21 +259,7 @@ impl Meter {
         worker.ended_at.is_some_and(|at| worker.pid.is_some() || (at.elapsed() < TIDYING && self.bytes() > 0))
     }
 
-    pub(super) fn is_reusable(&self) -> bool {
-        let worker = self.worker.lock();
-        worker.ended_at.is_none() && worker.priority < Priority::Lowest
-    }
-
-    pub(super) fn lower_priority(&self, to: Priority) {
-        if let WorkerMemory { pid: Some(pid), ended_at: None, priority, .. } = &mut *self.worker.lock()
-            && *priority < to
-        {
-            process::lower_priority(*pid, to);
-            *priority = to;
-        }
-    }
-
-    pub(super) fn signal(&self, signal: Signal) {
+    fn signal(&self, signal: Signal) {
         if let WorkerMemory { pid: Some(pid), ended_at: None, .. } = *self.worker.lock() {
             let _ = kill_process(pid, signal);
         }

@@ -14,7 +14,6 @@ use super::confine::Confinement;
 use super::fairness::Holdings;
 use super::frame::Start;
 use super::memory::{MemoryBudget, Meter, WORKER_BYTES, available_memory};
-use super::process::Priority;
 use super::run::{Budget, Run};
 use super::share::{Seat, Share};
 use super::spawner::Spawner;
@@ -27,10 +26,6 @@ use crate::telemetry::Metrics;
 /// A new worker costs well under a millisecond, so few are worth keeping.
 const MAX_IDLE: usize = 64;
 
-/// Workers past this many start at a low priority. As equals, enough of them would keep the watcher from the CPU for
-/// longer than they need to fill the memory.
-const WORKERS_PER_CORE: usize = 8;
-
 #[derive(Debug)]
 pub struct Busy;
 
@@ -41,7 +36,6 @@ pub(super) struct Shared {
     spawner: Spawner,
     pub(super) budget: Arc<MemoryBudget>,
     long_runs: Arc<Share>,
-    pub(super) cores: usize,
     /// Longest idle first.
     idle: Mutex<VecDeque<(Instant, Lease)>>,
 }
@@ -64,7 +58,6 @@ impl Pool {
             spawner: Spawner::start(binary, limits.run_memory.as_u64(), metrics.clone())?,
             budget: MemoryBudget::new(total, limits.run_memory.as_u64(), metrics),
             long_runs: Share::new(total / 100 * limits.background_memory_percent.min(100)),
-            cores: std::thread::available_parallelism()?.get(),
             idle: Mutex::default(),
         });
         watcher::start(&shared)?;
@@ -131,7 +124,7 @@ impl Shared {
 
     fn take_idle(&self, owner: UserId) -> Option<Lease> {
         let mut idle = self.idle.lock();
-        let newest = idle.iter().rposition(|(_, lease)| lease.meter.owner == owner && lease.meter.is_reusable())?;
+        let newest = idle.iter().rposition(|(_, lease)| lease.meter.owner == owner && lease.meter.is_running())?;
         idle.remove(newest).map(|(_, lease)| lease)
     }
 
@@ -139,12 +132,7 @@ impl Shared {
         let meter = self.budget.meter(owner);
         let supervisor = async { anyhow::Ok(Supervisor::new(self.spawner.take().await?, meter.clone())?) };
         match supervisor.await {
-            Ok(supervisor) => {
-                if self.budget.meter_count().saturating_sub(self.idle.lock().len()) > WORKERS_PER_CORE * self.cores {
-                    meter.lower_priority(Priority::Low);
-                }
-                Ok(Lease { supervisor: supervisor.start(), meter })
-            }
+            Ok(supervisor) => Ok(Lease { supervisor: supervisor.start(), meter }),
             Err(error) => {
                 tracing::error!(error = format!("{error:#}"), "cannot start a worker");
                 Err(Busy)
@@ -153,7 +141,7 @@ impl Shared {
     }
 
     fn give_back(&self, lease: Lease) {
-        if !lease.meter.is_reusable() {
+        if !lease.meter.is_running() {
             return;
         }
         let mut idle = self.idle.lock();

@@ -34,18 +34,7 @@ pub(super) fn has_exited(pid: Pid) -> bool {
     stat.rsplit_once(") ").is_none_or(|(_, fields)| fields.starts_with(['Z', 'X']))
 }
 
-/// As nice values.
-#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
-pub(super) enum Priority {
-    #[default]
-    Normal = 0,
-    /// Lets short runs go first.
-    Low = 10,
-    /// Lets the gateway go first, even among hundreds.
-    Lowest = 15,
-}
-
-/// An unprivileged gateway cannot undo it.
-pub(super) fn lower_priority(pid: Pid, to: Priority) {
-    let _ = rustix::process::setpriority_process(Some(pid), to as i32);
+/// Lets short runs go first. An unprivileged gateway cannot undo it.
+pub(super) fn lower_priority(pid: Pid) {
+    let _ = rustix::process::setpriority_process(Some(pid), 10);
 }

@@ -1,12 +1,16 @@
 //! The actor that owns one worker: it carries frames, enforces a run's limits from outside, and kills by stopping.
 
 use std::cell::Cell;
+use std::future::pending;
 use std::io::{self, IoSlice};
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use actix::prelude::*;
 use bytes::Bytes;
+use futures_util::FutureExt;
+use futures_util::future::maybe_done;
 use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
@@ -16,7 +20,7 @@ use tokio::time::Instant;
 use super::frame::{FailureCode, Frame, Kind, MAX_OPEN_QUESTIONS, Start};
 use super::inbound::{Allowance, Inbound};
 use super::memory::Meter;
-use super::process::{self, Priority};
+use super::process;
 use super::run::{Answer, Budget, Ending, Event, Question};
 use super::spawner::{Process, Worker};
 
@@ -64,12 +68,13 @@ pub(super) struct Execute {
 pub(super) struct FrameLimits {
     question_bytes: usize,
     log_bytes: usize,
+    heap_mib: u32,
 }
 
 impl From<&Start> for FrameLimits {
     fn from(start: &Start) -> Self {
         let log_bytes = Allowance::log_bytes_of(start);
-        FrameLimits { question_bytes: start.question_bytes, log_bytes }
+        FrameLimits { question_bytes: start.question_bytes, log_bytes, heap_mib: start.memory_mib() }
     }
 }
 
@@ -102,7 +107,15 @@ impl Handler<Execute> for Supervisor {
             let open = Cell::new(0);
             let mut started = Some(run.started);
             let talk = async {
-                let written = write_frames(writer, &[Frame::new(Kind::Start, 0, &run.head, &run.input)]).await;
+                let reading = read_frames(reader, &run.events, &open, &watched.meter, run.limits, run.budget);
+                let mut reading = pin!(maybe_done(reading));
+                let start = [Frame::new(Kind::Start, 0, &run.head, &run.input)];
+                let written = tokio::select! {
+                    biased;
+                    written = write_frames(writer, &start) => written,
+                    // A worker asks for memory before it reads a large input.
+                    written = reading.as_mut().then(|()| pending()) => written,
+                };
                 let started = started.take();
                 written?;
                 started.map(|started| started.send(()));
@@ -110,7 +123,7 @@ impl Handler<Execute> for Supervisor {
                     biased;
                     // A failed write is left to the reader: a worker that runs out of memory says so before it goes.
                     Ok(()) = write_answers(writer, &mut run.answers, &open) => Ok(Ending::Lost("it was cancelled")),
-                    read = read_frames(reader, &run.events, &open, &watched.meter, run.limits, run.budget) => read,
+                    () = &mut reading => reading.take_output().expect("it has just ended"),
                 }
             };
             let ending = tokio::select! {
@@ -129,8 +142,8 @@ impl Handler<Execute> for Supervisor {
                 _ => false,
             };
             let reusable = orderly && open.get() == 0 && !watched.demoted.get() && reader.buffer().is_empty();
-            if reusable && cpu >= WATCH_EVERY / 4 {
-                watched.meter.measure();
+            if reusable {
+                watched.meter.end_grant();
             }
             (reusable.then_some(worker), run.events, run.give_back, Event::Ended { ending, cpu })
         };
@@ -167,7 +180,7 @@ impl Watched {
             } else if self.meter.is_over_its_limit() {
                 return Ending::Memory;
             } else if cpu >= LONG_RUN && !self.demoted.replace(true) {
-                self.meter.lower_priority(Priority::Low);
+                process::lower_priority(self.process.pid);
             }
         }
     }
@@ -208,13 +221,18 @@ async fn read_frames(
     limits: FrameLimits,
     budget: Budget,
 ) -> io::Result<Ending> {
-    let FrameLimits { question_bytes, log_bytes, .. } = limits;
-    let mut allowance = Allowance { question_bytes, log_bytes, result_bytes: budget.result_bytes };
+    let FrameLimits { question_bytes, log_bytes, heap_mib } = limits;
+    let mut allowance =
+        Allowance { question_bytes, log_bytes, result_bytes: budget.result_bytes, heap_mib: 1..=heap_mib };
     loop {
         let event = match allowance.read(reader, || open.get(), |bytes| meter.charge(bytes)).await? {
             Inbound::Ask { id, name, argument, charge } => {
                 open.set(open.get() + 1);
                 Event::Question(Question { id, name, argument, _charge: charge })
+            }
+            Inbound::Grow(bytes) => {
+                meter.grant(bytes).await;
+                continue;
             }
             Inbound::Log(text) => Event::Log(text),
             Inbound::Warning(text) => Event::Warning(text),

@@ -3,7 +3,7 @@
 //!
 //! Only the zygote kills and reaps, and only when told, so a process id that the gateway holds is never reused.
 //! It exits when the socket closes, and the kernel then kills its workers.
-#![expect(unsafe_code, reason = "fork has no safe wrapper")]
+#![expect(unsafe_code, reason = "fork and waiting for a signal have no safe wrappers")]
 
 use std::io::{self, IoSlice, Read, Write};
 use std::mem::MaybeUninit;
@@ -15,6 +15,7 @@ use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg}
 use rustix::process::{Pid, Signal, WaitOptions, getpid, getppid, kill_process, waitpid};
 
 use super::confine::{Confinement, Confiner};
+use super::frame::GRANT_SIGNAL;
 use super::worker::Engine;
 
 /// The hidden command that starts a zygote.
@@ -53,7 +54,7 @@ pub fn main(run_memory: u64) -> io::Result<()> {
                 drop((control, gateway_end));
                 // A zygote that died before this point sends no parent-death signal.
                 if getppid() == Some(zygote) && confiner.confine().is_ok() {
-                    engine.serve(worker_end);
+                    engine.serve(worker_end, Some(await_grant));
                 }
                 exit_now();
             }
@@ -65,6 +66,8 @@ pub fn main(run_memory: u64) -> io::Result<()> {
 
 fn get_ready(run_memory: u64) -> anyhow::Result<(Engine, Confiner, Confinement)> {
     let engine = Engine::warm()?;
+    // SAFETY: changes only this process's signal mask. Workers inherit it, so a grant stays pending until awaited.
+    unsafe { libc::sigprocmask(libc::SIG_BLOCK, &grant_signal(), std::ptr::null_mut()) };
     let confiner = Confiner::prepare(run_memory)?;
     let (ours, theirs) = UnixStream::pair()?;
     let Some(trial) = fork()? else {
@@ -77,6 +80,22 @@ fn get_ready(run_memory: u64) -> anyhow::Result<(Engine, Confiner, Confinement)>
     let outcome: Greeting = serde_json::from_reader(&ours).context("a trial worker died")?;
     waitpid(Some(trial), WaitOptions::empty())?;
     Ok((engine, confiner, outcome.map_err(anyhow::Error::msg)?))
+}
+
+fn grant_signal() -> libc::sigset_t {
+    let mut set = MaybeUninit::zeroed();
+    // SAFETY: `sigemptyset` initialises the set.
+    unsafe {
+        libc::sigemptyset(set.as_mut_ptr());
+        libc::sigaddset(set.as_mut_ptr(), GRANT_SIGNAL.as_raw());
+        set.assume_init()
+    }
+}
+
+/// A worker that is granted nothing is killed.
+fn await_grant() {
+    // SAFETY: both pointers are to locals.
+    unsafe { libc::sigwait(&grant_signal(), &mut 0) };
 }
 
 fn hand_over(control: &UnixStream, pid: Pid, socket: &UnixStream) -> io::Result<()> {

@@ -160,14 +160,21 @@ impl Ledger {
 
     /// Why the run is partial, if it is.
     pub(super) fn shortfall(&self) -> Option<String> {
-        let failed_call = self.failures.iter().next().map(Failure::sentence);
-        let reasons: Vec<_> = failed_call.into_iter().chain(self.shortfall.clone()).collect();
+        let failed_call = self.failures.iter().next();
+        // An incomplete list's reason may quote the failed call's.
+        let quoted = failed_call.map_or("", |call| &call.message);
+        let other = self.shortfall.as_ref().map(|reason| reason.replace(quoted, ""));
+        let reasons: Vec<_> = failed_call.map(Failure::sentence).into_iter().chain(other).collect();
         (!reasons.is_empty()).then(|| reasons.join(" "))
+    }
+
+    pub(super) fn has_room_for_a_change(&self, most: usize) -> bool {
+        self.admitted < most
     }
 
     /// `None` once the run has had `most` changes.
     pub(super) fn admit_change(&mut self, request: &Request, most: usize) -> Option<Entry> {
-        (self.admitted < most).then(|| {
+        self.has_room_for_a_change(most).then(|| {
             self.admitted += 1;
             self.list(request)
         })

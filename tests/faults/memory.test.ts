@@ -83,7 +83,7 @@ test("one user's six largest runs never get another's small run refused", async 
 });
 
 test("runs that all grow at once, to many times the ceiling, stay under it", async (t) => {
-  const { gateway, modest, greedy } = await gatewayWith(t, times(6, 30));
+  const { gateway, modest, greedy } = await gatewayWith(t, 30);
   for (let round = 0; round < times(1, 5); round++) {
     let outcomes: Outcome[] = [];
     const peak = await peakMebibytes(gateway.pid, async () => {

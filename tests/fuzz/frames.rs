@@ -15,13 +15,14 @@ use sz_mcp::sandbox::inbound::{Allowance, Inbound};
 use tokio::io::{AsyncRead, ReadBuf};
 
 /// Small, so that short inputs reach each bound.
-const ALLOWANCE: Allowance = Allowance { question_bytes: 40, log_bytes: 100, result_bytes: 60 };
+const ALLOWANCE: Allowance = Allowance { question_bytes: 40, log_bytes: 100, result_bytes: 60, heap_mib: 1..=256 };
 
 #[derive(Debug, PartialEq)]
 enum Seen {
     Buffered(usize),
     /// As a sound worker would send it.
     Ask(Vec<u8>),
+    Grow(u64),
     Log(String),
     Warning(String),
     Done(Vec<u8>),
@@ -53,7 +54,7 @@ pub fn check(input: &[u8]) {
 fn by_the_gateway(mut stream: Trickle, mut open: usize) -> Vec<Seen> {
     let mut allowance = ALLOWANCE;
     let mut seen = Vec::new();
-    while matches!(seen.last(), None | Some(Seen::Ask(_) | Seen::Log(_) | Seen::Warning(_))) {
+    while matches!(seen.last(), None | Some(Seen::Ask(_) | Seen::Grow(_) | Seen::Log(_) | Seen::Warning(_))) {
         let read = allowance.read(&mut stream, || open, |bytes| seen.push(Seen::Buffered(bytes)));
         let frame = match read.now_or_never().expect("the stream never waits") {
             Ok(Inbound::Ask { id, name, argument, .. }) => {
@@ -61,6 +62,7 @@ fn by_the_gateway(mut stream: Trickle, mut open: usize) -> Vec<Seen> {
                 let frames = [Frame::new(Kind::Ask, id, &name, &argument)];
                 Seen::Ask(Frame::slices(&frames).iter().flat_map(|part| part.to_vec()).collect())
             }
+            Ok(Inbound::Grow(bytes)) => Seen::Grow(bytes),
             Ok(Inbound::Log(text)) => Seen::Log(text),
             Ok(Inbound::Warning(text)) => Seen::Warning(text),
             Ok(Inbound::Done(result)) => Seen::Done(result.get().into()),
@@ -76,6 +78,7 @@ fn by_the_gateway(mut stream: Trickle, mut open: usize) -> Vec<Seen> {
 fn by_the_table(mut stream: &[u8], mut open: usize) -> Vec<Seen> {
     let mut seen = Vec::new();
     let mut logged = 0;
+    let mut granted = 0;
     let last = loop {
         let Some(header) = stream.get(..13) else { break Seen::CutOff };
         let length = |at: usize| header[at..at + 4].iter().rev().fold(0, |sum, &byte| sum << 8 | usize::from(byte));
@@ -84,6 +87,7 @@ fn by_the_table(mut stream: &[u8], mut open: usize) -> Vec<Seen> {
             6 | 7 if logged < ALLOWANCE.log_bytes => (0, ALLOWANCE.log_bytes - logged - 1),
             8 => (0, ALLOWANCE.result_bytes),
             9 => (65_536, 0),
+            11 if granted < length(1) && length(1) <= 256 => (0, 0),
             _ => break Seen::Breach,
         };
         if length(5) > most_head || length(9) > most_body {
@@ -96,6 +100,10 @@ fn by_the_table(mut stream: &[u8], mut open: usize) -> Vec<Seen> {
             5 => {
                 open += 1;
                 seen.push(Seen::Ask(frame.into()));
+            }
+            11 => {
+                granted = length(1);
+                seen.push(Seen::Grow((granted as u64) << 20));
             }
             8 if str::from_utf8(body).is_ok_and(|text| serde_json::from_str::<IgnoredAny>(text).is_ok()) => {
                 break Seen::Done(body.trim_ascii().into());

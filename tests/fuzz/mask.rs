@@ -37,10 +37,11 @@ fn ends_with_any(key: &str, endings: &[&str]) -> bool {
 
 /// By its own name, or by that in a member beside it, as in `{"name": "password", "value": 1}`.
 fn is_secret_member(object: &Map<String, Value>, key: &str, also: &[&str]) -> bool {
+    let is_number = object[key].is_number();
     let names_a_secret = |(key, name): (&String, &Value)| {
         let is_naming = ends_with_any(key, &["name", "key", "field", "label", "attribute", "variable"])
             || ["type", "id"].iter().any(|word| key.eq_ignore_ascii_case(word));
-        is_naming && name.as_str().is_some_and(|name| is_secret_name(name, also))
+        is_naming && !(is_number && key == "key") && name.as_str().is_some_and(|name| is_secret_name(name, also))
     };
     is_secret_name(key, also) || (ends_with_any(key, &["value", "values"]) && object.iter().any(names_a_secret))
 }

@@ -195,14 +195,14 @@ fn large_blocks_keep_their_content_as_others_are_given_back() {
 #[test]
 fn logs_questions_and_results_keep_to_their_limits() {
     let mut engine = TestEngine::default();
-    (engine.start.log_characters, engine.start.question_bytes, engine.start.result_characters) = (2000, 100, 500);
+    (engine.start.log_characters, engine.start.question_bytes, engine.start.result_characters) = (2000, 200, 500);
     let outcome = engine.run(
         "for (let i = 0; i < 5000; i++) console.log('é'.repeat(i % 9));
-         search_endpoints('x'.repeat(100));
+         search_endpoints('x'.repeat(200));
          return Array(1000).fill('row')",
     );
     assert!((1000..1500).contains(&outcome.logs.concat().chars().count()));
     assert!(outcome.end.as_ref().unwrap().chars().count() <= 500);
     let [logs, rejection, _shortened] = &outcome.warnings[..] else { panic!("{:?}", outcome.warnings) };
-    assert!(logs.contains("dropped") && rejection.contains("the limit is 100"), "{:?}", outcome.warnings);
+    assert!(logs.contains("dropped") && rejection.contains("the limit is 200"), "{:?}", outcome.warnings);
 }

@@ -8,7 +8,7 @@ use super::host::Host;
 use super::link::{Inlet, Outlet};
 use super::run;
 use super::world::World;
-use crate::sandbox::frame::{Failure, FailureCode, Kind, Start};
+use crate::sandbox::frame::{Failure, FailureCode, Frame, Kind, Start};
 
 pub struct Engine {
     world: World,
@@ -23,10 +23,20 @@ impl Engine {
     }
 
     /// Returns when the socket closes or a run has exceeded its memory. Needs a stack of 8 MiB, as a main thread has.
-    pub fn serve(&mut self, socket: UnixStream) {
+    /// With `await_grant`, which waits for the gateway's answer, the heap asks before it grows.
+    pub fn serve(&mut self, socket: UnixStream, await_grant: Option<fn()>) {
         self.world.unshare();
         let socket = Rc::new(socket);
         let (mut inlet, outlet) = (Inlet::new(&socket), Rc::new(Outlet::new(socket.clone())));
+        if let Some(await_grant) = await_grant {
+            let outlet = outlet.clone();
+            self.world.ask_before_growing(Box::new(move |mib| {
+                outlet.send_all(&[Frame::new(Kind::Grow, mib, b"", b"")]);
+                if outlet.is_open() {
+                    await_grant();
+                }
+            }));
+        }
         while self.serve_one(&mut inlet, &outlet).is_ok() && outlet.is_open() {}
     }
 

@@ -12,6 +12,8 @@ use dlmalloc::Dlmalloc;
 use rquickjs::qjs;
 use rustix::mm::{self, MapFlags, MprotectFlags, ProtFlags};
 
+use crate::sandbox::frame::FREE_HEAP_MIB;
+
 const MIB: usize = 1 << 20;
 /// Address space only.
 const RESERVED: usize = 16 << 30;
@@ -20,6 +22,8 @@ const WARM: usize = 2 * MIB;
 const HUGE_PAGE: usize = 2 * MIB;
 /// The region is made writable in steps, so that strict overcommit never counts the whole reservation.
 const STEP: usize = 16 * MIB;
+/// How much more than it needs a growing heap asks for, so that it asks seldom.
+const GRANT_AHEAD: usize = 4 * MIB;
 const PAGE: usize = 4096;
 /// Each block starts with its size.
 const PREFIX: usize = size_of::<usize>();
@@ -111,6 +115,10 @@ pub struct Heap {
     used: Cell<usize>,
     limit: Cell<usize>,
     alarm: Cell<Option<Box<dyn FnOnce()>>>,
+    /// What may be used before `ask` is called again.
+    granted: Cell<usize>,
+    /// Returns once the pool has room for so many MiB. Without it the heap grows unasked.
+    ask: OnceCell<Box<dyn Fn(u32)>>,
     /// Whose search for cycles follows this heap.
     paced: OnceCell<*mut qjs::JSRuntime>,
     /// The region's bytes, and how many were in use.
@@ -142,6 +150,8 @@ impl Heap {
             used: 0.into(),
             limit: RESERVED.into(),
             alarm: None.into(),
+            granted: RESERVED.into(),
+            ask: OnceCell::new(),
             paced: OnceCell::new(),
             snapshot: OnceCell::new(),
         })
@@ -156,8 +166,22 @@ impl Heap {
     pub fn limit(&self, limit: usize, alarm: Box<dyn FnOnce()>) {
         self.limit.set(limit);
         self.alarm.set(Some(alarm));
+        self.granted.set(FREE_HEAP_MIB as usize * MIB);
         let ceiling = limit.saturating_mul(2).saturating_add(STEP).min(RESERVED);
         self.with_allocator(|allocator| allocator.allocator().ceiling.set(ceiling));
+    }
+
+    pub fn ask_before_growing(&self, ask: Box<dyn Fn(u32)>) {
+        self.ask.get_or_init(|| ask);
+    }
+
+    fn cover(&self, bytes: usize) {
+        let most = self.limit.get().next_multiple_of(MIB);
+        if bytes.min(most) > self.granted.get() {
+            let wanted = (bytes + GRANT_AHEAD).next_multiple_of(MIB).min(most);
+            self.ask.get().into_iter().for_each(|ask| ask((wanted / MIB) as u32));
+            self.granted.set(wanted);
+        }
     }
 
     pub fn used(&self) -> usize {
@@ -179,6 +203,7 @@ impl Heap {
             return false;
         }
         self.used.set(self.used.get() + bytes);
+        self.cover(self.used.get());
         self.plan_collection();
         true
     }
@@ -315,6 +340,8 @@ unsafe impl rquickjs::allocator::Allocator for Allocator {
                 return ptr::null_mut();
             }
             self.0.refund(old_size.saturating_sub(size));
+            // A block that moves is in both places for a moment.
+            self.0.cover(self.0.used() + old_size);
             let resized = self.0.with_allocator(|allocator| allocator.c_realloc(block.sub(PREFIX), size + PREFIX));
             if !resized.is_null() && resized != block.sub(PREFIX) {
                 give_back_if_large(block, old_size);

@@ -75,7 +75,8 @@ impl<'js> Run<'_, '_, 'js> {
             // Their callbacks may have filled a list that the program returned.
             json = self.encode(&result)?;
         }
-        self.report_rejections()?;
+        let rejection = self.report_rejections()?;
+        self.settle(self.scope.hook("finish")?.call((result, rejection))?)?;
         if self.prepared.sets_timers && self.host.next_timer().is_some() {
             self.host.output().warn(TIMER_DROPPED);
         }
@@ -148,14 +149,15 @@ impl<'js> Run<'_, '_, 'js> {
         Ok(())
     }
 
-    fn report_rejections(&self) -> Result<(), Stop> {
-        let Some((count, reason)) = self.host.unhandled_rejections() else { return Ok(()) };
+    /// Gives the warning too, since part of the program has failed.
+    fn report_rejections(&self) -> Result<Option<String>, Stop> {
+        let Some((count, reason)) = self.host.unhandled_rejections() else { return Ok(None) };
         let reason = reason.restore(&self.scope.ctx)?;
         let line = self.position(&reason).map(|(line, _)| format!(" at line {line}")).unwrap_or_default();
         let others = if count > 1 { format!(" (the first of {count})") } else { String::new() };
         let warning = format!("Unhandled promise rejection{line}{others}: {}", self.describe(reason));
         self.host.output().warn(&warning);
-        Ok(())
+        Ok(Some(warning))
     }
 
     fn send_result(&mut self, json: &str, sure_room: usize) -> Result<(), Stop> {

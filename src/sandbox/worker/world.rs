@@ -78,6 +78,10 @@ impl World {
         self.heap.unshare();
     }
 
+    pub fn ask_before_growing(&self, ask: Box<dyn Fn(u32)>) {
+        self.heap.ask_before_growing(ask);
+    }
+
     /// By its end, `act` must have dropped every `Persistent` that it made.
     pub fn run<T>(&mut self, memory_bytes: usize, alarm: Box<dyn FnOnce()>, act: impl FnOnce(&Scope) -> T) -> T {
         // Left until now, since many workers serve one run only.

@@ -12,7 +12,9 @@ use jiff::Timestamp;
 use super::filter::{Filter, Viewer};
 use super::record::{EventFacts, Record, RunFacts};
 use super::stored::{ChangeSummary, Runs, StoredChange};
-use crate::store::{Block, BlockHead, BlockQuery, ChangeRecord, EventRecord, RecordId, Shelf, StoreResult, UserId};
+use crate::store::{
+    Block, BlockHead, BlockQuery, ChangeRecord, EventRecord, RecordId, RunId, RunStatus, Shelf, StoreResult, UserId,
+};
 use crate::tenant::Tenants;
 
 /// A first page often needs one block; a long search should make few trips to the store.
@@ -145,7 +147,8 @@ impl Search {
             }
             let due = run.changes.as_ref().and_then(|summary| summary.due);
             let outcome = match due {
-                Some(due) => if now < due { "running" } else { "interrupted" }.into(),
+                Some(due) if now < due && !self.has_lost_its_lease(head, now).await? => "running".into(),
+                Some(_) => "interrupted".into(),
                 None => run.outcome(),
             };
             let milliseconds = |micros| due.is_none().then_some(micros as f64 / 1000.0);
@@ -164,6 +167,12 @@ impl Search {
             records.push(Record { id, at, kind: "run", outcome, user, user_id, run: Some(facts), event: None });
         }
         Ok(records)
+    }
+
+    /// A background run is known to be interrupted long before its time would have been up.
+    async fn has_lost_its_lease(&self, run: &BlockHead, now: Timestamp) -> StoreResult<bool> {
+        let record = self.tenants.0.services.store.run(run.user, RunId(run.id.0)).await?;
+        Ok(record.is_some_and(|record| record.status(now) == RunStatus::Interrupted))
     }
 
     /// Reads a run's changes where its summary does not tell enough: to find the text, or to sum up a run that has

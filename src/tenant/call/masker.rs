@@ -44,9 +44,9 @@ impl<'a> Masker<'a> {
         Ok(masked.map_or_else(|| reply.body.clone(), Bytes::from))
     }
 
-    /// The body of a failed call, whose sentences may repeat a secret.
+    /// A body that tells of a failure, whose sentences may repeat a secret.
     pub(super) fn error(&self, call: &Call, reply: &Reply) -> Result<Bytes, CallError> {
-        if self.may_see_secrets || reply.body.is_empty() {
+        if self.shows_secrets(reply) || reply.body.is_empty() {
             return self.rest(reply);
         }
         permit::check_maskable(reply, self.class, self.gateway)?;

@@ -204,19 +204,16 @@ impl Host<'_> {
         let relay = Relay::new(masker, pieces, &self.relaying);
         let download = saving.as_ref().map_or(relay.download(), Saving::download);
         let reply = self.send_read(&call.request, charge, Some(download)).await?;
-        let flaw = match &saving {
-            Some(saving) => saving.flaw(&reply),
-            None if relay.has_begun() => None,
-            None => Flaw::of_whole(&reply, class),
-        };
+        let flaw = if relay.has_begun() { None } else { self.flaw(call, class, &reply, saving.as_ref()).await };
         self.respond(call, masker, reply, flaw, saving).await
     }
 
     /// Also gives the call as it is to be sent, if that differs.
     async fn admit(&self, call: &Call, permitted: CallResult<()>) -> CallResult<(Entry, Option<Call>)> {
         permitted?;
-        let fitted = self.guard_against_resets(call).await?;
         let most = self.request.max_changes;
+        let has_room = self.ledger.borrow().has_room_for_a_change(most);
+        let fitted = if has_room { self.guard_against_resets(call).await? } else { None };
         let entry = self.ledger.borrow_mut().admit_change(&call.request, most).ok_or_else(|| {
             CallError::not_permitted(format!(
                 "this run has reached max_changes ({most}). {}",
@@ -285,7 +282,7 @@ impl Host<'_> {
             let (outcome, status) = reading::outcome_of_error(error);
             self.ledger.borrow_mut().settle(entry, outcome, status);
         })?;
-        let flaw = saving.map_or_else(|| Flaw::of_whole(&reply, class), |saving| saving.flaw(&reply));
+        let flaw = self.flaw(call, class, &reply, saving).await;
         self.ledger.borrow_mut().settle(entry, reading::outcome_of_reply(reply.status, flaw), Some(reply.status));
         if slot.follow_upgrade(&reply).await {
             self.warn(
@@ -293,6 +290,21 @@ impl Host<'_> {
             );
         }
         Ok((reply, flaw))
+    }
+
+    async fn flaw(&self, call: &Call, class: Class, reply: &Reply, saving: Option<&Saving<'_>>) -> Option<Flaw> {
+        if let Some(saving) = saving.filter(|saving| saving.has_begun()) {
+            return saving.is_cut_off(reply).then_some(Flaw::Malformed);
+        }
+        // No worker parses what is saved, so it is checked as a change's reply is.
+        let flaw = Flaw::of_whole(reply, Class { changes: class.changes || saving.is_some(), ..class });
+        if flaw.is_some() || class.download || class.needs_secrets || !reading::is_plain_text(reply) {
+            return flaw;
+        }
+        let Request { surface, method, path, .. } = call.request.clone();
+        let catalog = self.catalog(surface).await;
+        let promises_json = move || catalog.promises_json(surface, method.as_str(), path.as_str());
+        self.connection.consult(promises_json).await.ok()?.then_some(Flaw::PlainText)
     }
 
     fn check_still_running(&self) -> Result<(), CallError> {
@@ -312,16 +324,15 @@ impl Host<'_> {
             Some(saving) => Some(saving.finish(&mut reply).await?),
             None => None,
         };
+        let lists_failures = masker.class.changes && ok && hints::failures_in_body(call, &reply.body).is_some();
         let body = match flaw {
             Some(Flaw::NotText) => Bytes::new(),
-            _ if ok => masker.rest(&reply)?,
+            _ if ok && !lists_failures => masker.rest(&reply)?,
             _ => masker.error(call, &reply)?,
         };
-        if masker.class.changes
-            && ok
-            && let Some(failures) = hints::failures_in_body(call, &body)
-        {
-            self.fall_short(failures);
+        if lists_failures {
+            let cut_short = || format!("{} {} reports failures in its body.", call.request.method, call.request.path);
+            self.fall_short(hints::failures_in_body(call, &body).unwrap_or_else(cut_short));
         }
         let retry_after = reply.header(RETRY_AFTER).map(|text| text.parse::<u64>().map_or(text.into(), Value::from));
         let hint = self.hint(call, &reply).await;

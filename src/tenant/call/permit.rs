@@ -71,7 +71,10 @@ fn refusal(why: &str, gateway: &PublicUrl) -> CallError {
 
 /// What a template literal makes of a variable that holds no id.
 fn missing_value(call: &Call) -> Option<String> {
-    let is_missing = |text: &&str| matches!(*text, "undefined" | "null" | "NaN") || text.starts_with("[object ");
+    let is_missing = |text: &&str| {
+        let is_object = text.get(..8).is_some_and(|start| start.eq_ignore_ascii_case("[object "));
+        is_object || text.eq_ignore_ascii_case("undefined") || matches!(*text, "null" | "NULL" | "NaN")
+    };
     let request = &call.request;
     let in_path = request.path.as_str().split('/').find(is_missing).map(|text| format!("path has {text:.50}"));
     let mut values = request.query().iter().map(|(_, value)| value.as_str());

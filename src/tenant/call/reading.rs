@@ -23,7 +23,9 @@ pub(super) enum Flaw {
     /// Compressed or in UTF-16, so that it can be neither read nor masked.
     NotText,
     Malformed,
-    /// Switch Manager's `{"success": false}`.
+    /// Where the operation's schema promises JSON.
+    PlainText,
+    /// Switch Manager's `{"success": false}`, or the wireless API's error body.
     Refusal,
 }
 
@@ -31,11 +33,12 @@ impl Flaw {
     /// What shows at the start of a body, or of any piece of it.
     pub(super) fn at_start(head: &Reply, class: Class, text: &[u8]) -> Option<Flaw> {
         let sample = &text[..text.len().min(SAMPLE_BYTES)];
-        let opens_with = |tag: &[u8]| opening(sample).get(..tag.len()).is_some_and(|it| it.eq_ignore_ascii_case(tag));
         let is_compressed = head.header(CONTENT_ENCODING).is_some_and(|how| !how.eq_ignore_ascii_case("identity"));
         if opening(sample).is_empty() || is_attachment(head) {
             None
-        } else if opens_with(b"<!doctype html") || opens_with(b"<html") || (says_html(head) && !opens_as_json(sample)) {
+        } else if (opening(sample).starts_with(b"<") && (!class.download || opens_as_html(sample)))
+            || (says_html(head) && !opens_as_json(sample))
+        {
             Some(Flaw::WebPage)
         } else if !class.download && !is_binary_type(head) && (is_compressed || !is_text(sample)) {
             Some(Flaw::NotText)
@@ -69,6 +72,9 @@ impl Flaw {
                 "the answer is compressed or not UTF-8, so it cannot be read or masked. Check for a proxy in front of \
                  the controller."
             }
+            Flaw::PlainText => {
+                "the answer is plain text, where the API gives JSON. The controller may be restarting: try again."
+            }
             Flaw::Malformed => MALFORMED_REPLY,
             Flaw::Refusal => return None,
         })
@@ -91,6 +97,22 @@ pub(super) fn opens_as_json(text: &[u8]) -> bool {
         [b'[', rest @ ..] => matches!(rest.trim_ascii_start(), [] | [b'"' | b'{' | b'[' | b']', ..]),
         _ => false,
     }
+}
+
+fn opens_as_html(text: &[u8]) -> bool {
+    let opens_with =
+        |tag: &str| opening(text).get(..tag.len()).is_some_and(|it| it.eq_ignore_ascii_case(tag.as_bytes()));
+    opens_with("<!doctype html") || opens_with("<html")
+}
+
+/// Text that only an operation such as a ping or a download gives.
+pub(super) fn is_plain_text(reply: &Reply) -> bool {
+    let body = opening(&reply.body);
+    reply.is_success()
+        && !body.is_empty()
+        && !opens_as_json(body)
+        && !is_file(reply)
+        && serde_json::from_slice::<IgnoredAny>(body).is_err()
 }
 
 /// UTF-16 has zero bytes, and compressed data soon has a control character.
@@ -118,13 +140,18 @@ pub(super) fn is_file(head: &Reply) -> bool {
 
 fn denies_success(body: &[u8]) -> bool {
     #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
     struct Envelope {
-        success: bool,
+        success: Option<bool>,
+        error_code: Option<u32>,
+        error_type: Option<IgnoredAny>,
     }
-    body.len() <= MAX_ERROR_BYTES
-        && body.starts_with(b"{")
-        && memchr::memmem::find(body, br#""success""#).is_some()
-        && serde_json::from_slice(body).is_ok_and(|Envelope { success }| !success)
+    // Either word comes early, or late after a short message. Most replies have neither, and are not parsed.
+    let start = &body[..body.len().min(MAX_ERROR_BYTES)];
+    let denies = |it: Envelope| it.success == Some(false) || (it.error_code.is_some() && it.error_type.is_some());
+    body.starts_with(b"{")
+        && [&br#""success""#[..], br#""errorType""#].iter().any(|word| memchr::memmem::find(start, word).is_some())
+        && serde_json::from_slice(body).is_ok_and(denies)
 }
 
 pub(super) fn outcome_of_reply(status: u16, flaw: Option<Flaw>) -> Outcome {

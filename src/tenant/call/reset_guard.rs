@@ -3,9 +3,10 @@
 
 use serde_json::{Value, json};
 
+use super::reading::Flaw;
 use super::{Call, CallResult};
 use crate::catalog::secrets::contextual_secret_names;
-use crate::catalog::{Original, Replacement, classify};
+use crate::catalog::{Class, Original, Replacement, classify};
 use crate::controller::{Body, CallError, Reply, Request};
 use crate::tenant::host::Host;
 use crate::tenant::mask::mask;
@@ -32,24 +33,33 @@ impl Host<'_> {
         let charge = self.meter.charge(0);
         let reply = self.send_read(&read, &charge, None).await;
         let reply = reply.map_err(|error| CallError::new(error.kind, error.message))?;
-        // The object may be one that this PUT creates, or one that a dry run has only planned.
+        let flaw = Flaw::of_whole(&reply, Class::default());
+        // The API's own word that there is nothing yet, which this PUT then creates.
         let is_absent = matches!(reply.status, 404 | 405) && reply.error_code() != Some(NO_RIGHT_OR_NO_OBJECT);
-        if (is_absent && read.method == "GET") || (!reply.is_success() && self.ledger.borrow().has_plan()) {
+        if is_absent && flaw.is_none() && read.method == "GET" {
+            return Ok(None);
+        }
+        if !reply.is_success() && self.ledger.borrow().has_plan() {
+            self.warn(format!(
+                "{method} {path} was not checked for resets, since its object cannot be read. Unless an earlier step \
+                 creates it, the real run will refuse it."
+            ));
             return Ok(None);
         }
 
         let may_see_secrets = self.caller.access.secrets;
         let status = reply.status;
         let review = move || {
-            let current = parsed(&reply, &read, may_see_secrets)?;
+            let current = parsed(&reply, &read, may_see_secrets).filter(|_| flaw.is_none())?;
             catalog.review_replacement(surface, method.as_str(), path.as_str(), &original, current, body)
         };
         let method = &call.request.method;
+        let ports = if method == "POST" { " and that idList holds the switch's ports, such as 1/1/10" } else { "" };
         let Replacement { omitted, fitted, has_patch } =
             self.connection.consult(review).await.ok().flatten().ok_or_else(|| {
                 CallError::not_permitted(format!(
                     "this {method} resets what it omits, and the object could not be read to check that (HTTP \
-                     {status}). Check each id, and try again."
+                     {status}). Check each id{ports}, and try again."
                 ))
             })?;
         if omitted.is_empty() {
@@ -58,7 +68,10 @@ impl Host<'_> {
         let more = omitted.len().checked_sub(MOST_NAMED + 1).map(|more| format!(" and {} more", more + 1));
         let way = match (has_patch, method == "POST") {
             (true, _) => "Use PATCH to change only some fields",
-            (_, true) => "Give each its value or name it in ignoreList",
+            (_, true) => {
+                "Send one port's whole settings with your change, and name in ignoreList those that each port is to \
+                 keep, which portEnabled cannot be"
+            }
             _ => "GET the object and send all of it back with your change",
         };
         Err(CallError::not_permitted(format!(
@@ -91,9 +104,5 @@ fn parsed(reply: &Reply, read: &Request, may_see_secrets: bool) -> Option<Value>
     let text = reply.body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&reply.body);
     let also = contextual_secret_names(read.surface, read.path.as_str());
     let masked = if may_see_secrets { None } else { mask(text, also) };
-    match text {
-        _ if !reply.is_success() => None,
-        [] => Some(Value::Null),
-        _ => serde_json::from_slice(masked.as_deref().unwrap_or(text)).ok(),
-    }
+    serde_json::from_slice(masked.as_deref().unwrap_or(text)).ok().filter(|_| reply.is_success())
 }

@@ -1,6 +1,6 @@
 //! `saveAs`: a reply goes to a file as it arrives, masked as any other.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 use async_trait::async_trait;
 use awc::http::header::CONTENT_TYPE;
@@ -9,8 +9,7 @@ use tokio::sync::Mutex;
 
 use super::Call;
 use super::masker::Masker;
-use super::reading::{Flaw, may_stream, opens_as_json};
-use crate::catalog::Class;
+use super::reading::{may_stream, opens_as_json};
 use crate::controller::{CallError, Download, Reply, Sink};
 use crate::tenant::files::{FileInfo, FileWriter};
 use crate::tenant::host::Host;
@@ -22,7 +21,32 @@ pub(super) struct Saving<'a> {
     is_verbatim: OnceCell<bool>,
     /// Set once a piece has been written, to whether the reply is one JSON value.
     began_as_json: OnceCell<bool>,
+    nesting: Cell<Nesting>,
     file: Mutex<FileWriter>,
+}
+
+/// How far into its brackets a JSON text has come. No worker parses what is saved, so this tells if it is whole.
+#[derive(Clone, Copy, Default)]
+struct Nesting {
+    depth: i64,
+    in_string: bool,
+    is_escaped: bool,
+}
+
+impl Nesting {
+    fn after(mut self, text: &[u8]) -> Nesting {
+        for byte in text {
+            match (self.in_string, byte) {
+                _ if self.is_escaped => self.is_escaped = false,
+                (true, b'\\') => self.is_escaped = true,
+                (_, b'"') => self.in_string = !self.in_string,
+                (false, b'{' | b'[') => self.depth += 1,
+                (false, b'}' | b']') => self.depth -= 1,
+                _ => {}
+            }
+        }
+        self
+    }
 }
 
 impl<'a> Saving<'a> {
@@ -30,7 +54,14 @@ impl<'a> Saving<'a> {
     pub(super) async fn begin(host: &'a Host<'a>, call: &Call, masker: Masker<'a>) -> Result<Option<Self>, CallError> {
         let Some(name) = &call.save_as else { return Ok(None) };
         let file = Mutex::new(host.begin_file(name).await?);
-        Ok(Some(Saving { host, masker, is_verbatim: OnceCell::new(), began_as_json: OnceCell::new(), file }))
+        Ok(Some(Saving {
+            host,
+            masker,
+            is_verbatim: OnceCell::new(),
+            began_as_json: OnceCell::new(),
+            nesting: Cell::default(),
+            file,
+        }))
     }
 
     pub(super) fn download(&self) -> Download<'_> {
@@ -38,16 +69,13 @@ impl<'a> Saving<'a> {
         Download { sink: self, file_time: Some(time_left) }
     }
 
-    /// No worker parses what is saved. Of a long reply, only the end is left to look at.
-    pub(super) fn flaw(&self, reply: &Reply) -> Option<Flaw> {
-        let class = self.masker.class;
-        match self.began_as_json.get() {
-            None => Flaw::of_whole(reply, Class { changes: true, ..class }),
-            Some(true) if !class.download && !matches!(reply.body.trim_ascii_end(), [.., b'}' | b']']) => {
-                Some(Flaw::Malformed)
-            }
-            Some(_) => None,
-        }
+    /// The reply's `body` is then only its end.
+    pub(super) fn has_begun(&self) -> bool {
+        self.began_as_json.get().is_some()
+    }
+
+    pub(super) fn is_cut_off(&self, reply: &Reply) -> bool {
+        self.began_as_json.get() == Some(&true) && self.nesting.get().after(&reply.body).depth != 0
     }
 
     /// Takes the rest of the reply's body.
@@ -75,11 +103,14 @@ impl Sink for Saving<'_> {
         if self.began_as_json.get().is_none() && !may_stream(head, self.masker.class, text) {
             return Ok(());
         }
-        self.began_as_json.get_or_init(|| opens_as_json(text));
+        let is_json = *self.began_as_json.get_or_init(|| !self.masker.class.download && opens_as_json(text));
         let piece = match self.is_verbatim(head, text) {
             true => text.split_to(usable).freeze(),
             false => self.masker.front(head, text, usable)?,
         };
+        if is_json {
+            self.nesting.update(|nesting| nesting.after(&piece));
+        }
         self.file.lock().await.write(&piece).await
     }
 }

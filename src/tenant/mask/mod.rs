@@ -103,7 +103,12 @@ pub(super) fn secrets_in<'a>(value: &'a Value, also: &[&str]) -> Vec<&'a str> {
             Value::String(text) if is_secret && !text.is_empty() => secrets.push(text.as_str()),
             Value::Array(items) => left.extend(items.iter().map(|item| (item, is_secret))),
             Value::Object(members) => {
-                left.extend(members.iter().map(|(name, member)| (member, is_secret || is_secret_name(name, also))));
+                let names_a_secret = |(key, name): (&String, &Value)| {
+                    pairs::is_naming_key(key) && name.as_str().is_some_and(|name| is_secret_name(name, also))
+                };
+                let is_pair = members.iter().any(names_a_secret);
+                let holds_one = |key| is_secret || is_secret_name(key, also) || (is_pair && pairs::is_holding_key(key));
+                left.extend(members.iter().map(|(key, member)| (member, holds_one(key))));
             }
             _ => {}
         }
@@ -139,7 +144,7 @@ fn replace(json: &[u8], finder: &Finder, is_secret: IsSecret, embedding: usize) 
                 judged = value_end(json, start).unwrap_or(json.len());
             }
             Some(_) => {}
-            None if pairs::is_named_at(json, open) && names_a_secret(quoted, is_secret) => has_pair = true,
+            None if pairs::naming_key(json, open).is_some() && names_a_secret(quoted, is_secret) => has_pair = true,
             None => {
                 let masked = mask_embedded(quoted, finder, is_secret, embedding);
                 edits.extend(masked.map(|masked| (open, Edit::Embedded(close + 1, masked))));
@@ -278,7 +283,9 @@ mod tests {
                     is_name && value.as_str().is_some_and(|name| is_secret_name(name, &["key"]))
                 };
                 let is_pair = members.iter().any(names_a_secret);
+                let hides_numbers = members.iter().any(|member| member.0 != "key" && names_a_secret(member));
                 let mask_member = |(name, value): (String, Value)| {
+                    let is_pair = is_pair && (hides_numbers || !value.is_number());
                     let is_secret = is_secret_name(&name, &["key"]) || (is_pair && name.ends_with("value"));
                     let hidden = is_secret && !hides_nothing.contains(&value);
                     (name, if hidden { MASK.into() } else { masked_tree(value) })
@@ -327,6 +334,7 @@ mod tests {
                                {"key2": 1, "type": "PSK", "oldValue": it}, {"method": "PSK", "value": 6}])
         };
         assert_eq!(masked(&text("x").to_string()), text(MASK).to_string());
+        assert_eq!(mask(br#"[{"key": "PSK", "value": 979}]"#, &[]), None);
         assert!(mask_piece(br#"[{"name": "password","#, &[]).is_unfinished);
     }
 

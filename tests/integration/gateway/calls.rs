@@ -75,7 +75,10 @@ fn odd_replies_are_told_apart_from_good_ones() {
         body: body.into(),
     };
     assert_eq!(answer(Fault::reply(200, "")), json!({ "ok": true, "status": 200, "body": null }));
-    assert_eq!(answer(Fault::reply(200, "hostname ICX"))["body"], "hostname ICX");
+    let text = answer(Fault::reply(200, "Service starting"));
+    assert_eq!((&text["ok"], &text["body"]), (&json!(false), &json!("Service starting")));
+    simulator.inject(Fault::reply(200, "3 packets").on("/newer"));
+    assert_eq!(user.call(json!({ "path": "/newer/ping" })), json!({ "ok": true, "status": 200, "body": "3 packets" }));
     for fault in [Fault::Truncate, Fault::reply(200, r#"{"list":[{"id":"#), Fault::DropAfter] {
         let reply = answer(fault);
         assert_eq!((&reply["ok"], &reply["error"]), (&json!(false), &json!("network_error")), "{reply}");

@@ -94,6 +94,8 @@ fn a_frame_that_no_sound_worker_sends_ends_the_run_at_once() {
         ("a long log", header(Kind::Log as u8, 0, 1 << 20)),
         ("a long warning", header(Kind::Warning as u8, 0, 1 << 20)),
         ("lengths whose sum overflows", header(Kind::Ask as u8, u32::MAX, u32::MAX)),
+        ("a request for no memory", [&[Kind::Grow as u8][..], &[0; 12]].concat()),
+        ("a request for more memory than a run has", [&[Kind::Grow as u8, 1, 1][..], &[0; 10]].concat()),
         ("a log with a head", frame(Kind::Log, "head", "")),
         ("a result with a head", frame(Kind::Done, "head", "7")),
         ("a failure with a body", frame(Kind::Failed, r#"{"code": "runtime_error", "message": ""}"#, "body")),
@@ -105,7 +107,7 @@ fn a_frame_that_no_sound_worker_sends_ends_the_run_at_once() {
     ];
     let gateway_kinds = [Kind::Start, Kind::Value, Kind::Reply, Kind::Throw, Kind::Piece];
     cases.extend(gateway_kinds.map(|kind| ("a kind that only the gateway sends", frame(kind, "", ""))));
-    cases.extend([0, 11, 255].map(|kind| ("an unknown kind", header(kind, 0, 0))));
+    cases.extend([0, 12, 255].map(|kind| ("an unknown kind", header(kind, 0, 0))));
     for (case, bytes) in cases {
         lab.assert_fails(case, lab.run(&bytes, 1, "wait"), "internal");
     }

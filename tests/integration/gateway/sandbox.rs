@@ -135,3 +135,13 @@ fn the_user_who_holds_the_most_gives_way_even_if_anothers_run_is_the_largest() {
     assert_eq!(modest.result(&hold(70, "await sleep(500); return 1")), 1);
     assert!(app.parts().services.metrics.runs_open.get() < 4);
 }
+
+#[test]
+fn a_worker_is_granted_memory_while_its_input_is_still_arriving() {
+    let app = TestApp::with_limits(|limits| limits.input_size = ByteSize::mib(6));
+    let simulator = simulator();
+    let user = app.user(&simulator, READ);
+    let input = ["x".repeat(5 << 20)];
+    assert_eq!(user.tool(json!({ "code": "return (", "input": input }))["error"]["code"], "syntax_error");
+    assert_eq!(user.tool(json!({ "code": "return input[0].length", "input": input }))["result"], 5 << 20);
+}

@@ -93,6 +93,7 @@ fn a_change_has_the_outcome_that_its_answer_shows() {
         (400, refusal, "rejected", "The name is taken"),
         (500, refusal, "rejected", "The name is taken"),
         (200, r#"{"success": false, "error": {"message": "No way"}}"#, "rejected", "No way"),
+        (200, r#"{"message": "No session", "errorCode": 201, "errorType": "x"}"#, "rejected", "No session"),
         (502, "", "unknown", "read it back"),
         (504, SIGN_IN_PAGE, "unknown", "read it back"),
         (503, SIGN_IN_PAGE, "unknown", "a web page"),
@@ -126,9 +127,10 @@ fn a_200_that_is_not_the_apis_never_replaces_a_good_export() {
     let code = "return (await call('/aps')).body?.list ?? []";
     user.create(json!({ "name": "aps", "code": code }));
     let good = user.execute("aps");
-    let long_list = format!(r#"{{"list": [{}"#, r#"{"name": "a row"},"#.repeat(30_000));
+    let long_list = format!(r#"{{"list": [{}"#, r#"{"name": "a row"},"#.repeat(30_000) + "{}");
     let long_page = format!("<html>{}", "<p>Sign in, please</p>\n".repeat(30_000));
-    let bodies = [SIGN_IN_PAGE, r#"{"list": [{"a": 1}"#, &long_list, &long_page];
+    let bodies =
+        [SIGN_IN_PAGE, r#"{"list": [{"a": 1}"#, &long_list, &long_page, "Service starting", "<!-- x --><html>"];
     for body in bodies {
         simulator.inject(Fault::reply(200, body).on("/aps"));
         let execution = user.execute("aps");
@@ -214,4 +216,21 @@ fn a_change_whose_id_went_missing_is_not_sent() {
         assert_eq!(reply["calls"]["changes"][0]["outcome"], "not_sent");
     }
     assert_eq!(simulator.counts().attempted_changes, 0);
+}
+
+#[test]
+fn a_throw_that_nothing_awaited_makes_a_run_or_an_export_partial() {
+    let (_app, _simulator, user) = start(READ);
+    let fill =
+        "const rows = []; [1, 2, 3].forEach(async n => { await call('/aps'); rows.push({n: CELL}) }); return rows";
+    let throwing = fill.replace("CELL", "n < 3 ? n : n.x.y");
+    assert_eq!(user.run(&throwing)["partial"], true);
+    for (name, code, status, rows) in [("all", fill.replace("CELL", "n"), "done", 3), ("some", throwing, "partial", 2)]
+    {
+        user.create(json!({ "name": name, "code": code }));
+        let execution = user.execute(name);
+        assert_eq!((&execution["status"], &execution["rows"]), (&json!(status), &json!(rows)), "{execution}");
+    }
+    let emitted = user.run("[1, 2].forEach(async n => { await call('/aps'); emit([{n}]) }); await emit([{n: 0}])");
+    assert_eq!(emitted["files"][0]["rows"], 3, "{emitted}");
 }

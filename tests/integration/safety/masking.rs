@@ -156,6 +156,11 @@ fn no_spelling_or_wrapping_gets_a_secret_past_the_mask() {
         let reply = user.tool_text(json!({ "code": "return call(input)", "input": rotate, "dry_run": dry_run }));
         assert!(reply.contains("[masked]") && !reply.contains("hunter22"), "{reply}");
     }
+    simulator.clear_faults();
+    simulator.inject(Fault::reply(200, r#"{"failed": ["hunter22 is weak"]}"#).on(AP));
+    let pair = json!({ "method": "PATCH", "path": AP, "body": { "name": "password", "value": "hunter22" } });
+    let reply = user.tool_text(json!({ "code": "return call(input)", "input": pair }));
+    assert!(reply.contains("[masked] is weak") && !reply.contains("hunter22"), "{reply}");
     for stand_in in ["[MASKED]", "my-[Masked]", "<redacted>", "********"] {
         let mut request = rotate.clone();
         request["body"]["encryption"]["passphrase"] = stand_in.into();

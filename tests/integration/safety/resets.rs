@@ -71,11 +71,15 @@ fn a_bulk_change_and_a_vlan_are_guarded_too() {
     let mut bulk = with(&port, json!({ "idList": [port["port"]], "poeEnabled": false }));
     bulk.as_object_mut().unwrap().remove("taggedVlans");
     let request = |body: &Value| on_switches("POST", "/portSettings/bulk", body);
-    assert_refused(&user, request(&bulk), "omits: taggedVlans. Give each its value or name it in ignoreList");
+    assert_refused(&user, request(&bulk), "omits: taggedVlans. Send one port's whole settings");
     assert_refused(&user, request(&with(&bulk, json!({ "idList": ["9/9/9"] }))), "could not be read");
     let vlan = format!("/vlans/{}", rows(&user, "/vlans/query")[0]["id"].as_str().unwrap());
     assert_refused(&user, on_switches("PUT", &vlan, &json!({ "name": "Voice" })), "spanningTree");
     assert_eq!(simulator.counts().attempted_changes, 0);
+
+    let whole = user.call(on_switches("GET", &vlan, &Value::Null))["body"].clone();
+    let reply = user.call(on_switches("PUT", &vlan, &with(&whole, json!({ "name": "Voice" }))));
+    assert!(whole["arpInspectionTrustPort"] == "" && reply["ok"] == true, "{reply}");
 
     let reply = user.call(request(&with(&bulk, json!({ "ignoreList": ["taggedVlans"] }))));
     assert_eq!(reply["ok"], true, "{reply}");
@@ -92,8 +96,10 @@ fn a_put_cannot_open_a_wlan(options: Options) {
     let refusal = user.call(put(&json!({ "name": "Guest", "ssid": "Visitors" })));
     ["encryption", "vlan", "Use PATCH"].iter().for_each(|part| assert_mentions(&refusal["message"], part));
     assert_refused(&user, put(&with(&before, json!({ "encryption": { "method": "WPA2" } }))), "encryption.passphrase");
-    for fault in [Fault::reply(403, "<html>"), Fault::reply(200, "<html>"), Fault::reply(500, "{}")] {
-        simulator.inject(fault.on(&path).method("GET").times(1));
+    let not_the_object = ["<html>", "", "{}", r#""starting""#, r#"{"message": "busy", "errorCode": 151}"#];
+    let failures = [(403, "<html>"), (404, "<html>"), (500, "{}")];
+    for (status, body) in not_the_object.map(|body| (200, body)).into_iter().chain(failures) {
+        simulator.inject(Fault::reply(status, body).on(&path).method("GET").times(1));
         assert_refused(&user, put(&json!({ "name": "Guest" })), "could not be read");
     }
     assert_eq!(simulator.counts().attempted_changes, 0);

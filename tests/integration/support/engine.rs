@@ -65,7 +65,7 @@ pub struct TestEngine {
 impl Default for TestEngine {
     fn default() -> TestEngine {
         let (socket, theirs) = UnixStream::pair().unwrap();
-        thread::Builder::new().stack_size(STACK_BYTES).spawn(|| Engine::warm().unwrap().serve(theirs)).unwrap();
+        thread::Builder::new().stack_size(STACK_BYTES).spawn(|| Engine::warm().unwrap().serve(theirs, None)).unwrap();
         socket.set_read_timeout(Some(PATIENCE)).unwrap();
         let (outbox, frames) = mpsc::channel::<Vec<u8>>();
         let mut writer = socket.try_clone().unwrap();

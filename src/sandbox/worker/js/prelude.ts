@@ -19,14 +19,14 @@ export function begin(input: unknown, dryRun: boolean, exportName?: string): voi
 
 /** The program's result as JSON. The engine awaits a promise. */
 export function encode(result: unknown): string | Promise<string> {
-  if (run.exportName || run.hasEmitted) return saver().finish(result);
-  const json = plainJson(result) ?? encoder().resultJson(result);
-  if (typeof json === "string" && run.shortfall === undefined) return json;
-  // A promise in the result may be a list that is still being read.
-  return Promise.resolve(json).then(async (text) => {
-    await reportShortfall();
-    return text;
-  });
+  if (run.exportName || run.hasEmitted) return saver().encode(result);
+  return plainJson(result) ?? encoder().resultJson(result);
+}
+
+/** Called once, when no call is left open. `rejection` is one that nothing handled. The engine awaits a promise. */
+export function finish(result: unknown, rejection?: string): Promise<unknown> | undefined {
+  run.shortfall ??= rejection;
+  return run.exportName || run.hasEmitted ? saver().finish(result) : reportShortfall();
 }
 
 /** A thrown value, as the message of a failure or a warning. */

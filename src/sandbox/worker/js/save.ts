@@ -103,13 +103,19 @@ export function emit(value: unknown): Promise<unknown> {
   return queue(() => sendRows(EMITTED, rows));
 }
 
+/** Waits for what has been emitted so far. An export's result goes into its file instead. */
+export async function encode(result: unknown): Promise<string> {
+  const json = await toJson(run.exportName ? null : result);
+  await emitting;
+  return json;
+}
+
 /** Closes what was emitted. An export's result is part of that. */
-export async function finish(result: unknown): Promise<string> {
+export async function finish(result: unknown): Promise<void> {
   if (run.exportName && (run.hasEmitted ? rowsOf(result) : result != null)) {
     queue(() => send(EMITTED, run.exportName ?? "", result));
   } else if (!run.hasEmitted) {
     throw new TypeError("the export gave no rows: return an array, or call emit(rows).");
   }
   await queue(() => close(EMITTED));
-  return toJson(run.exportName ? null : result);
 }
