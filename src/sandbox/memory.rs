@@ -312,6 +312,7 @@ pub(super) fn available_memory() -> anyhow::Result<u64> {
     let own = sysinfo::Pid::from_u32(std::process::id());
     system.refresh_memory();
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, ProcessRefreshKind::nothing());
-    let limits = system.process(own).and_then(sysinfo::Process::cgroup_limits);
-    Ok(limits.map_or(system.total_memory(), |limits| limits.total_memory))
+    // A container may see its own cgroup mounted as the root, while /proc names it by its path on the host.
+    let limits = [system.process(own).and_then(sysinfo::Process::cgroup_limits), system.cgroup_limits()];
+    Ok(limits.into_iter().flatten().map(|limits| limits.total_memory).fold(system.total_memory(), u64::min))
 }

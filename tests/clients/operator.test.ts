@@ -7,7 +7,7 @@ import { type DemoFacts, start } from "./support/gateway.ts";
 import { eventually, needs, run } from "./support/tools.ts";
 
 const PROGRAMS = [
-  `return (await call({ path: "/rkszones" })).status + "private-result"`,
+  `return (await call({ path: "/rkszones/none" })).status + "private-result"`,
   `await sleep(20); return "private-result"`,
   `throw new Error("private-error")`,
 ];
@@ -38,7 +38,7 @@ test("the operator's page follows a load exactly, by itself, and says when it ca
   const legend = async () =>
     (await runs.locator(".legend b").allTextContents()).map((text) => Number(text.replaceAll(",", "")));
   await runs.waitFor();
-  assert.deepEqual(await legend(), [0, 0]);
+  assert.deepEqual(await legend(), [0, 0, 0]);
   page.on("load", () => faults.push("the page was loaded again"));
 
   // Twice the runs that one user may have at once, so that some wait.
@@ -52,7 +52,7 @@ test("the operator's page follows a load exactly, by itself, and says when it ca
     loading = false;
     await Promise.all(load);
   }
-  await eventually(async () => assert.deepEqual(await legend(), [2 * rounds, rounds]));
+  await eventually(async () => assert.deepEqual(await legend(), [rounds, rounds, rounds]));
   t.diagnostic(`${3 * rounds} runs`);
 
   const textOf = (name: string) => page.getByLabel(name, { exact: true }).innerText();
