@@ -244,7 +244,7 @@ limits! {
         "Check that the controller is up and that the gateway can reach it.";
     #[serde(with = "humantime_serde")]
     logon_retry: Duration = seconds(15),
-        "The pause after a logon that a proxy or a full session table turned away",
+        "The pause after a failed logon that sent the password, unless SmartZone refused it",
         "A ticket that still works stays in use; without one, `invalid_host`",
         "The gateway tries again shortly, by itself.";
     #[serde(with = "humantime_serde")]
@@ -265,7 +265,7 @@ limits! {
         "One user's saves and tests of a controller, in `controller_test_window`", "HTTP 429, with the time to wait",
         "Mend what the last test reported before testing again.";
     failed_logons: u32 = 3,
-        "Logons that the controller refuses in a row, in `controller_test_window`", "The password is not sent",
+        "Logons that SmartZone refuses in a row, in `controller_test_window`; or that get another 401 or 403, in `logon_retry`", "The password is not sent",
         "Check the username and password by signing in to SmartZone itself.";
     #[serde(with = "humantime_serde")]
     controller_test_window: Duration = minutes(15),

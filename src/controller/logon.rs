@@ -22,6 +22,8 @@ const SMALL_REPLY: ByteSize = ByteSize::kib(256);
 
 const NO_SESSION: u32 = 201;
 const LOGON_REFUSED: u32 = 202;
+const NO_PRIVILEGE: u32 = 211;
+const ACCESS_DENIED: u32 = 212;
 pub(super) const VERSION_UNSUPPORTED: u32 = 105;
 
 pub(super) struct Logon {
@@ -33,15 +35,17 @@ pub(super) struct Logon {
 pub(super) enum Failure {
     /// SmartZone itself refused the username or password.
     Refused,
-    /// The password was sent and turned away, by something else or for another reason.
+    /// A 401 or 403 that is not SmartZone's, though a proxy may have made it of SmartZone's refusal.
     TurnedAway(CallError),
-    /// The controller was not there to decide.
-    Unavailable(CallError),
+    /// The password was sent, or may have been, and nothing suggests that it is wrong.
+    Undecided(CallError),
+    /// The password was not sent.
+    NotSent(CallError),
 }
 
 impl From<CallError> for Failure {
     fn from(error: CallError) -> Failure {
-        Failure::Unavailable(error)
+        Failure::NotSent(error)
     }
 }
 
@@ -85,7 +89,10 @@ pub(super) async fn log_on(link: &Link, username: &str, password: &Secret, limit
         if reply.is_err() && started.elapsed() >= time {
             reached!(logon);
         }
-        reply.map_err(|error| unreachable_host(error, ADVICE.logon))
+        reply.map_err(|error| match error.progress {
+            Progress::NotSent => Failure::NotSent(unreachable_host(error, ADVICE.logon)),
+            _ => Failure::Undecided(unreachable_host(error, ADVICE.logon)),
+        })
     };
     if let Some(version) = detect_version(link, limits).await? {
         return accept(link, &version, &attempt(&version, limits.logon).await?);
@@ -93,12 +100,13 @@ pub(super) async fn log_on(link: &Link, username: &str, password: &Secret, limit
     for version in CANDIDATES {
         // Only a clear "no such version" leads on. After a timeout the password may already have been counted.
         let reply = attempt(version, limits.version_probe).await?;
-        if reply.status != 404 && !matches!(reply.error_code(), Some(VERSION_UNSUPPORTED | NO_SESSION)) {
+        let is_unknown = reply.status == 404 || matches!(reply.error_code(), Some(VERSION_UNSUPPORTED | NO_SESSION));
+        if !is_unknown || blames_password(&reply) {
             return accept(link, version, &reply);
         }
     }
     let message = format!("{} has no SmartZone API of a known version. {}", link.address(), ADVICE.version_probe);
-    Err(CallError::new(ErrorKind::InvalidHost, message).into())
+    Err(Failure::Undecided(CallError::new(ErrorKind::InvalidHost, message)))
 }
 
 fn accept(link: &Link, api_version: &str, reply: &Reply) -> Result<Logon, Failure> {
@@ -113,44 +121,51 @@ fn accept(link: &Link, api_version: &str, reply: &Reply) -> Result<Logon, Failur
     }
     let minted = serde_json::from_slice::<Minted>(&reply.body).ok();
     let minted = minted.filter(|minted| reply.is_success() && (1..=512).contains(&minted.service_ticket.len()));
-    let minted = minted.ok_or_else(|| unexpected(link, "the logon", reply))?;
+    let minted = minted.ok_or_else(|| Failure::Undecided(unexpected(link, "the logon", reply)))?;
     let release = minted.controller_version.unwrap_or_default().chars().take(40).collect();
     Ok(Logon { ticket: minted.service_ticket.into(), api_version: api_version.to_owned(), release })
 }
 
-/// A proxy or a firewall also answers 401 and 403, but without SmartZone's error code.
+/// A proxy or a firewall also answers 401 and 403, but with neither SmartZone's codes nor a word about the password.
 fn denial(link: &Link, reply: &Reply) -> Option<Failure> {
-    let is_smartzones = match reply.error_code() {
-        Some(LOGON_REFUSED) => true,
-        Some(NO_SESSION | VERSION_UNSUPPORTED) | None => false,
-        Some(_) => reply.status == 401,
+    let error = |cause: &str| {
+        CallError::new(ErrorKind::InvalidHost, format!("{} {cause}. {}", link.address(), ADVICE.logon_retry))
     };
-    let cause = if is_smartzones && is_out_of_sessions(reply) {
-        "is out of API sessions. Log some off, or raise their limit in the account's security profile".into()
-    } else if is_smartzones {
-        return Some(Failure::Refused);
-    } else if matches!(reply.status, 401 | 403) {
-        format!(
-            "answered the logon with HTTP {}, which is not SmartZone's refusal of a password. Check any proxy or \
-             firewall in front of it",
-            reply.status
-        )
-    } else {
-        return None;
-    };
-    let message = format!("{} {cause}. {}", link.address(), ADVICE.logon_retry);
-    Some(Failure::TurnedAway(CallError::new(ErrorKind::InvalidHost, message)))
+    match (reply.status, reply.error_code()) {
+        _ if blames_password(reply) => Some(Failure::Refused),
+        (401 | 403, _) | (_, Some(LOGON_REFUSED)) if is_out_of_sessions(reply) => Some(Failure::Undecided(error(
+            "is out of API sessions. Log some off, or raise their limit in the account's security profile",
+        ))),
+        (_, Some(LOGON_REFUSED)) | (401, Some(NO_PRIVILEGE | ACCESS_DENIED)) => Some(Failure::Refused),
+        (status @ (401 | 403), _) => Some(Failure::TurnedAway(error(&format!(
+            "answered the logon with HTTP {status}, which is not SmartZone's refusal of a password. Check any proxy or \
+             firewall in front of it"
+        )))),
+        _ => None,
+    }
+}
+
+fn blames_password(reply: &Reply) -> bool {
+    (matches!(reply.status, 401 | 403) || reply.error_code() == Some(LOGON_REFUSED))
+        && says_any(reply, &["password", "passwords", "credential", "credentials", "lock", "locked", "lockout"])
 }
 
 /// A full session table has no documented code, so only the wording can tell it from a wrong password. Wording that
 /// leaves a doubt counts as a wrong password, since trying that again locks the account.
 fn is_out_of_sessions(reply: &Reply) -> bool {
+    says_any(reply, &["session", "sessions"])
+        && says_any(
+            reply,
+            &["concurrent", "limit", "limits", "max", "maximum", "many", "exceed", "exceeds", "exceeded"],
+        )
+        && !says_any(reply, &["attempt", "attempts"])
+}
+
+/// Whether the `message` of a JSON reply has one of these as a whole word.
+fn says_any(reply: &Reply, words: &[&str]) -> bool {
     let body: serde_json::Value = serde_json::from_slice(&reply.body).unwrap_or_default();
     let message = body["message"].as_str().unwrap_or_default().to_lowercase();
-    let has_any = |words: &[&str]| words.iter().any(|word| message.contains(word));
-    has_any(&["session"])
-        && has_any(&["concurrent", "limit", "max", "too many", "exceed"])
-        && !has_any(&["password", "credential", "attempt", "lock"])
+    message.split(|letter: char| !letter.is_alphabetic()).any(|word| words.contains(&word))
 }
 
 /// Controllers cap their sessions, and a ticket that is merely dropped holds one for a day. A failure is ignored:

@@ -5,11 +5,12 @@ use std::time::Duration;
 use crate::crypto::Digest;
 use crate::store::{Services, StoreResult, UserId};
 
-/// A count that lasts for `controller_test_window` from its first attempt.
+/// A count that lasts for `window` from its first attempt.
 pub struct Ration<'a> {
     services: &'a Services,
     key: Digest,
     most: u32,
+    window: Duration,
 }
 
 impl<'a> Ration<'a> {
@@ -21,8 +22,15 @@ impl<'a> Ration<'a> {
         Ration::new(services, "logons", user, services.limits().failed_logons)
     }
 
+    /// Of logons that something other than SmartZone turned away. It lapses soon, since the password may be right.
+    pub(super) fn of_doubtful_logons(services: &'a Services, user: UserId) -> Self {
+        let limits = services.limits();
+        Ration { window: limits.logon_retry, ..Ration::new(services, "doubtful logons", user, limits.failed_logons) }
+    }
+
     fn new(services: &'a Services, name: &str, user: UserId, most: u32) -> Self {
-        Ration { services, key: Digest::of(format!("controller {name}\0{user}")), most }
+        let window = services.limits().controller_test_window;
+        Ration { services, key: Digest::of(format!("controller {name}\0{user}")), most, window }
     }
 
     /// Counts one. If none is left, gives the time to wait.
@@ -44,8 +52,7 @@ impl<'a> Ration<'a> {
     /// How many were used before this one, which counts only if it is within `most`.
     async fn count(&self, most: u32) -> StoreResult<(u32, Duration)> {
         let now = self.services.clock.now();
-        let window = self.services.limits().controller_test_window;
-        let attempts = self.services.store.count_guess(self.key, most, now, window).await?;
+        let attempts = self.services.store.count_guess(self.key, most, now, self.window).await?;
         Ok((attempts.count - 1, attempts.expires_at.duration_since(now).unsigned_abs()))
     }
 }

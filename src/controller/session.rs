@@ -35,12 +35,14 @@ pub struct Session {
     minting: RefCell<Option<Minting>>,
     /// The last logon, if it failed and is to be tried again.
     setback: RefCell<Option<Setback>>,
+    /// The stored ticket, once the controller has rejected it. It stays in the store until a logon succeeds.
+    dead: RefCell<Option<TicketRecord>>,
     slots: Semaphore,
 }
 
 struct Setback {
     at: Timestamp,
-    /// What callers without a ticket are told until the next try. With `None` they may try at once.
+    /// What callers without a ticket are told until the next try. `None` if the password was not sent.
     denial: Option<CallError>,
 }
 
@@ -75,6 +77,7 @@ impl Session {
             ticket: RefCell::default(),
             minting: RefCell::default(),
             setback: RefCell::default(),
+            dead: RefCell::default(),
             slots,
         })
     }
@@ -172,6 +175,9 @@ impl Session {
         let refused_in = Some(self.record().revision).filter(|_| self.record().logon_refused);
         self.observe(store.controller(self.user).await?)?;
         let ControllerRecord { revision, logon_refused, ticket: old, .. } = self.record().clone();
+        let dead = old.clone().filter(|old| Some(old) == dead || Some(old) == self.dead.borrow().as_ref());
+        self.dead.replace(dead.clone());
+        let dead = dead.as_ref();
         // A logon is only tried once the ticket is dead, so after a refusal a change would be charged for nothing.
         if let Some(stored) = old.as_ref().filter(|stored| !logon_refused && self.is_usable(stored, dead)) {
             self.setback.take();
@@ -231,7 +237,24 @@ impl Session {
             );
             return Err(CallError::new(ErrorKind::InvalidCredentials, message));
         }
+        // In the store, since each Test connection and each replica has a session of its own, and so its own pause.
+        let doubts = Ration::of_doubtful_logons(&self.services, self.user);
+        if let Some(wait) = doubts.take().await? {
+            ration.give_back(1).await?;
+            reached!(logon_retry);
+            let message = format!(
+                "the password was not tried: the last {} logons got HTTP 401 or 403, and more could lock the account. \
+                 Check the password, and any proxy or firewall in front of the controller. Try again in {} s.",
+                self.services.limits().failed_logons,
+                wait.as_millis().div_ceil(1000)
+            );
+            return Err(CallError::new(ErrorKind::InvalidHost, message));
+        }
         let outcome = logon::log_on(&self.link, &username, &password, self.services.limits()).await;
+        if !matches!(outcome, Err(Failure::TurnedAway(_))) {
+            // An error here would lose the outcome, and the count lapses by itself.
+            let _ = doubts.give_back(if outcome.is_ok() { u32::MAX } else { 1 }).await;
+        }
         self.setback.take();
         let (error, denial) = match outcome {
             Ok(logon) => {
@@ -247,8 +270,8 @@ impl Session {
                 store.mark_logon_refused(self.user, revision).await?;
                 return Err(logon::refused());
             }
-            Err(Failure::TurnedAway(error)) => (error.clone(), Some(error)),
-            Err(Failure::Unavailable(error)) => (error, None),
+            Err(Failure::TurnedAway(error) | Failure::Undecided(error)) => (error.clone(), Some(error)),
+            Err(Failure::NotSent(error)) => (error, None),
         };
         metrics.logons.count("failed");
         let untrusted = error.kind == ErrorKind::UntrustedCertificate;

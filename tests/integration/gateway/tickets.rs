@@ -122,13 +122,55 @@ fn a_logon_that_fails_for_any_cause_but_the_password_is_tried_again_within_30_se
 }
 
 #[test]
-fn a_password_that_is_turned_away_is_not_sent_again_for_each_call() {
-    let app = TestApp::with_limits(|limits| limits.logon_retry = Duration::from_secs(600));
+fn a_password_that_was_sent_in_vain_is_not_sent_again_for_each_call() {
+    let app = TestApp::with_limits(|limits| {
+        limits.logon_retry = Duration::from_secs(60);
+        limits.logon = Duration::from_secs(1);
+    });
     let simulator = simulator();
     let user = app.user(&simulator, READ);
-    passing_failures()[0](&simulator);
-    (0..3).for_each(|_| assert_mentions(&zones(&user)["message"], "HTTP 403"));
-    assert_eq!(paths(&simulator, "/serviceTicket").len(), 1);
+    // The first meets no ticket, and the others one that has died.
+    for fault in [
+        Fault::reply(403, "<h1>Wrong credentials</h1>"),
+        Fault::reply(401, ""),
+        Fault::reply(401, r#"{"errorCode":401}"#),
+        Fault::reply(401, r#"{"errorCode":202,"message":"Login blocked: maximum concurrent sessions reached"}"#),
+        Fault::reply(500, r#"{"errorCode":0}"#),
+        Fault::reply(200, r#"{"success":false}"#),
+        Fault::Stall(Duration::from_secs(10)),
+        Fault::DropBefore,
+    ] {
+        simulator.expire_tickets();
+        simulator.reset_observations();
+        simulator.inject(fault.on("/serviceTicket").method("POST"));
+        (0..5).for_each(|_| assert_eq!(zones(&user)["error"], "invalid_host"));
+        assert_eq!(simulator.requests().iter().filter(|request| request.method == "POST").count(), 1);
+        assert!(paths(&simulator, "/rkszones").len() <= 1, "a dead ticket is not used again");
+        simulator.clear_faults();
+        app.clock.advance(Duration::from_secs(60));
+        assert_eq!(zones(&user)["status"], 200);
+    }
+}
+
+#[test]
+fn a_reply_that_blames_the_password_is_a_refusal_whatever_its_code() {
+    let app = TestApp::start();
+    for (status, body) in [
+        (401, json!({ "message": "Invalid username or password" })),
+        (403, json!({ "errorCode": 211, "message": "Account is locked" })),
+        (401, json!({ "errorCode": 201, "message": "Bad credentials." })),
+        (401, json!({ "errorCode": 202, "message": "Session refused: too many attempts" })),
+    ] {
+        let simulator = simulator();
+        let user = app.user(&simulator, READ);
+        simulator.hide_api_info(true);
+        simulator.inject(Fault::reply(status, body.to_string()).on("/serviceTicket"));
+        for _ in 0..2 {
+            assert_eq!(zones(&user)["error"], "invalid_credentials", "{body}");
+            app.clock.advance(Duration::from_hours(1));
+        }
+        assert_eq!(paths(&simulator, "/serviceTicket").len(), 1, "{body}");
+    }
 }
 
 #[test]
@@ -234,6 +276,7 @@ fn candidates_are_tried_only_without_api_info_and_never_after_a_timeout() {
     let user = app.user(&simulator, READ);
     assert_mentions(&zones(&user)["message"], "within 1000ms");
     assert_eq!(paths(&simulator, "/serviceTicket").len(), 1);
+    recover(&app, &simulator);
     assert_eq!(zones(&user)["status"], 200);
     assert_eq!(paths(&simulator, "/rkszones"), ["/wsg/api/public/v9_0/rkszones"]);
 }
@@ -256,6 +299,7 @@ fn a_program_never_sees_a_ticket_or_the_password() {
     let failed_logon = zones(&user).to_string();
     assert!(failed_logon.contains("invalid_host") && !failed_logon.contains(&simulator.password()));
 
+    recover(&app, &simulator);
     zones(&user);
     let ticket = simulator.requests().pop().unwrap().query.replace("serviceTicket=", "");
     simulator

@@ -154,6 +154,25 @@ fn tests_while_the_controller_restarts_do_not_count_against_the_password() {
 }
 
 #[test]
+fn tests_that_meet_a_bare_401_send_three_logons_and_are_held_back_only_for_the_pause() {
+    let app = TestApp::with_limits(|limits| limits.logon_retry = Duration::from_secs(60));
+    let simulator = simulator();
+    let (user, browser) = newcomer(&app);
+    save(&browser, &simulator, json!({}));
+    simulator.reset_observations();
+    simulator.inject(Fault::reply(401, "").on("/serviceTicket").method("POST"));
+    (0..3).for_each(|_| assert_mentions(failure(&test(&browser)), "not SmartZone's refusal"));
+    (0..3).for_each(|_| assert_mentions(failure(&test(&browser)), "The password was not tried"));
+    assert_eq!(user.result(ZONES)["error"], "invalid_host");
+    assert_eq!(simulator.requests().iter().filter(|request| request.method == "POST").count(), 3);
+
+    simulator.clear_faults();
+    app.clock.advance(Duration::from_secs(60));
+    assert_eq!(user.result(ZONES)["status"], 200);
+    assert_eq!(test(&browser)["ok"], true);
+}
+
+#[test]
 fn a_background_run_goes_on_through_a_test_and_shares_its_new_ticket() {
     let app = TestApp::start();
     let simulator = simulator();
