@@ -24,8 +24,6 @@ use crate::store::{ClientRecord, Services, StoreResult};
 /// For a document whose server does not say how long it keeps.
 const USUAL_FRESHNESS: Duration = Duration::from_secs(300);
 
-const START_AGAIN: &str = "Remove this gateway from the client and add it again, so that the client registers instead";
-
 #[derive(Default)]
 pub(super) struct Documents {
     /// Those that need not be fetched yet, oldest fetch first.
@@ -52,7 +50,7 @@ impl OAuth {
         let services = &self.services;
         let now = services.clock.now();
         if !services.settings.oauth.cimd {
-            return Ok(Err(format!("is not used, since the operator has turned oauth.cimd off. {START_AGAIN}")));
+            return Ok(Err("is not used, since the operator has turned oauth.cimd off".into()));
         }
         if let Some((client, _)) = self.documents.fresh.lock().get(id).filter(|(_, stale_at)| now < *stale_at) {
             return Ok(Ok(client.clone()));
@@ -77,7 +75,7 @@ impl OAuth {
             (Err(Miss::Unreachable(why) | Miss::Withdrawn(why)), _) if is_well_known(id, services) => {
                 tracing::warn!(document = id, why, "clients are told to register until this document can be had");
                 self.note_absence(id).await?;
-                Ok(Err(format!("{why}. {START_AGAIN}")))
+                Ok(Err(why))
             }
             (Err(Miss::Unreachable(why) | Miss::Withdrawn(why)), copy) => {
                 if copy.is_some_and(|copy| !is_absence(&copy)) {
@@ -208,7 +206,9 @@ fn read(id: &str, reply: &Reply, services: &Services) -> Result<ClientRecord, Mi
     let metadata = Metadata::parse(String::from_utf8_lossy(&reply.body).trim_start_matches('\u{feff}'));
     // A firewall's challenge can come with a 200 too.
     let metadata = metadata.map_err(invalid).map_err(Miss::Unreachable)?;
-    if metadata.client_id.as_deref() != Some(id) {
+    // So can its JSON, which only this member tells from a document.
+    let named = metadata.client_id.as_deref().ok_or_else(|| Miss::Unreachable("has no client_id".into()))?;
+    if named != id {
         return Err(Miss::Withdrawn("has a client_id other than its own URL".into()));
     }
     if metadata.token_endpoint_auth_method.is_some() && !metadata.can_be_public() {

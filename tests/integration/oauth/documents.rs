@@ -167,7 +167,13 @@ fn the_last_good_copy_serves_across_a_restart_until_the_publisher_withdraws_the_
     let publisher = publisher.restart();
     let long_page = "<p>Just a moment".repeat(1000);
     for path in ["/client", "/famous"] {
-        for (head, body) in [("403 Forbidden", &*long_page), ("503 Unavailable", ""), ("200 OK", "<html>"), ("x", "")] {
+        for (head, body) in [
+            ("403 Forbidden", &*long_page),
+            ("503 Unavailable", ""),
+            ("200 OK", "<html>"),
+            ("200 OK", r#"{"error":"blocked by policy"}"#),
+            ("x", ""),
+        ] {
             let client = publisher.reply(path, head, body);
             assert!(works(&client.url, &client.connect(&publisher.browser).access), "{path} {head}");
         }
@@ -183,7 +189,9 @@ fn clients_are_told_to_register_while_a_well_known_document_cannot_be_had() {
     let long_page = "<p>Blocked".repeat(1000);
     publisher.assert_refuses(&publisher.reply("/obscure", "403 Forbidden", &long_page), "with HTTP 403");
     assert!(publisher.offers_cimd(), "a user cannot turn it off for the others");
-    publisher.assert_refuses(&publisher.reply("/famous", "403 Forbidden", &long_page), "add it again");
+    let famous = publisher.reply("/famous", "403 Forbidden", &long_page);
+    publisher.assert_refuses(&famous, "with HTTP 403");
+    assert_eq!(publisher.browser.get(&famous.request(&[])).text.matches("Remove this gateway").count(), 1);
     assert!(!publisher.offers_cimd());
 
     let publisher = publisher.restart();
