@@ -106,6 +106,11 @@ pub(super) fn describe(error: &tokio_postgres::Error) -> String {
         return format!("the database answered: {} ({})", refusal.message(), refusal.code().code());
     }
     let cause = error.source().map_or(error.to_string(), |cause| format!("{error}: {cause}"));
+    if cause.contains("UnsupportedCertVersion") {
+        return "the database's certificate is X.509 version 1, which cannot be verified in any sslmode. Reissue it with \
+                a subjectAltName, which makes it version 3"
+            .into();
+    }
     match cause.contains("TLS") {
         true => format!(
             "{cause}. The database's certificate must name the host in database_url, and come from a public authority \

@@ -1,5 +1,7 @@
 //! Reaching PostgreSQL: TLS, refusals to start, and outages.
 
+use std::io::{Read, Write};
+use std::net::TcpListener;
 use std::time::Duration;
 
 use serde_json::json;
@@ -10,6 +12,7 @@ use crate::support::app::{TestApp, WRITE, simulator};
 use crate::support::client::{http, tool_call};
 use crate::support::postgres::{GUARDED, TestDatabase, Weather, Wire};
 use crate::support::process::{Server, command, finish};
+use crate::support::stand_in::tls;
 use crate::support::{assert_mentions, eventually};
 
 fn serve(database: &TestDatabase) -> std::process::Command {
@@ -59,6 +62,35 @@ fn the_server_is_verified_unless_the_url_disables_tls_and_no_error_shows_the_pas
         let server = Server::start(&mut with_url(format!(" {guarded}?sslmode={mode}\n")));
         eventually("only this server is connected", || database.query(encrypted) == expected);
         assert!(!server.log().contains("hunter"));
+    }
+}
+
+#[test]
+fn a_certificate_of_version_1_is_named_as_the_cause() {
+    let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let authority = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&authority, identity.cert.pem()).unwrap();
+    // The version is the first field, counts from 0, and is read before any signature is checked.
+    let mut certificate = identity.cert.der().to_vec();
+    let version = certificate.windows(5).position(|field| field == [0xa0, 3, 2, 1, 2]).unwrap();
+    certificate[version + 4] = 0;
+    let config = tls(&certificate.into(), &identity.signing_key, &rustls::version::TLS13).unwrap();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    std::thread::spawn(move || {
+        for mut socket in listener.incoming().flatten() {
+            // The client asks for TLS in eight bytes.
+            socket.read_exact(&mut [0; 8]).and_then(|()| socket.write_all(b"S")).unwrap();
+            let _ = rustls::ServerConnection::new(config.clone()).unwrap().complete_io(&mut socket);
+        }
+    });
+    for mode in ["verify-ca", "verify-full"] {
+        let mut serve = command(&["serve"]);
+        serve.env("SZMCP_DATABASE_URL", format!("postgres://test@{address}/test?sslmode={mode}"));
+        serve.env("SZMCP_DATABASE_CA_FILE", authority.path()).env("SZMCP_MASTER_KEY", "ab".repeat(32));
+        let error = refusal(&mut serve);
+        assert_mentions(&error, "X.509 version 1");
+        assert_mentions(&error, "Reissue it with a subjectAltName");
     }
 }
 
