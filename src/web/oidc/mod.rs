@@ -4,6 +4,7 @@
 //! so an account that bears someone's may have been made by a stranger who waits for them to sign in to it. Its owner
 //! links it instead, on the Account page, with its password.
 
+mod claims;
 mod provider;
 
 use actix_web::http::StatusCode;
@@ -95,7 +96,8 @@ async fn discover(page: &Page) -> Result<Provider<'_>, PageError> {
     }
 }
 
-/// Each half of a trip makes the gateway call the provider, so each is counted until the trip succeeds.
+/// Each half of a trip makes the gateway call the provider, so each is counted until the trip succeeds or meets
+/// an outage.
 async fn throttled(page: &Page, half: impl Future<Output = PageResult>) -> PageResult {
     match page.site.accounts.attempt(Throttle::Provider(page.ip())).await {
         Ok(_) => half.await,
@@ -135,8 +137,12 @@ async fn come_back(page: Page, web::Query(answer): web::Query<Answer>) -> PageRe
         trip.ok_or_else(|| PageError::bad_request("this sign-in took too long, or began elsewhere: start again"))?;
     let code = answer.code.ok_or_else(|| PageError::forbidden("the provider did not sign you in"))?;
     let mut response = throttled(&page, async {
-        let person = discover(&page).await?.finish(code, trip.challenge).await.map_err(provider_failed)?;
-        accounts.forgive(Throttle::Provider(page.ip()), 2).await?;
+        let provider = discover(&page).await?;
+        let person = provider.finish(code, trip.challenge).await;
+        if person.is_ok() || provider.is_down() {
+            accounts.forgive(Throttle::Provider(page.ip()), 2).await?;
+        }
+        let person = person.map_err(provider_failed)?;
         match trip.errand {
             Errand::SignIn(errand) => sign_in(&page, person, errand).await,
             Errand::Link(id) => {

@@ -1,11 +1,13 @@
 //! Talking to the OpenID provider. Its address comes from the operator, so the controllers' address guard does not
 //! apply.
 
+use std::cell::Cell;
 use std::io;
 
 use anyhow::{Context, ensure};
 use openidconnect::core::{
-    CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreProviderMetadata, CoreUserInfoClaims,
+    CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreJwsSigningAlgorithm, CoreProviderMetadata,
+    CoreUserInfoClaims,
 };
 use openidconnect::{
     AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet,
@@ -14,6 +16,7 @@ use openidconnect::{
 };
 use serde::{Deserialize, Serialize};
 
+use super::claims::{Original, only_used};
 use crate::config::limits::bytes;
 use crate::config::{AuthMethod, Issuer, OidcSettings, Settings};
 use crate::controller::{self, Route};
@@ -24,7 +27,10 @@ type Client =
 
 pub(super) struct Provider<'a> {
     client: Client,
+    algorithms: Vec<CoreJwsSigningAlgorithm>,
+    secret: Option<ClientSecret>,
     settings: &'a Settings,
+    is_down: Cell<bool>,
 }
 
 /// What ties the provider's answer to the browser that asked.
@@ -55,8 +61,22 @@ impl<'a> Provider<'a> {
             AuthMethod::ClientSecretPost => AuthType::RequestBody,
         };
         let secret = oidc.client_secret.as_ref().map(|secret| ClientSecret::new(secret.expose().into()));
-        let client = CoreClient::from_provider_metadata(metadata, ClientId::new(oidc.client_id.clone()), secret);
-        Ok(Provider { client: client.set_auth_type(auth_type).set_redirect_uri(RedirectUrl::new(callback)?), settings })
+        let algorithms = metadata.id_token_signing_alg_values_supported().clone();
+        let client =
+            CoreClient::from_provider_metadata(metadata, ClientId::new(oidc.client_id.clone()), secret.clone());
+        let client = client.set_auth_type(auth_type).set_redirect_uri(RedirectUrl::new(callback)?);
+        Ok(Provider { client, algorithms, secret, settings, is_down: Cell::new(false) })
+    }
+
+    /// Whether the last request of `finish` got a server error, or no answer.
+    pub(super) fn is_down(&self) -> bool {
+        self.is_down.get()
+    }
+
+    async fn ask(&self, request: HttpRequest) -> io::Result<HttpResponse> {
+        let reply = send(request, self.settings).await;
+        self.is_down.set(!reply.as_ref().is_ok_and(|reply| !reply.status().is_server_error()));
+        reply
     }
 
     /// Where to send the browser.
@@ -69,20 +89,31 @@ impl<'a> Provider<'a> {
     }
 
     pub(super) async fn finish(&self, code: String, challenge: Challenge) -> anyhow::Result<Person> {
-        let http = |request| send(request, self.settings);
+        let original = &Cell::new(None);
+        let http = |request| async move {
+            let mut reply = self.ask(request).await?;
+            original.set(Original::take_from(reply.body_mut()));
+            io::Result::Ok(reply)
+        };
         let exchange = self.client.exchange_code(AuthorizationCode::new(code))?;
         let tokens = exchange.set_pkce_verifier(challenge.verifier).request_async(&http).await?;
         let id_token = tokens.id_token().context("the provider sent no ID token")?;
         // Providers add audiences of their own, such as a project. The gateway must still be one, and the nonce and
         // `azp` show that the token was not issued to another.
         let verifier = self.client.id_token_verifier().set_other_audience_verifier_fn(|_| true);
-        let claims = id_token.claims(&verifier, &challenge.nonce)?;
+        let original = original.take().context("the provider's ID token cannot be read")?;
+        original.verify(id_token, &verifier, &self.algorithms, self.secret.as_ref())?;
+        // The signature, which has just been checked, does not fit the copy.
+        let claims = id_token.claims(&verifier.insecure_disable_signature_check(), &challenge.nonce)?;
         let is_ours = claims.authorized_party().is_none_or(|party| party == self.client.client_id());
         ensure!(is_ours, "the ID token was issued to another client");
         let (mut email, mut verified) = (claims.email().cloned(), claims.email_verified());
         // The standard puts the email here, though most providers copy it into the ID token.
         if email.is_none() {
             let request = self.client.user_info(tokens.access_token().clone(), Some(claims.subject().clone()))?;
+            let http = |request| async move {
+                io::Result::Ok(self.ask(request).await?.map(|body| only_used(&body).unwrap_or(body)))
+            };
             let info: CoreUserInfoClaims = request.request_async(&http).await?;
             (email, verified) = (info.email().cloned(), info.email_verified());
         }

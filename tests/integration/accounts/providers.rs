@@ -6,6 +6,7 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use parking_lot::Mutex;
+use ring::hmac;
 use ring::rand::SystemRandom;
 use ring::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair, KeyPair};
 use serde_json::{Value, json};
@@ -22,6 +23,8 @@ use crate::support::stand_in::{Asked, StandIn, reply, tls};
 /// `gateway:secret`.
 const BASIC: &str = "Basic Z2F0ZXdheTpzZWNyZXQ=";
 
+type Sign = fn(&str) -> Vec<u8>;
+
 #[derive(Default)]
 struct Habits {
     issuer: String,
@@ -31,8 +34,11 @@ struct Habits {
     /// Its `token_endpoint_auth_methods_supported`.
     methods: Value,
     takes_post_only: bool,
-    /// The start of the paths at which it fails.
-    broken: Option<&'static str>,
+    /// The start of the paths at which it fails, and the status there.
+    broken: Option<(&'static str, &'static str)>,
+    /// Signs the ID token in place of the provider's key, with the algorithm that it names.
+    signer: Option<(&'static str, Sign)>,
+    lists_hmac: bool,
 }
 
 struct Provider(Arc<Mutex<Habits>>);
@@ -71,7 +77,9 @@ impl Habits {
             false => asked.header("authorization") == Some(BASIC),
         };
         let body = match asked.target.as_str() {
-            path if self.broken.is_some_and(|start| path.starts_with(start)) => return reply("503 Unavailable", ""),
+            path if let Some((_, status)) = self.broken.filter(|(start, _)| path.starts_with(start)) => {
+                return reply(status, "");
+            }
             "/keys" => {
                 let (x, y) = key.public_key().as_ref()[1..].split_at(32);
                 let [x, y] = [x, y].map(|part| URL_SAFE_NO_PAD.encode(part));
@@ -90,7 +98,7 @@ impl Habits {
                 "jwks_uri": format!("{issuer}/keys"),
                 "response_types_supported": ["code"],
                 "subject_types_supported": ["public"],
-                "id_token_signing_alg_values_supported": ["ES256"],
+                "id_token_signing_alg_values_supported": ["ES256", if self.lists_hmac { "HS256" } else { "none" }],
                 "token_endpoint_auth_methods_supported": self.methods,
             }),
         };
@@ -107,8 +115,13 @@ impl Habits {
         let all = claims.as_object_mut().unwrap();
         all.extend(self.claims.as_object().cloned().unwrap_or_default());
         all.retain(|_, value| !value.is_null());
-        let signed = [json!({ "alg": "ES256" }), claims].map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
-        format!("{signed}.{}", URL_SAFE_NO_PAD.encode(key.sign(&SystemRandom::new(), signed.as_bytes()).unwrap()))
+        let header = json!({ "alg": self.signer.map_or("ES256", |(algorithm, _)| algorithm) });
+        let signed = [header, claims].map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+        let signature = match self.signer {
+            Some((_, sign)) => sign(&signed),
+            None => key.sign(&SystemRandom::new(), signed.as_bytes()).unwrap().as_ref().to_vec(),
+        };
+        format!("{signed}.{}", URL_SAFE_NO_PAD.encode(signature))
     }
 }
 
@@ -125,13 +138,18 @@ fn trip(gateway: &str) -> Response {
 fn claims_are_taken_in_the_shapes_that_providers_send_and_still_checked() {
     let provider = Provider::start(None);
     let app = provider.gateway(None);
-    let user_info = json!({ "sub": "ann", "email": "ann@example.com", "email_verified": "true" });
+    let user_info = json!({ "sub": "ann", "email": "ann@example.com", "email_verified": "True", "address": "Oslo" });
     provider.0.lock().user_info = user_info;
     for (claims, status) in [
         (json!({ "aud": ["project", "gateway"], "azp": "gateway" }), 303),
         (json!({ "aud": ["gateway", "project"] }), 303),
         (json!({ "email_verified": "true" }), 303),
         (json!({ "updated_at": "2026-03-01T10:00:00.123Z" }), 303),
+        (json!({ "updated_at": "1700000000", "email_verified": "True" }), 303),
+        (json!({ "updated_at": "yesterday", "address": "Oslo", "amr": "pwd", "name": 7 }), 303),
+        (json!({ "email_verified": "False" }), 403),
+        (json!({ "exp": 1_700_000_000 }), 502),
+        (json!({ "iss": "https://another.example" }), 502),
         (json!({ "sub": "ann", "email": null }), 303),
         (json!({ "email_verified": "false" }), 403),
         (json!({ "aud": ["project", "gateway"], "azp": "project" }), 502),
@@ -140,6 +158,27 @@ fn claims_are_taken_in_the_shapes_that_providers_send_and_still_checked() {
     ] {
         provider.0.lock().claims = claims.clone();
         assert_eq!(trip(&app.url).status, status, "{claims}");
+    }
+}
+
+#[test]
+fn an_id_token_needs_the_providers_signature_by_an_algorithm_that_it_lists() {
+    fn mac(secret: &str, signed: &str) -> Vec<u8> {
+        hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), signed.as_bytes()).as_ref().to_vec()
+    }
+    let provider = Provider::start(None);
+    let app = provider.gateway(None);
+    let cases: [(_, Sign, _, _); 5] = [
+        ("ES256", |_| vec![1; 64], false, 502),
+        ("none", |_| vec![], false, 502),
+        ("HS256", |signed| mac("secret", signed), false, 502),
+        ("HS256", |signed| mac("another", signed), true, 502),
+        ("HS256", |signed| mac("secret", signed), true, 303),
+    ];
+    for (algorithm, sign, lists_hmac, status) in cases {
+        provider.0.lock().signer = Some((algorithm, sign));
+        provider.0.lock().lists_hmac = lists_hmac;
+        assert_eq!(trip(&app.url).status, status, "{algorithm} {lists_hmac}");
     }
 }
 
@@ -166,13 +205,16 @@ fn a_providers_outage_locks_nobody_out() {
     let ann = NewUser { email: email.into(), password: Some(password.into()), operator: false };
     app.inside(async move |parts| parts.accounts.create_user(ann).await.unwrap());
 
-    provider.0.lock().broken = Some("/");
-    (0..25).for_each(|_| assert_eq!(trip(&app.url).status, 502));
-    provider.0.lock().broken = None;
-    assert_eq!(trip(&app.url).status, 303);
+    // The last is not HTTP, and so no answer.
+    for outage in [("/", "503 Unavailable"), ("/token", "503 Unavailable"), ("/token", "x")] {
+        provider.0.lock().broken = Some(outage);
+        (0..25).for_each(|_| assert_eq!(trip(&app.url).status, 502, "{outage:?}"));
+        provider.0.lock().broken = None;
+        assert_eq!(trip(&app.url).status, 303);
+    }
 
     // A code that fails may be a stranger's guess, so those trips are limited.
-    provider.0.lock().broken = Some("/token");
+    provider.0.lock().broken = Some(("/token", "400 Bad Request"));
     (0..10).for_each(|_| assert_eq!(trip(&app.url).status, 502));
     assert_eq!(trip(&app.url).status, 429);
     assert_eq!(app.visitor().post("/sign-in", &[("email", email), ("password", password)]).status, 303);
