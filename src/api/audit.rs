@@ -32,21 +32,21 @@ async fn search(site: &Site, owner: Owner, query: &AuditQuery) -> Result<Search,
 }
 
 async fn list(owner: Owner, site: Data<Site>, shares: Data<Shares>, query: Query<AuditQuery>) -> ApiResult {
-    let _permit = shares.audit_search(owner.0.user).await?;
+    let turn = shares.audit_turn(owner.0.user).await?;
     let (paging, size) = (Paging::from(&*query), query.size(site.services.limits()));
     let found = search(&site, owner, &query).await?.page(paging.offset, size + 1).await?;
     let stopped = found.stopped_at.map(|id| {
         format!("The search took long, and stopped at {}: ask again with before={id} and no offset.", id.time())
     });
-    Ok(List::page(&paging, size, found.records).warning(stopped).respond())
+    Ok(turn.until_sent(List::page(&paging, size, found.records).warning(stopped).respond()))
 }
 
 async fn download(owner: Owner, site: Data<Site>, shares: Data<Shares>, query: Query<AuditQuery>) -> ApiResult {
     let reader = owner.0.user;
-    let permit = shares.audit_search(reader).await?;
+    let turn = shares.audit_turn(reader).await?;
     let rows = search(&site, owner, &query).await?.into_csv();
     // The search goes on for as long as the download does.
-    let rows = shares.download(reader, rows.inspect(move |_| _ = &permit))?;
+    let rows = shares.download(reader, rows.inspect(move |_| _ = &turn))?;
     let name = site.services.clock.now().strftime("activity-%Y-%m-%d.csv").to_string();
     let mut response = HttpResponse::Ok();
     response.content_type(spreadsheet::CONTENT_TYPE).insert_header(ContentDisposition::attachment(name));
@@ -63,11 +63,18 @@ struct Shown {
     warnings: Vec<String>,
 }
 
-async fn show(owner: Owner, site: Data<Site>, id: Path<RecordId>, paging: Query<Paging>) -> ApiResult {
+async fn show(
+    owner: Owner,
+    site: Data<Site>,
+    shares: Data<Shares>,
+    id: Path<RecordId>,
+    paging: Query<Paging>,
+) -> ApiResult {
+    let turn = shares.audit_turn(owner.0.user).await?;
     let detail = site.tenants.audit_record(viewer(&site, owner).await?, *id).await?;
     let detail = detail.ok_or_else(|| ApiError::not_found("the audit log has no such record of yours"))?;
     let size = paging.size_up_to(&site, site.services.limits().audit_page_ceiling);
     let changes = site.tenants.audited_changes(&detail.record, paging.offset, size + 1).await?;
     let (changes, warnings) = List::page(&paging, size, changes).into_parts();
-    Ok(HttpResponse::Ok().json(Shown { detail, changes, warnings }))
+    Ok(turn.until_sent(HttpResponse::Ok().json(Shown { detail, changes, warnings })))
 }

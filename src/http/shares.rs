@@ -1,10 +1,12 @@
 //! What one user's requests may hold at once: large bodies, searches of the audit log, and downloads.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
-use actix_web::HttpRequest;
+use actix_web::body::{MessageBody, SizedStream};
 use actix_web::web::Data;
-use futures_util::{Stream, StreamExt};
+use actix_web::{HttpRequest, HttpResponse};
+use futures_util::{Stream, StreamExt, stream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -12,6 +14,9 @@ use crate::config::limits::bytes;
 use crate::config::{Limits, reached};
 use crate::keyed_semaphore::KeyedSemaphore;
 use crate::store::UserId;
+
+/// A reply that holds a turn is handed to its connection in pieces of this size.
+const PIECE_BYTES: usize = 64 << 10;
 
 pub struct Shares {
     pub(super) limits: Limits,
@@ -32,6 +37,29 @@ pub struct TooMany {
 pub(super) struct BodyRoom {
     _of_user: OwnedSemaphorePermit,
     _of_all: OwnedSemaphorePermit,
+}
+
+/// One of a user's turns at the audit log.
+pub struct AuditTurn {
+    _permit: OwnedSemaphorePermit,
+}
+
+impl AuditTurn {
+    /// Keeps the turn until a long reply has been sent, or replies that nobody reads could pile up in memory.
+    pub fn until_sent(self, response: HttpResponse) -> HttpResponse {
+        response.map_body(|_, body| match body.try_into_bytes() {
+            Ok(whole) if whole.len() > PIECE_BYTES => {
+                let length = whole.len();
+                let pieces = (0..length).step_by(PIECE_BYTES).map(move |start| {
+                    let _held = &self;
+                    Ok::<_, Infallible>(whole.slice(start..length.min(start + PIECE_BYTES)))
+                });
+                SizedStream::new(length as u64, stream::iter(pieces)).boxed()
+            }
+            Ok(whole) => whole.boxed(),
+            Err(body) => body,
+        })
+    }
 }
 
 /// A semaphore gives at most this many permits at once.
@@ -71,11 +99,13 @@ impl Shares {
         Ok(BodyRoom { _of_user, _of_all })
     }
 
-    pub async fn audit_search(&self, user: UserId) -> Result<OwnedSemaphorePermit, TooMany> {
-        timeout(self.limits.audit_search_time, self.audit_searches.acquire(user, 1)).await.map_err(|_| TooMany {
-            cause: "your other searches and downloads of the audit log left no turn for this one",
+    pub async fn audit_turn(&self, user: UserId) -> Result<AuditTurn, TooMany> {
+        let permit = timeout(self.limits.audit_search_time, self.audit_searches.acquire(user, 1)).await;
+        let _permit = permit.map_err(|_| TooMany {
+            cause: "your other requests for the audit log left no turn for this one",
             advice: reached!(audit_searches_per_user),
-        })
+        })?;
+        Ok(AuditTurn { _permit })
     }
 
     /// Counts `content` against `user` until it is dropped, and fails it once it has taken too long.

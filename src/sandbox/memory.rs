@@ -11,6 +11,7 @@ use anyhow::Context;
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate};
+use tokio::sync::Notify;
 
 use super::frame::GRANT_SIGNAL;
 use super::process;
@@ -50,6 +51,7 @@ pub struct Meter {
     bytes: AtomicU64,
     has_claimed_too_much: AtomicBool,
     worker: Mutex<WorkerMemory>,
+    recall: Notify,
     budget: Arc<MemoryBudget>,
 }
 
@@ -65,6 +67,8 @@ struct WorkerMemory {
     /// From then on it gets no signal, since its id may pass to another process.
     ended_at: Option<Instant>,
     is_evicted: bool,
+    /// Its run had ended, and has been told to drop what the gateway still holds for it.
+    is_recalled: bool,
 }
 
 /// Bytes that count against a meter until this is dropped.
@@ -100,6 +104,7 @@ impl MemoryBudget {
             bytes: AtomicU64::new(0),
             has_claimed_too_much: AtomicBool::new(false),
             worker: Mutex::default(),
+            recall: Notify::new(),
             budget: self.clone(),
         });
         meter.count_worker(&mut meter.worker.lock(), WORKER_BYTES);
@@ -143,7 +148,7 @@ impl Meter {
     /// the run may not hold that much: the supervisor ends the run.
     pub async fn claim(self: &Arc<Self>, bytes: usize) -> Charge {
         // Not charged even for a moment, or others would have to give way to what is never allocated.
-        if self.held().saturating_add(bytes as u64) > self.budget.per_run {
+        if !self.may_claim(bytes) {
             self.has_claimed_too_much.store(true, Relaxed);
             return pending().await;
         }
@@ -153,6 +158,11 @@ impl Meter {
             return pending().await;
         }
         charge
+    }
+
+    /// Whether the run's own limit leaves room for this much more.
+    pub fn may_claim(&self, bytes: usize) -> bool {
+        self.held().saturating_add(bytes as u64) <= self.budget.per_run
     }
 
     /// Counts a heap of this size before the worker has it, and lets the worker go on once the pool has made room.
@@ -245,7 +255,7 @@ impl Meter {
         worker.pid.is_some() && worker.ended_at.is_none()
     }
 
-    fn has_ended(&self) -> bool {
+    pub(super) fn has_ended(&self) -> bool {
         self.worker.lock().ended_at.is_some()
     }
 
@@ -256,7 +266,8 @@ impl Meter {
     /// Whether it is about to give memory back.
     pub(super) fn is_leaving(&self) -> bool {
         let worker = self.worker.lock();
-        worker.ended_at.is_some_and(|at| worker.pid.is_some() || (at.elapsed() < TIDYING && self.bytes() > 0))
+        let is_tidying = |at: Instant| worker.pid.is_some() || (at.elapsed() < TIDYING && self.bytes() > 0);
+        worker.is_recalled || worker.ended_at.is_some_and(is_tidying)
     }
 
     fn signal(&self, signal: Signal) {
@@ -265,8 +276,17 @@ impl Meter {
         }
     }
 
-    /// Kills the worker, for the pool's sake.
+    /// Returns when the pool needs back what the gateway still holds for a run that has ended.
+    pub async fn recalled(&self) {
+        self.recall.notified().await;
+    }
+
+    /// Kills the worker, for the pool's sake. If that has gone already, recalls the rest.
     pub(super) fn evict(self: &Arc<Self>) {
+        if self.has_ended() {
+            self.worker.lock().is_recalled = true;
+            return self.recall.notify_one();
+        }
         self.worker.lock().is_evicted = true;
         self.signal(Signal::KILL);
         self.end();

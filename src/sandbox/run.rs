@@ -57,14 +57,14 @@ pub struct Answer {
     pub(super) head: Vec<u8>,
     pub(super) body: Bytes,
     /// Held until the worker has read the body.
-    _charge: Option<Charge>,
+    charge: Option<Charge>,
     /// Dropped at the same time.
     _unwritten: Option<oneshot::Sender<()>>,
 }
 
 impl Answer {
     fn new(kind: Kind, head: Vec<u8>, body: Bytes, charge: Option<Charge>) -> Answer {
-        Answer { kind, head, body, _charge: charge, _unwritten: None }
+        Answer { kind, head, body, charge, _unwritten: None }
     }
 
     pub fn value(value: &impl serde::Serialize) -> Answer {
@@ -127,7 +127,9 @@ impl Run {
         Duration::ZERO
     }
 
-    pub fn answer(&self, id: u32, answer: Answer) {
+    /// It counts against the run until it has been written.
+    pub fn answer(&self, id: u32, mut answer: Answer) {
+        answer.charge.get_or_insert_with(|| self.meter.charge(answer.body.len()));
         let _ = self.answers.send((id, answer));
     }
 

@@ -40,8 +40,9 @@ fn relieve(pool: &Shared) {
     loop {
         let staying: Vec<_> = pool.budget.meters().into_iter().filter(|meter| !meter.is_leaving()).collect();
         let holdings: Holdings = staying.iter().map(|meter| (meter.owner, meter.bytes())).collect();
-        let running = staying.iter().filter(|meter| meter.is_running());
-        match running.max_by_key(|meter| holdings.rank(meter.owner, meter.bytes())) {
+        // A run that has ended may hold much still, and others must not give way in its place.
+        let started = staying.iter().filter(|meter| meter.is_running() || meter.has_ended());
+        match started.max_by_key(|meter| holdings.rank(meter.owner, meter.bytes())) {
             Some(heaviest) if holdings.total() > pool.budget.total => heaviest.evict(),
             _ => return,
         }

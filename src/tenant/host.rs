@@ -99,10 +99,10 @@ impl<'a> Host<'a> {
     }
 
     pub(super) async fn answer(&self, mut question: Question, pieces: Pieces) -> (u32, Answer) {
-        let _reservation = self.reserve(&question.name, &mut question.argument).await;
+        let reservation = self.reserve(&question.name, &mut question.argument).await;
         let argument = &question.argument;
         let answer = match str::from_utf8(&question.name).unwrap_or_default() {
-            "call" => self.call(argument, pieces).await,
+            "call" => self.call(argument, reservation.is_some(), pieces).await,
             "malformed_reply" => self.note_malformed_reply(argument).await,
             "shortfall" => {
                 self.ledger.borrow_mut().add_shortfall(&String::from_utf8_lossy(argument));

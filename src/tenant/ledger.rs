@@ -6,7 +6,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::audit::Tally;
+use super::call::MaskedChange;
 use super::failures::{Failure, Failures};
+use super::mask::MASK;
 use super::transcript::length;
 use crate::config::Limits;
 use crate::controller::{ErrorKind, Request};
@@ -195,14 +197,19 @@ impl Ledger {
         Entry(self.changes.len() - 1)
     }
 
-    /// Returns how many changes have been planned, this one included. `query` and `body` have been masked.
-    pub(super) fn plan(&mut self, Entry(index): Entry, query: Option<Value>, body: Option<Value>) -> usize {
+    /// Returns how many changes have been planned, this one included.
+    pub(super) fn plan(&mut self, Entry(index): Entry, MaskedChange { query, body }: MaskedChange) -> usize {
         let change = &mut self.changes[index];
         change.outcome = Outcome::Planned;
-        (change.query, change.body) = match self.body_characters_left.checked_sub(length(&(&query, &body))) {
-            Some(left) => {
+        let parse = |json: &String| serde_json::from_str::<Value>(json).unwrap_or(MASK.into());
+        // No character takes more than four bytes, so a longer text is not worth parsing.
+        let may_fit = query.iter().chain(&body).map(String::len).sum::<usize>() / 4 <= self.body_characters_left;
+        let shown = may_fit.then(|| (query.as_ref().map(parse), body.as_ref().map(parse)));
+        let fitting = shown.and_then(|shown| Some((self.body_characters_left.checked_sub(length(&shown))?, shown)));
+        (change.query, change.body) = match fitting {
+            Some((left, shown)) => {
                 self.body_characters_left = left;
-                (query, body)
+                shown
             }
             None => (None, body.map(|_| "[too long to show]".into())),
         };

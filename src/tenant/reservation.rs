@@ -49,8 +49,9 @@ impl AsRef<[u8]> for Charged {
 }
 
 impl Host<'_> {
-    /// Never returns if the run may not hold that much, and the run then ends as `memory_exceeded`.
-    pub(super) async fn reserve(&self, primitive: &[u8], argument: &mut Bytes) -> Reservation<'_> {
+    /// If the run may not hold that much, a large call gets `None`, since it can fail alone. For any other question
+    /// this never returns, and the run ends as `memory_exceeded`.
+    pub(super) async fn reserve(&self, primitive: &[u8], argument: &mut Bytes) -> Option<Reservation<'_>> {
         let tree = match primitive {
             b"file.text" => 0,
             _ => aside_if_large(argument, |json| tree_bytes(&json)).await,
@@ -59,12 +60,15 @@ impl Host<'_> {
         let needed = 2 * tree + 3 * argument.len();
         let permits = u32::try_from(needed).unwrap_or(u32::MAX).min(self.work_queue.most);
         let _permit = self.work_queue.permits.acquire_many(permits).await.expect("the semaphore is never closed");
+        if is_large(argument) && primitive == b"call" && !self.meter.may_claim(needed) {
+            return None;
+        }
         let _charge = self.meter.claim(needed).await;
         if !is_large(argument) {
-            return Reservation { _permit, _charge: Some(_charge) };
+            return Some(Reservation { _permit, _charge: Some(_charge) });
         }
         *argument = Bytes::from_owner(Charged { argument: std::mem::take(argument), _charge });
-        Reservation { _permit, _charge: None }
+        Some(Reservation { _permit, _charge: None })
     }
 }
 
@@ -77,10 +81,15 @@ pub(super) async fn aside_if_large<T: Send + 'static>(
     work: impl FnOnce(Bytes) -> T + Send + 'static,
 ) -> T {
     let argument = argument.clone();
-    if !is_large(&argument) {
-        return work(argument);
+    aside_by_size(argument.len(), || work(argument)).await
+}
+
+/// Does `work` on another thread if it goes through many `bytes`.
+pub(super) async fn aside_by_size<T: Send + 'static>(bytes: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
+    if bytes <= LARGE_BYTES {
+        return work();
     }
-    tokio::task::spawn_blocking(|| work(argument)).await.expect("the work does not panic, and the runtime is up")
+    tokio::task::spawn_blocking(work).await.expect("the work does not panic, and the runtime is up")
 }
 
 /// At least what `json` takes as a `Value`, besides its text. A list or a map starts with room for four, and has up to

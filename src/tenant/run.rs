@@ -74,11 +74,17 @@ pub(super) async fn run(
         Err(reason) => (Err(reason), running.cancel().await),
     };
 
-    // Nothing more is sent, but a change on its way gets the rest of the run's time to learn its outcome.
+    // Nothing more is sent, but a change on its way gets the rest of the run's time to learn its outcome,
+    // unless the pool needs its memory. It is stored as `unknown` already.
     host.ended.set(true);
     let deadline = deadline.min(Instant::now() + limits.run_wall_clock);
-    while host.ledger.borrow().has_changes_in_flight() {
-        let Ok(Some(_)) = tokio::time::timeout_at(deadline, answering.next()).await else { break };
+    while host.ledger.borrow().has_changes_in_flight() && !answering.is_empty() {
+        tokio::select! {
+            biased;
+            Some(_) = answering.next() => {}
+            () = host.meter.recalled() => break,
+            () = tokio::time::sleep_until(deadline) => break,
+        }
     }
     drop(answering);
 

@@ -19,6 +19,7 @@ const CEILING = 2048;
 
 interface Outcome {
   result?: unknown;
+  run_id?: string;
   error?: { code: string };
 }
 
@@ -129,6 +130,30 @@ test("what a run makes the gateway hold counts against that run", async (t) => {
       // A run's 256 MiB, what its worker needs besides, and what the allocator keeps.
       assert.ok(peak - before < 256 + 96, `it grew by ${peak - before} MiB`);
     });
+  }
+});
+
+test("many reads of one long audit record at once take little memory, from a program or from the API", async (t) => {
+  const { gateway, modest, greedy } = await gatewayWith(t, 1);
+  const reader = greedy[0] as Member;
+  const change = `{ method: "PATCH", path: "/aps/00:00:5E:00:53:01", body: { list: Array(14000).fill(0) } }`;
+  const { run_id } = await run(reader, `for (let n = 0; n < 50; n++) await call(${change})`);
+  const read = `activity({ run_id: "${run_id}" }).then((page) => page.results.length)`;
+  const loads = {
+    program: async () => {
+      const { result } = await run(reader, `await Promise.all(Array.from({ length: 16 }, () => ${read}))`);
+      assert.deepEqual(result, Array(16).fill(50));
+    },
+    API: async () => {
+      const get = () => reader.send(`/api/v1/audit/${run_id}`, 200, { token: reader.token });
+      await Promise.all(Array.from({ length: 16 }, get));
+    },
+  };
+  for (const [name, load] of Object.entries(loads)) {
+    const before = mebibytes(gateway.pid);
+    const peak = await peakMebibytes(gateway.pid, () => beside(modest, load()));
+    t.diagnostic(`${name}: grew by ${peak - before} MiB`);
+    assert.ok(peak - before < 100, `it grew by ${peak - before} MiB`);
   }
 });
 

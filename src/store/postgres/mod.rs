@@ -82,7 +82,13 @@ impl PostgresStore {
     async fn begin_locked(&self, subject: &str, key: impl AsRef<[u8]>) -> StoreResult<Lease> {
         let turn = self.lock_turns.acquire(lock_number(subject, &key), 1);
         let turn = tokio::time::timeout(self.pool.patience(), turn).await;
-        let turn = turn.map_err(|_| StoreError::new(reached!(database_wait)))?;
+        let turn = turn.map_err(|_| {
+            reached!(database_wait);
+            StoreError::new(format!(
+                "a write waited limits.database_wait behind this replica's other writes for the same lock ({subject}): \
+                 too many came at once, or the database is slow"
+            ))
+        })?;
         let mut tx = self.begin().await?.in_turn(turn);
         tx.lock(subject, key);
         Ok(tx)

@@ -1,12 +1,13 @@
 //! The `activity` primitive: a program reads its caller's audit records, or all the changes of one run.
 
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-use super::{AuditQuery, QueryError, Viewer};
+use super::{AuditQuery, QueryError, Record, Viewer};
 use crate::sandbox::Answer;
 use crate::store::{RecordId, StoreError};
 use crate::tenant::host::Host;
+use crate::tenant::reservation::aside_by_size;
 use crate::tenant::{RunError, Tenants};
 
 const USAGE: &str = "activity takes {since, until, before, kind, outcome, changes, q, limit, offset}, \
@@ -14,6 +15,31 @@ const USAGE: &str = "activity takes {since, until, before, kind, outcome, change
 
 /// Filters are a few short texts.
 const MAX_ARGUMENT_BYTES: usize = 2_000;
+
+/// About what a record or a change takes as JSON, besides a change's query and body.
+const ENTRY_BYTES: usize = 400;
+
+#[derive(Serialize)]
+struct Page<T> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run: Option<Record>,
+    results: Vec<T>,
+    #[serde(rename = "totalCount", skip_serializing_if = "Option::is_none")]
+    total: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next_offset: Option<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
+
+impl<T> Page<T> {
+    /// `results` has more than `size` if there is a next page.
+    fn new(mut results: Vec<T>, offset: usize, size: usize) -> Page<T> {
+        let next_offset = (results.len() > size).then(|| offset + size);
+        results.truncate(size);
+        Page { run: None, results, total: None, next_offset, warnings: Vec::new() }
+    }
+}
 
 enum Refusal {
     Invalid(String),
@@ -55,54 +81,53 @@ fn parse(argument: &[u8]) -> Result<(Option<RecordId>, AuditQuery), String> {
 
 impl Host<'_> {
     pub(in crate::tenant) async fn activity(&self, argument: &[u8]) -> Answer {
+        let _turn = self.shared.activity_searches.acquire(self.caller.user, 1).await;
         let page = match parse(argument) {
             Ok((Some(run), query)) => self.changes_of(run, query).await,
             Ok((None, query)) => self.records(query).await,
             Err(why) => Err(Refusal::Invalid(why)),
         };
         match page {
-            Ok(page) => Answer::value(&page),
+            Ok(page) => page,
             Err(Refusal::Invalid(why)) => Answer::throw(why),
             Err(Refusal::Store(error)) => Answer::throw(RunError::internal(error).message),
         }
     }
 
-    async fn records(&self, query: AuditQuery) -> Result<Value, Refusal> {
+    async fn records(&self, query: AuditQuery) -> Result<Answer, Refusal> {
         let size = query.size(self.services.limits());
         let filter = query.filter(self.services).await?;
-        let _turn = self.shared.activity_searches.acquire(self.caller.user, 1).await;
         let search = Tenants(self.shared.clone()).search_audit(Viewer::of_own_records(self.caller), filter).await?;
-        let mut found = search.page(query.offset, size + 1).await?;
-        let has_more = found.records.len() > size;
-        found.records.truncate(size);
-        let mut page = json!({ "results": found.records });
-        if has_more {
-            page["next_offset"] = (query.offset + size).into();
-        }
+        let found = search.page(query.offset, size + 1).await?;
+        let mut page = Page::new(found.records, query.offset, size);
         if let Some(id) = found.stopped_at {
             let warning =
                 format!("The search took long, and stopped at {}: ask again with before: \"{id}\".", id.time());
             self.warn(warning.clone());
-            page["warnings"] = json!([warning]);
+            page.warnings.push(warning);
         }
-        Ok(page)
+        Ok(self.write_page(page, 0).await)
     }
 
-    async fn changes_of(&self, run: RecordId, query: AuditQuery) -> Result<Value, Refusal> {
+    async fn changes_of(&self, run: RecordId, query: AuditQuery) -> Result<Answer, Refusal> {
         let tenants = Tenants(self.shared.clone());
         let detail = tenants.audit_record(Viewer::of_own_records(self.caller), run).await?;
         let record = detail.ok_or_else(|| Refusal::Invalid("the audit log has no such run of yours".into()))?.record;
         // Whoever asks for a run wants all of it, so a page is as long as it may be.
         let size = AuditQuery { limit: query.limit.or(Some(usize::MAX)), ..AuditQuery::default() };
         let size = size.size(self.services.limits());
-        let mut changes = tenants.audited_changes(&record, query.offset, size + 1).await?;
-        let has_more = changes.len() > size;
-        changes.truncate(size);
+        let changes = tenants.audited_changes(&record, query.offset, size + 1).await?;
         let total = record.run.as_ref().and_then(|run| run.changes).map_or(0, |tally| tally.total());
-        let mut page = json!({ "run": record, "results": changes, "totalCount": total });
-        if has_more {
-            page["next_offset"] = (query.offset + size).into();
-        }
-        Ok(page)
+        let text_bytes =
+            changes.iter().flat_map(|change| [&change.query, &change.body]).flatten().map(String::len).sum();
+        let page = Page { run: Some(record), total: Some(total), ..Page::new(changes, query.offset, size) };
+        Ok(self.write_page(page, text_bytes).await)
+    }
+
+    async fn write_page(&self, page: Page<impl Serialize + Send + 'static>, text_bytes: usize) -> Answer {
+        let bytes = page.results.len() * ENTRY_BYTES + text_bytes;
+        // The page and its JSON are both held for a moment.
+        let _charge = self.meter.charge(2 * bytes);
+        aside_by_size(bytes, move || Answer::value(&page)).await
     }
 }

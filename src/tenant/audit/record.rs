@@ -11,9 +11,10 @@ use serde_json::value::RawValue;
 use super::filter::{Filter, Viewer};
 use super::stored::{Runs, StoredChange, Tally};
 use crate::crypto::Digest;
-use crate::store::{Access, BlockQuery, Fate, RecordId, StoreResult, UserId};
+use crate::store::{Access, BlockQuery, ChangeRecord, Fate, RecordId, StoreResult, UserId};
 use crate::surface::Surface;
 use crate::tenant::Tenants;
+use crate::tenant::reservation::aside_by_size;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Record {
@@ -132,16 +133,19 @@ impl Tenants {
 
     /// Some of the changes of a record that the reader has been given.
     pub async fn audited_changes(&self, run: &Record, offset: usize, limit: usize) -> StoreResult<Vec<AuditedChange>> {
-        let (services, mut changes) = (&self.0.services, Vec::new());
         if run.run.as_ref().is_none_or(|facts| facts.changes.is_none()) {
-            return Ok(changes);
+            return Ok(Vec::new());
         }
-        for change in services.store.changes(run.id, offset..offset.saturating_add(limit)).await? {
+        let services = self.0.services.clone();
+        let user = run.user_id;
+        let stored = services.store.changes(run.id, offset..offset.saturating_add(limit)).await?;
+        let open = move |change: ChangeRecord| {
             let StoredChange { at, surface, method, path, query, body, cut, body_bytes } =
-                StoredChange::open(&services.vault, run.user_id, &change)?;
+                StoredChange::open(&services.vault, user, &change)?;
             let (number, fate) = (change.number + 1, change.fate);
-            changes.push(AuditedChange { number, at, surface, method, path, fate, query, body, cut, body_bytes });
-        }
-        Ok(changes)
+            Ok(AuditedChange { number, at, surface, method, path, fate, query, body, cut, body_bytes })
+        };
+        let bytes = stored.iter().map(|change| change.sealed.0.len()).sum();
+        aside_by_size(bytes, || stored.into_iter().map(open).collect()).await
     }
 }

@@ -5,21 +5,19 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::civil::Date;
-use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use super::room::{LEAST_BODY_BYTES, RunRoom};
 use super::stored::{ChangeSummary, FinishedRun, Runs, StoredChange};
-use crate::catalog::secrets::contextual_secret_names;
 use crate::config::limits::bytes;
 use crate::controller::{CallError, Request};
 use crate::crypto::{Digest, Sealed};
 use crate::sandbox::Charge;
 use crate::store::{Block, ChangeRecord, Fate, Outcome, Shelf, StoreResult};
 use crate::tenant::Verdict;
+use crate::tenant::call::MaskedChange;
 use crate::tenant::host::Host;
 use crate::tenant::ledger::Entry;
-use crate::tenant::mask::{mask, query_object};
 
 /// How long after its deadline a run may still be writing its end.
 const GRACE: Duration = Duration::from_secs(5);
@@ -39,21 +37,19 @@ pub(in crate::tenant) struct Trail {
 
 impl Host<'_> {
     /// Keeps a masked copy of a change that the ledger has listed.
-    pub(in crate::tenant) fn note_change(&self, entry: Entry, request: &Request, body: Option<&Value>) {
+    pub(in crate::tenant) fn note_change(&self, entry: Entry, request: &Request, masked: &MaskedChange) {
         let (trail, limits) = (&self.trail, self.services.limits());
         let left = bytes(limits.audit_run_bodies).saturating_sub(trail.body_bytes.get());
         let most = left.clamp(LEAST_BODY_BYTES, bytes(limits.audit_body).max(LEAST_BODY_BYTES));
-        let also = contextual_secret_names(request.surface, request.path.as_str());
         let mut cut = false;
-        let mut masked = |value: &Value| {
-            let json = value.to_string();
-            let mut json = mask(json.as_bytes(), also).map_or(json, |json| String::from_utf8_lossy(&json).into());
+        let mut start_of = |json: &String| {
+            let start = &json[..json.floor_char_boundary(most)];
             cut |= json.len() > most;
-            json.truncate(json.floor_char_boundary(most));
-            trail.body_bytes.set(trail.body_bytes.get() + json.len());
-            json
+            trail.body_bytes.set(trail.body_bytes.get() + start.len());
+            start.to_owned()
         };
-        let (query, body) = (query_object(request).as_ref().map(&mut masked), body.map(&mut masked));
+        let query = masked.query.as_ref().map(&mut start_of);
+        let body = masked.body.as_ref().map(&mut start_of);
         let change = StoredChange {
             at: self.services.clock.now(),
             surface: request.surface,

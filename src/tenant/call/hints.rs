@@ -1,5 +1,7 @@
 //! Explains the controller's misleading answers.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::Call;
@@ -14,7 +16,7 @@ const NO_RIGHT_OR_NO_OBJECT: u32 = 211;
 const MAX_SEARCHED_BYTES: usize = 1 << 20;
 
 impl Host<'_> {
-    pub(super) async fn hint(&self, call: &Call, reply: &Reply) -> Option<String> {
+    pub(super) async fn hint(&self, call: &Arc<Call>, reply: &Reply) -> Option<String> {
         let path = call.request.path.as_str();
         let fixed = match reply.status {
             200..300 => return None,
@@ -44,15 +46,15 @@ impl Host<'_> {
     }
 
     /// Where the request disagrees with the controller's own description of it.
-    pub(super) async fn disagreement(&self, call: &Call) -> Option<String> {
+    pub(super) async fn disagreement(&self, call: &Arc<Call>) -> Option<String> {
         if let Some(unknown) = self.unknown_path(&call.request).await {
             return Some(unknown);
         }
-        let (catalog, request, body) =
-            (self.catalog(call.request.surface).await, call.request.clone(), call.body.clone());
+        let catalog = self.catalog(call.request.surface).await;
+        let call = call.clone();
         let check = move || {
-            let Request { surface, method, path, .. } = &request;
-            catalog.check_request(*surface, method.as_str(), path.as_str(), request.query(), body.as_ref())
+            let Request { surface, method, path, .. } = &call.request;
+            catalog.check_request(*surface, method.as_str(), path.as_str(), call.request.query(), call.body.as_ref())
         };
         let faults = self.connection.consult(check).await.ok()?;
         (!faults.is_empty()).then(|| faults.join(" "))

@@ -3,6 +3,7 @@
 
 mod arguments;
 mod hints;
+mod masked_change;
 mod masker;
 mod permit;
 mod reading;
@@ -10,12 +11,15 @@ mod relay;
 mod reset_guard;
 mod save_as;
 
+use std::sync::Arc;
+
 use awc::http::header::RETRY_AFTER;
 use bytes::Bytes;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::arguments::Call;
+pub(super) use self::masked_change::MaskedChange;
 use self::masker::Masker;
 use self::reading::Flaw;
 use self::relay::Relay;
@@ -24,9 +28,7 @@ use super::FileInfo;
 use super::failures::Failure;
 use super::host::Host;
 use super::ledger::{Entry, Target};
-use super::mask::{mask_value, query_object};
 use super::reservation::aside_if_large;
-use crate::catalog::secrets::contextual_secret_names;
 use crate::catalog::{Class, classify, needs_catalog, trap_met};
 use crate::config::reached;
 use crate::controller::{CallError, Download, ErrorKind, Reply, Request};
@@ -77,11 +79,25 @@ async fn parse(argument: &Bytes) -> Result<Call, (CallError, Target)> {
     .await
 }
 
+/// For a call that there is no room to parse. Only its target is read.
+async fn too_large(argument: &Bytes) -> (CallError, Target) {
+    #[derive(Deserialize, Serialize)]
+    struct Written {
+        method: Option<String>,
+        path: Option<String>,
+        surface: Option<String>,
+    }
+    let read = |argument: Bytes| Target::as_written(&json!(serde_json::from_slice::<Written>(&argument).ok()));
+    let advice = reached!(controller_request_size);
+    let message = format!("the request was not sent: checking it takes more memory than the run has left. {advice}");
+    (CallError::new(ErrorKind::TooLarge, message), aside_if_large(argument, read).await)
+}
+
 impl Host<'_> {
-    pub(super) async fn call(&self, argument: &Bytes, pieces: Pieces) -> Answer {
+    pub(super) async fn call(&self, argument: &Bytes, fits: bool, pieces: Pieces) -> Answer {
         self.ledger.borrow_mut().begin_call();
         let charge = self.meter.charge(0);
-        let call = self.read_call(argument).await;
+        let call = if fits { self.read_call(argument).await.map(Arc::new) } else { Err(too_large(argument).await) };
         let mut change = None;
         let result = match &call {
             Ok(call) => self.perform(call, &charge, pieces, &mut change).await,
@@ -154,7 +170,7 @@ impl Host<'_> {
     /// `change` gets the call's place in the ledger, if it is a change.
     async fn perform(
         &self,
-        call: &Call,
+        call: &Arc<Call>,
         charge: &Charge,
         pieces: Pieces,
         change: &mut Option<Entry>,
@@ -178,14 +194,18 @@ impl Host<'_> {
         }
         let masker = Masker::new(self, call, class);
         if class.changes {
-            let admitted = self.admit(call, permitted).await;
-            let (entry, fitted) = admitted.inspect_err(|error| *change = self.refuse(call, error))?;
+            let fitted = self.fit(call, permitted).await;
             let call = fitted.as_ref().unwrap_or(call);
+            // Nothing is awaited between listing a change and noting it, so a run that ends has both or neither.
+            let masked = MaskedChange::of(call).await;
+            let admitted = fitted.as_ref().map_err(CallError::clone).and_then(|_| self.admit(call));
+            let entry = admitted.inspect_err(|error| *change = self.refuse(call, &masked, error))?;
             *change = Some(entry);
-            self.note_change(entry, &call.request, call.body.as_ref());
+            self.note_change(entry, &call.request, &masked);
             if self.request.dry_run {
-                return Ok(self.plan(call, entry).await);
+                return Ok(self.plan(call, masked, entry).await);
             }
+            drop(masked);
             let sent = async {
                 let saving = Saving::begin(self, call, masker).await?;
                 CallResult::Ok((self.send_change(call, class, entry, charge, saving.as_ref()).await?, saving))
@@ -208,33 +228,33 @@ impl Host<'_> {
         self.respond(call, masker, reply, flaw, saving).await
     }
 
-    /// Also gives the call as it is to be sent, if that differs.
-    async fn admit(&self, call: &Call, permitted: CallResult<()>) -> CallResult<(Entry, Option<Call>)> {
+    /// The call as it is to be sent.
+    async fn fit(&self, call: &Arc<Call>, permitted: CallResult<()>) -> CallResult<Arc<Call>> {
         permitted?;
-        let most = self.request.max_changes;
-        let has_room = self.ledger.borrow().has_room_for_a_change(most);
+        let has_room = self.ledger.borrow().has_room_for_a_change(self.request.max_changes);
         let fitted = if has_room { self.guard_against_resets(call).await? } else { None };
-        let entry = self.ledger.borrow_mut().admit_change(&call.request, most).ok_or_else(|| {
+        Ok(fitted.map_or_else(|| call.clone(), Arc::new))
+    }
+
+    fn admit(&self, call: &Call) -> CallResult<Entry> {
+        let most = self.request.max_changes;
+        self.ledger.borrow_mut().admit_change(&call.request, most).ok_or_else(|| {
             CallError::not_permitted(format!(
                 "this run has reached max_changes ({most}). {}",
                 reached!(changes_per_run)
             ))
-        })?;
-        Ok((entry, fitted))
+        })
     }
 
-    fn refuse(&self, call: &Call, error: &CallError) -> Option<Entry> {
+    fn refuse(&self, call: &Call, masked: &MaskedChange, error: &CallError) -> Option<Entry> {
         let entry = self.ledger.borrow_mut().refuse_change(&call.request)?;
         self.ledger.borrow_mut().fail(entry, error.kind);
-        self.note_change(entry, &call.request, call.body.as_ref());
+        self.note_change(entry, &call.request, masked);
         Some(entry)
     }
 
-    async fn plan(&self, call: &Call, entry: Entry) -> Response {
-        let also = contextual_secret_names(call.request.surface, call.request.path.as_str());
-        let query = query_object(&call.request).map(|query| mask_value(&query, also));
-        let body = call.body.as_ref().map(|body| mask_value(body, also));
-        let number = self.ledger.borrow_mut().plan(entry, query, body);
+    async fn plan(&self, call: &Arc<Call>, masked: MaskedChange, entry: Entry) -> Response {
+        let number = self.ledger.borrow_mut().plan(entry, masked);
         let hint = self.disagreement(call).await;
         if let Some(hint) = &hint {
             self.warn(format!("{} {} would probably fail. {hint}", call.request.method, call.request.path));
@@ -313,7 +333,7 @@ impl Host<'_> {
 
     async fn respond(
         &self,
-        call: &Call,
+        call: &Arc<Call>,
         masker: Masker<'_>,
         mut reply: Reply,
         flaw: Option<Flaw>,

@@ -76,11 +76,6 @@ pub fn mask_tickets(json: &[u8]) -> Masked {
     replace(json, &USUAL_FINDER, &|name| spells(name, "serviceTicket"), 0)
 }
 
-pub(super) fn mask_value(value: &Value, also: &[&str]) -> Value {
-    let masked = mask(value.to_string().as_bytes(), also);
-    masked.map_or_else(|| value.clone(), |json| serde_json::from_slice(&json).unwrap_or(MASK.into()))
-}
-
 /// A name that is given more than once has an array.
 pub(super) fn query_object(request: &Request) -> Option<Value> {
     let mut values = IndexMap::<_, Vec<_>>::new();

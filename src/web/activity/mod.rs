@@ -54,9 +54,12 @@ pub(super) fn routes(config: &mut web::ServiceConfig) {
     config.route("/activity", web::get().to(list)).route("/activity/{id}", web::get().to(show));
 }
 
+fn too_many(error: impl std::fmt::Display) -> PageError {
+    PageError::new(StatusCode::TOO_MANY_REQUESTS, error)
+}
+
 async fn list(page: SignedIn, shares: web::Data<Shares>, query: web::Query<AuditQuery>) -> PageResult {
-    let permit = shares.audit_search(page.user.id).await;
-    let _permit = permit.map_err(|error| PageError::new(StatusCode::TOO_MANY_REQUESTS, error))?;
+    let turn = shares.audit_turn(page.user.id).await.map_err(too_many)?;
     let (site, viewer, paging) = (&page.site, Viewer::new(&page.caller, &page.user), Paging::from(&*query));
     let size = query.size(site.services.limits());
     let (found, problem) = match query.filter(&site.services).await {
@@ -76,10 +79,16 @@ async fn list(page: SignedIn, shares: web::Data<Shares>, query: web::Query<Audit
         records,
         stopped: stopped_at.map(|id| (id.time(), filtered_link("/activity", &query, &id.to_string()))),
     };
-    Ok(page.render_as(status, "Activity", &list))
+    Ok(turn.until_sent(page.render_as(status, "Activity", &list)))
 }
 
-async fn show(page: SignedIn, id: web::Path<RecordId>, paging: web::Query<Paging>) -> PageResult {
+async fn show(
+    page: SignedIn,
+    shares: web::Data<Shares>,
+    id: web::Path<RecordId>,
+    paging: web::Query<Paging>,
+) -> PageResult {
+    let turn = shares.audit_turn(page.user.id).await.map_err(too_many)?;
     let (tenants, size) = (&page.site.tenants, paging.size(&page.site));
     let detail = tenants.audit_record(Viewer::new(&page.caller, &page.user), *id).await?;
     let detail = detail.ok_or_else(PageError::not_found)?;
@@ -90,5 +99,5 @@ async fn show(page: SignedIn, id: web::Path<RecordId>, paging: web::Query<Paging
         (_, Some(run)) if run.dry_run => "Dry run",
         _ => "Run",
     };
-    Ok(page.render(title, &Detail { title, record: &detail.record, detail: &detail, changes, pager }))
+    Ok(turn.until_sent(page.render(title, &Detail { title, record: &detail.record, detail: &detail, changes, pager })))
 }

@@ -121,6 +121,19 @@ fn one_users_saves_queue_for_their_lock_without_a_connection() {
 }
 
 #[test]
+fn a_long_queue_for_a_lock_is_not_reported_as_a_silent_database() {
+    let database = TestDatabase::create();
+    let store = open(&database, |settings| settings.limits.database_wait = Duration::from_secs(1));
+    database.query(
+        "CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep(0.2); RETURN NEW; END $$;
+         CREATE TRIGGER slow BEFORE INSERT ON users FOR EACH ROW EXECUTE FUNCTION dawdle()",
+    );
+    let users: Vec<_> = (0..12).map(user).collect();
+    let error = block_on(try_join_all(users.iter().map(|user| store.create_user(user, None)))).unwrap_err();
+    assert!(error.to_string().contains("other writes for the same lock"), "{error}");
+}
+
+#[test]
 fn a_read_only_spell_makes_it_unready_and_loses_no_runs_end() {
     let (database, simulator) = (TestDatabase::create(), simulator());
     let app = TestApp::on_sled(|settings| database.configure(settings));
