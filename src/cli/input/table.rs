@@ -38,10 +38,17 @@ pub(super) fn rows(text: &str, layout: &Layout, program: &str) -> anyhow::Result
     let text = &text[text.split_inclusive('\n').take(lines_left_out).map(str::len).sum()..];
     let titles = |records: &[StringRecord]| if layout.is_given() { 0 } else { title_rows(records, program) };
     let first_width = |&delimiter: &u8| {
-        let opening: Vec<_> = records(text, delimiter).take(MAX_TITLE_ROWS + 1).collect();
+        let comments = records(text, delimiter).take_while(is_comment).count();
+        let opening: Vec<_> = records(text, delimiter).take(comments + MAX_TITLE_ROWS + 1).collect();
         opening.get(titles(&opening)).map(filled)
     };
     let delimiter = [b'\t', b';', b','].into_iter().max_by_key(first_width).unwrap_or(b',');
+    if let Some(quote) = unclosed_quote(text.as_bytes(), delimiter) {
+        let line = lines_left_out + text[..=quote].lines().count();
+        bail!(
+            "line {line} opens a quote that is not closed, which would swallow the rows below it. Close it, or remove it"
+        );
+    }
     let table = Table { text, lines_left_out, records: records(text, delimiter).collect() };
     if !layout.columns.is_empty() {
         ensure!(!table.records.is_empty(), "it is empty");
@@ -54,10 +61,11 @@ pub(super) fn rows(text: &str, layout: &Layout, program: &str) -> anyhow::Result
     if !layout.is_given() {
         table.check_header(body, program)?;
     }
-    if !titles.is_empty() {
-        eprintln!("note: line {} names the columns, and what is above it is left out", table.line(names));
-    }
-    table.keyed(names, records, &format!("line {}", table.line(names)))
+    let line = table.line(names);
+    let rows = table.keyed(names, records, &format!("line {line}"))?;
+    let above = if titles.is_empty() { "" } else { ", and what is above it is left out" };
+    eprintln!("note: line {line} ({}) names the columns{above}", excerpt(names));
+    Ok(rows)
 }
 
 impl Table<'_> {
@@ -72,9 +80,9 @@ impl Table<'_> {
     fn check_header(&self, body: &[StringRecord], program: &str) -> anyhow::Result<()> {
         let first = &body[0];
         let line = self.line(first);
-        let names = header::names(body, program);
-        let has_value = |record: &StringRecord| record.iter().any(header::is_value);
-        let is_likelier = |&at: &usize| !has_value(&body[at]) && header::names(&body[at..], program) > names;
+        let evidence = header::evidence(body, program);
+        let is_likelier =
+            |&at: &usize| header::is_first(&body[at..], program) && header::evidence(&body[at..], program) > evidence;
         if let Some(likelier) = (1..body.len().min(MAX_TITLE_ROWS + 1)).find(is_likelier) {
             let other = self.line(&body[likelier]);
             bail!(
@@ -85,7 +93,7 @@ impl Table<'_> {
             );
         }
         ensure!(
-            names > 0 && !has_value(first),
+            header::is_first(body, program),
             "line {line} ({}) may be a row and not a header. Name the columns with --columns, as in --columns mac,name, \
              or add --header-line {line} if that line names them",
             excerpt(first)
@@ -132,6 +140,31 @@ fn records(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
     records.skip(text.starts_with("sep=").into()).filter(|record| filled(record) > 0 && !record[0].starts_with("```"))
 }
 
+/// Where a quoted cell starts that runs to the end, or into a quote on a later line that does not end a cell. The `csv`
+/// crate takes both for one long cell.
+fn unclosed_quote(text: &[u8], delimiter: u8) -> Option<usize> {
+    let is_boundary = |byte: &u8| [delimiter, b'\r', b'\n'].contains(byte);
+    let mut quotes = memchr::memchr_iter(b'"', text);
+    while let Some(open) = quotes.find(|&at| text[..at].last().is_none_or(is_boundary)) {
+        let close = loop {
+            match quotes.next() {
+                None => return Some(open),
+                Some(at) if text.get(at + 1) == Some(&b'"') => _ = quotes.next(),
+                Some(at) => break at,
+            }
+        };
+        let ends_cell = text[close + 1..].iter().find(|byte| **byte != b' ').is_none_or(is_boundary);
+        if !ends_cell && text[open..close].contains(&b'\n') {
+            return Some(open);
+        }
+    }
+    None
+}
+
+fn is_comment(record: &StringRecord) -> bool {
+    record[0].starts_with("# ") || &record[0] == "#" && record.len() == 1
+}
+
 fn filled(record: &StringRecord) -> usize {
     record.iter().filter(|cell| !cell.is_empty()).count()
 }
@@ -141,11 +174,15 @@ fn excerpt(record: &StringRecord) -> String {
 }
 
 /// Comments, and then lone cells above a row of three or more. Above a row of two, one might be a header that lacks a
-/// name. A comment that names columns, such as `# MAC,Name`, might be the header too.
+/// name. A last comment of nothing but names, such as `# MAC,Name`, is the header if no other follows.
 fn title_rows(records: &[StringRecord], program: &str) -> usize {
-    let is_comment = |at: &usize| records[*at][0].starts_with("# ") && header::names(&records[*at..=*at], program) == 0;
-    let comments = (0..records.len().saturating_sub(1).min(MAX_TITLE_ROWS)).take_while(is_comment).count();
+    let mut comments = records.iter().take_while(|record| is_comment(record)).count();
+    let has_only_names =
+        |record: &StringRecord| record.len() > 1 && record.iter().all(|cell| header::by_name(cell, program) > 0);
+    if records[..comments].last().is_some_and(has_only_names) && !header::is_first(&records[comments..], program) {
+        comments -= 1;
+    }
     let is_title = |record: &&StringRecord| filled(record) == 1 && !record.iter().any(header::is_value);
-    let titles = comments + records.iter().take(MAX_TITLE_ROWS).skip(comments).take_while(is_title).count();
+    let titles = comments + records[comments..].iter().take(MAX_TITLE_ROWS).take_while(is_title).count();
     if records.get(titles).is_some_and(|header| filled(header) >= 3) { titles } else { comments }
 }

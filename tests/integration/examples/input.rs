@@ -61,6 +61,14 @@ fn a_file_that_could_be_misread_is_refused_with_the_cause() {
         ("a.csv", b"Name\nCaf\xe9\n", "CSV UTF-8"),
         ("a.xlsx", b"PK\x03\x04\0\0", "CSV UTF-8"),
         ("a.csv", b"\r\n", "it is empty"),
+        ("a.csv", b"Name,Zone\nBar,\"Cork\nHall,Cork\n", "line 2 opens a quote"),
+        ("a.csv", b"Name,Zone\nBar,Cork\n\"Spa,Cork\n\"Hall\",Cork\n", "line 3 opens a quote"),
+        ("a.csv", b"00:00:5E:00:53:0G\n00:00:5E:00:53:02\n00:00:5E:00:53:03\n", "may be a row"),
+        ("a.csv", b"Lobby,DHCP\nBar,10.0.0.2\n", "may be a row"),
+        ("a.csv", b"Lobby,DHCP\nRoom 1,10.0.0.2\n", "may be a row"),
+        ("a.csv", b"Residents\nGuest\nStaff\n", "may be a row"),
+        ("a.csv", b"Residents,2025\nGuest,20\n", "may be a row"),
+        ("a.csv", b"sw1,switch\nsw2,switch\n", "may be a row"),
         ("a.json", b"[1,]", "trailing comma at line 1"),
     ] {
         assert_mentions(run(&lab, "return input", name, content).unwrap_err(), cause);
@@ -93,7 +101,14 @@ fn every_row_arrives_or_the_doubt_is_named_with_the_flag_that_settles_it() {
         assert_eq!(run_with(&[flag, value], &lab, "return input", "a.csv", content), Ok(rows), "{content}");
     }
     for (code, content, result) in [
-        ("return input", "# a comment, with a comma\nMAC,Name\n00005e005301,Lobby\n", lobby),
+        ("return input", "# a comment, with a comma\nMAC,Name\n00005e005301,Lobby\n", lobby.clone()),
+        ("return input", "# comment, with a comma\nMAC,Name\n00005e005301,Lobby\n", lobby.clone()),
+        ("return input", "# 1\n#\n# 3\n# 4\n# 5\n# 6\n# name, date\nMAC;Name\n00005e005301;Lobby\n", lobby),
+        ("return input", "# MAC,Name\n00005e005301,Lobby\n", json!([{ "# MAC": "00005e005301", "Name": "Lobby" }])),
+        ("return input", "Nom,Lieu\nHall,Paris\n", json!([{ "Nom": "Hall", "Lieu": "Paris" }])),
+        ("return input", "Nimi,Kerros\nAP-1,2\n", json!([{ "Nimi": "AP-1", "Kerros": "2" }])),
+        ("return input", "Name,2025,2026\nHall,7,9\n", json!([{ "Name": "Hall", "2025": "7", "2026": "9" }])),
+        ("return input", "Name,Note\n5\" pole,\"a\n\"\"b\"\"\"\n", json!([{ "Name": "5\" pole", "Note": "a\n\"b\"" }])),
         ("return input", "MAC Address\n", json!([])),
         ("return input", "Gerät\n192.0.2.1\n", json!([{ "Gerät": "192.0.2.1" }])),
         ("return input.map((row) => row.Farbe)", "Farbe\nrot\n", json!(["rot"])),
@@ -107,6 +122,13 @@ fn every_row_arrives_or_the_doubt_is_named_with_the_flag_that_settles_it() {
     ] {
         assert_mentions(run_with(&flags, &lab, "return input", name, "1,2\n").unwrap_err(), cause);
     }
+}
+
+#[test]
+fn a_note_says_which_line_named_the_columns() {
+    let lab = Lab::start(options());
+    let error = run(&lab, "throw 1", "a.csv", "MAC,Name\n00005e005301,Lobby\n").unwrap_err();
+    assert_mentions(error, "line 1 (MAC, Name) names the columns");
 }
 
 #[test]
