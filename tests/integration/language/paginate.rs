@@ -4,7 +4,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use sz_mcp::sandbox::frame::Kind;
+use sz_mcp::simulator::Fault;
 
+use crate::support::app::{READ, TestApp, simulator};
 use crate::support::engine::{Answer, Outcome, TestEngine};
 
 const STYLES: [&str; 5] = [
@@ -255,10 +257,24 @@ fn a_column_that_no_row_has_is_a_fault_unless_the_swagger_declares_it() {
         let code = format!("paginate('/aps', {{}}, {{fields: ['id', '{column}']}})");
         let outcome = engine().run_with(&code, |name, request| match name {
             "call" => HONEST.answer(&request),
-            _ => Answer::Value(json!({"responses": {"200": {"schema": {"properties": {"note": {}}}}}})),
+            _ => Answer::Value(json!({"responses": {"200": {"schema": {"properties": {
+                "state": {},
+                "list": {"items": {"properties": {"note": {}}}},
+            }}}}})),
         });
         assert_eq!(outcome.value()["complete"], complete);
         assert!(outcome.warnings.len() == 1 && outcome.warnings[0].contains(words), "{:?}", outcome.warnings);
+    }
+}
+
+#[test]
+fn only_the_members_of_a_row_count_as_declared() {
+    let (app, simulator) = (TestApp::start(), simulator());
+    let user = app.user(&simulator, READ);
+    simulator.inject(Fault::reply(200, r#"{"totalCount":1,"list":[{"apMac":"a"}]}"#).on("/query/ap"));
+    for (column, complete) in [("deviceName", true), ("totalCount", false), ("list", false)] {
+        let code = format!("(await paginate('/query/ap', {{}}, {{fields: ['{column}']}})).complete");
+        assert_eq!(user.run(&code)["result"], complete, "{column}");
     }
 }
 
@@ -279,10 +295,12 @@ fn shifting(code: &str, row: impl Fn(u64, u64) -> Value) -> Outcome {
 #[test]
 fn rows_that_shift_under_a_steady_total_are_noticed_and_given_once() {
     for (path, identity) in [("/query/ap", "apMac"), ("/query/client", "clientMac"), ("/things/query", "id")] {
-        for options in ["{}", "{fields: ['rx']}"] {
-            for (shift, changed, words) in [(300, None, "1200 rows came twice"), (2, Some(true), "changed while")] {
+        for options in
+            ["{}", "{fields: ['rx']}", "{body: {attributes: ['rx']}}", "{body: {attributes: ['tx']}, fields: ['rx']}"]
+        {
+            for (shift, words) in [(300, "1200 rows came twice"), (24, "96 rows came twice")] {
                 let code = format!(
-                    "const {{list, complete, changed}} = await paginate('{path}', {{}}, {options});
+                    "const {{list, complete, changed}} = await paginate('{path}', {options});
                      return [list.length, new Set(list.map(row => row.rx)).size, complete, changed ?? null]"
                 );
                 let outcome = shifting(&code, |page, place| {
@@ -290,11 +308,53 @@ fn rows_that_shift_under_a_steady_total_are_noticed_and_given_once() {
                     json!({identity: format!("row-{number}"), "rx": number})
                 });
                 let rows = 5_000 - 4 * shift;
-                assert_eq!(outcome.value(), json!([rows, rows, false, changed]), "{path} {options}");
+                assert_eq!(outcome.value(), json!([rows, rows, false, null]), "{path} {options}");
                 assert!(outcome.warnings[0].contains(words), "{:?}", outcome.warnings);
             }
         }
     }
+}
+
+#[test]
+fn shifted_rows_are_noticed_when_narrow_rows_lack_their_identity_or_a_page_has_one_twice() {
+    for (options, has_twin) in
+        [("{fields: ['rx']}", false), ("{body: {attributes: ['rx']}}", false), ("{fields: ['rx']}", true)]
+    {
+        let code = format!("const {{list, complete}} = await paginate('/query/ap', {options}); [list[0], complete]");
+        let outcome = engine().run_with(&code, |_, request| {
+            let first = (request["body"]["page"].as_u64().unwrap() - 1) * 700;
+            let is_narrow = !has_twin && request["body"].get("attributes").is_some();
+            let rows = (first..first + 1_000).map(|rx| match is_narrow {
+                true => json!({"rx": rx}),
+                false => json!({"rx": rx, "apMac": rx.max(has_twin.into())}),
+            });
+            Answer::ok(json!({"totalCount": 5_000, "list": Value::from_iter(rows)}).to_string())
+        });
+        assert_eq!(outcome.value(), json!([{"rx": 0}, false]), "{options}");
+        assert!(outcome.warnings[0].contains("1200 rows came twice"), "{:?}", outcome.warnings);
+    }
+}
+
+#[test]
+fn a_few_rows_may_be_missing_only_if_the_total_moved() {
+    for (growth, changed) in [(0, Value::Null), (1, json!(true))] {
+        let outcome = engine().run_with("paginate('/things/query')", |_, request| {
+            let page = request["body"]["page"].as_u64().unwrap() - 1;
+            let rows = Value::from_iter((0..1_000).map(|place| json!({"id": page * 998 + place})));
+            Answer::ok(json!({"totalCount": 2_998 + page * growth, "list": rows}).to_string())
+        });
+        assert_eq!(json!([outcome.value()["complete"], outcome.value()["changed"]]), json!([false, changed]));
+    }
+}
+
+#[test]
+fn a_short_page_past_a_low_total_does_not_end_the_list() {
+    let quirk: Quirk = |mut reply| {
+        reply["list"].as_array_mut().unwrap().retain(|row| row["id"] != 1_999);
+        with(reply, "totalCount", 1_000.into())
+    };
+    let listing = List { total: 5_000, quirk, ..HONEST }.run("paginate('/query/ap')").0.value();
+    assert_eq!(json!([ids(&listing).len(), listing["totalCount"], listing["complete"]]), json!([4_999, 5_000, false]));
 }
 
 #[test]

@@ -6,6 +6,12 @@ import { host } from "../host.ts";
 const MAX_SHARED = 20_000;
 const MOST_OFFERED = 30;
 
+interface Schema {
+  properties?: Record<string, Schema>;
+  allOf?: Schema[];
+  items?: Schema;
+}
+
 export class Columns {
   /** Equal texts in a column, such as a zone's name, are kept once. */
   readonly #columns: { name: string; shared: Map<string, string> | undefined; isSeen: boolean }[];
@@ -46,9 +52,21 @@ export class Columns {
   }
 }
 
-/** Those of `names` that the Swagger does not give the operation's reply. One that it does may merely be empty. */
+/** Those of `names` that the Swagger does not give the operation's rows. One that it does may merely be empty. */
 export async function undeclared(names: string[], operation: object): Promise<string[]> {
   const details = await host.ask("get_endpoint_details", JSON.stringify({ ...operation, depth: 5 })).catch(() => ({}));
-  const declared = JSON.stringify((details as { responses?: unknown }).responses ?? {});
-  return names.filter((name) => !declared.includes(`${JSON.stringify(name)}:{`));
+  const responses = Object.values((details as { responses?: Record<string, { schema?: Schema }> }).responses ?? {});
+  const declared = responses.flatMap(({ schema }) => Object.keys(propertiesOf(rowOf(schema))));
+  return names.filter((name) => !declared.includes(name));
+}
+
+function propertiesOf(schema: Schema | undefined): Record<string, Schema> {
+  return Object.assign({}, schema?.properties, ...(schema?.allOf ?? []).map(propertiesOf));
+}
+
+/** The rows are the reply itself, its `list`, or either of those in `data`. */
+function rowOf(reply: Schema | undefined): Schema | undefined {
+  const { list, data } = propertiesOf(reply);
+  const inner = list ?? data;
+  return inner ? rowOf(inner) : reply?.items;
 }

@@ -51,8 +51,10 @@ export class Source {
   readonly #fields: string[];
   /** Rows to a page. */
   size: number;
-  /** Columns that `fields` added to the query, as opposed to the program's own. */
+  /** The columns that the query asks for. Without any, it gets whole rows. */
   attributes: string[] | undefined;
+  /** The columns that the program's own body names, unless `fields` has the last word. */
+  readonly ownAttributes: string[] | undefined;
   readonly #request: Request;
   readonly #body: Members;
 
@@ -71,15 +73,25 @@ export class Source {
     this.identity = identityOf(path);
     this.expected = [request.expect ?? []].flat() as number[];
     this.#fields = fields ?? [];
-    const mayNarrow = fields && this.method === "POST" && this.#body.attributes === undefined;
-    this.attributes = mayNarrow ? [...new Set([...fields, ...this.identity])] : undefined;
+    const own = this.#body.attributes;
+    const named = Array.isArray(own) && own.length > 0 && !own.includes("*") ? own : undefined;
+    if (this.method === "POST" && (named || (fields && own === undefined))) {
+      this.attributes = [...new Set([...(named ?? []), ...this.#fields, ...this.identity])];
+      this.ownAttributes = fields ? undefined : named;
+      this.#body = { ...this.#body, attributes: undefined };
+    }
   }
 
   /** Some controllers answer a list of columns with rows that lack them, or that have only nulls. */
   lacksColumns({ rows, count }: Page): boolean {
     const isAlways = (name: string, value: unknown) => rows.every((row) => (row as Members | null)?.[name] === value);
     if (rows.length === 0) return Boolean(count);
+    if (this.#fields.length === 0) return false;
     return this.#fields.some((name) => isAlways(name, undefined)) || this.#fields.every((name) => isAlways(name, null));
+  }
+
+  lacksIdentity({ rows }: Page): boolean {
+    return this.identity.some((name) => rows.every((row) => (row as Members | null)?.[name] == null));
   }
 
   /**

@@ -63,9 +63,11 @@ async function list(
 ): Promise<Listing> {
   const walk = new Walk(source, max);
   const columns = fields && new Columns(fields);
+  // For when whole rows had to be read in place of the columns that the program's body names.
+  const ownColumns = source.ownAttributes && new Columns(source.ownAttributes);
   const rows: unknown[] = [];
   await walk.run((found, page) => {
-    const kept = columns?.pick(found) ?? found;
+    const kept = (columns ?? (source.attributes ? undefined : ownColumns))?.pick(found) ?? found;
     if (onPage) return onPage(kept, { page, totalCount: walk.total });
     for (const row of kept) rows.push(row);
     return undefined;

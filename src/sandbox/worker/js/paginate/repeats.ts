@@ -11,13 +11,16 @@ const IDENTITIES: [path: RegExp, columns: string[]][] = [
   [/(^|\/)query\/roguesInfoList\/*$/i, ["rogueMac"]],
 ];
 
+/** Most other lists have an `id`, but in some it is unique only within a zone or a switch. */
+const GUESS = ["id"];
+
 /** Keeps the memory of a long `onPage` walk bounded. A row that shifts tends to land near where it was. */
 const MAX_REMEMBERED = 100_000;
 
 type Row = Record<string, unknown> | null;
 
 export function identityOf(path: string): string[] {
-  return IDENTITIES.find(([pattern]) => pattern.test(path))?.[1] ?? ["id"];
+  return IDENTITIES.find(([pattern]) => pattern.test(path))?.[1] ?? GUESS;
 }
 
 export class Repeats {
@@ -47,7 +50,7 @@ export class Repeats {
       const place = places.getOrInsert(second ? `${key} ${row?.[second]}` : key, start + index);
       if (place < start) {
         repeated.add(index);
-      } else if (place < start + index) {
+      } else if (place < start + index && this.#identity === GUESS) {
         // One page is one moment, so rows that are alike within it are alike by right.
         this.#places = undefined;
         return rows;

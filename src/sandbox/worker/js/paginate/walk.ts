@@ -15,7 +15,7 @@ const READ_AHEAD = 10;
 const MAX_FAILURES_IN_A_ROW = 5;
 /** Of the time left when the walk begins, the part kept for the rest of the program. */
 const RESERVE = 0.1;
-/** The share of a changing list that its changes can explain the absence of. */
+/** The share of a list whose total moved that its changes can explain the absence of. */
 const CHURN = 0.02;
 /** How a controller may refuse a list of columns. */
 const REFUSALS = [400, 422, 500];
@@ -44,6 +44,9 @@ export class Walk {
   #slowestTakeMs = 0;
   #previous: Page | undefined;
   #isPagingProven = false;
+  #hasTotalMoved = false;
+  /** The place in the list of the last row that came. */
+  #reach = 0;
   /** Which member of a reply is the list's total, once that is known. */
   #totalIn: "count" | "rawCount" | undefined;
 
@@ -61,9 +64,11 @@ export class Walk {
     }
     if (this.failures.length > 0 || this.reachedMax || this.shortfall) return;
     const repeated = this.#repeats.count;
+    // A total that the pages ran past says nothing of the rows that they skipped.
+    if (this.total !== undefined && !this.#hasTotalMoved) this.total = Math.max(this.total, this.#reach);
     // Without a total, each row that came twice is taken to have displaced another.
     this.total = Math.max(this.total ?? this.received + repeated, this.received);
-    const expected = this.changed ? this.total * (1 - CHURN) : this.total;
+    const expected = this.#hasTotalMoved ? this.total * (1 - CHURN) : this.total;
     if (this.received >= expected) return;
     this.shortfall =
       repeated > 0
@@ -133,15 +138,30 @@ export class Walk {
     const source = this.#source;
     const start = performance.now();
     const triesColumns = number === 1 && source.attributes !== undefined;
-    let page = read(await source.ask(number, triesColumns ? [...recoverable, ...REFUSALS] : recoverable));
-    if (triesColumns && (isPage(page) ? source.lacksColumns(page) : REFUSALS.includes(page.status))) {
-      source.attributes = undefined;
-      page = read(await source.ask(number, recoverable));
-    }
+    const page = triesColumns ? await this.#tryColumns(recoverable) : read(await source.ask(number, recoverable));
     const tookMs = performance.now() - start;
     this.#fastestMs = Math.min(this.#fastestMs, tookMs);
     this.#slowestMs = Math.max(this.#slowestMs, tookMs);
     return page;
+  }
+
+  /** Reads the first page, and settles which columns the others ask for. */
+  async #tryColumns(recoverable: number[]): Promise<Page | Reply> {
+    const source = this.#source;
+    let page = read(await source.ask(1, [...recoverable, ...REFUSALS]));
+    if (isPage(page) ? source.lacksColumns(page) : REFUSALS.includes(page.status)) {
+      source.attributes = source.ownAttributes;
+      page = read(await source.ask(1, recoverable));
+    }
+    if (!source.attributes || !isPage(page)) return page;
+    const { length } = page.rows;
+    const mayGoOn = length >= source.size || page.hasMore || Math.max(page.count ?? 0, page.rawCount ?? 0) > length;
+    if (!mayGoOn || length === 0 || length >= this.#max || !source.lacksIdentity(page)) return page;
+    // Rows that shift between pages show only by their identity, which whole rows may have.
+    const whole = read(await source.ask(1, [...PASSING, ...REFUSALS], false));
+    if (!isPage(whole) || source.lacksIdentity(whole)) return page;
+    source.attributes = undefined;
+    return whole;
   }
 
   /** Hands a page's rows on, and says whether another page follows. */
@@ -157,6 +177,7 @@ export class Walk {
     const wasFull = page.rows.length >= this.#source.size;
     // The controller may cap the size, or ignore it. Later pages must be counted in what it really sends.
     if (number === 1 && page.rows.length > 0) this.#source.size = page.rows.length;
+    if (page.rows.length > 0) this.#reach = (number - 1) * this.#source.size + page.rows.length;
     this.#noteTotal(page, number);
     const mayHaveMore = page.rows.length > 0 && this.#mayHaveMore(page, number, wasFull);
     const fresh = number > 1 || mayHaveMore ? this.#repeats.drop(page.rows) : page.rows;
@@ -175,12 +196,13 @@ export class Walk {
     if ((page.count ?? 0) > page.rows.length) this.#totalIn ??= "count";
     else if (number > 1 && page.rows.length > 0 && page.rawCount !== undefined) this.#totalIn ??= "rawCount";
     const total = this.#totalIn && page[this.#totalIn];
-    this.changed ||= total !== undefined && this.total !== undefined && total !== this.total;
+    this.#hasTotalMoved ||= total !== undefined && this.total !== undefined && total !== this.total;
+    this.changed ||= this.#hasTotalMoved;
     this.total = total ?? this.total;
   }
 
   #mayHaveMore(page: Page, number: number, wasFull: boolean): boolean {
-    if (wasFull && page.hasMore === true) return true;
+    if (page.hasMore === true && (wasFull || this.#reach > (this.total ?? Infinity))) return true;
     if (this.total !== undefined) return number * this.#source.size < this.total;
     if (number > 1) return wasFull || page.hasMore === true;
     if (page.count === undefined) return wasFull || !page.isBare;
