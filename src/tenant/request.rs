@@ -83,7 +83,7 @@ impl Order {
             let message = format!("code must be under {} characters", grouped(limits.code_characters));
             return Err(RunError::new(ErrorCode::CodeTooLong, message).advising(reached!(code_characters)));
         }
-        let input = unquoted(input, &code, warnings);
+        let input = unquoted(input, warnings);
         if input.len() > bytes(limits.input_size) {
             return Err(invalid(format!("input must be at most {}", limits.input_size)).advising(reached!(input_size)));
         }
@@ -129,11 +129,11 @@ impl Arguments<'_> {
     }
 }
 
-/// Some clients send an array or an object as text. A program that parses `input` itself expects that text.
-fn unquoted<'a>(input: &'a str, code: &str, warnings: &mut Vec<String>) -> Cow<'a, str> {
+/// Some clients send an array or an object as text.
+fn unquoted<'a>(input: &'a str, warnings: &mut Vec<String>) -> Cow<'a, str> {
     let text = input.starts_with('"').then(|| serde_json::from_str::<String>(input).unwrap_or_default());
     let text = text.as_deref().unwrap_or_default().trim_start_matches('\u{feff}').trim();
-    if !text.starts_with(['[', '{']) || code.contains("JSON.parse(input)") {
+    if !text.starts_with(['[', '{']) {
         return input.into();
     }
     match serde_json::from_str::<&RawValue>(text) {

@@ -4,12 +4,9 @@ const WIPE = 'call({ method: "DELETE", path: "/aps/1" })';
 
 const UNCALLED = [
   `async function main() { await ${WIPE} }\n// main();\nconsole.log(await call("/aps"))`,
-  `async function main() { await ${WIPE} }\n// await main();`,
-  `async function main() { await ${WIPE} }\n/*\nmain().catch(console.error)\n*/`,
-  `async function main() { await ${WIPE} }\nconsole.log("defined")`,
   `async function main() { await ${WIPE} }\nconst aps = await call("/aps")`,
   `async function main() { await ${WIPE} }\nfor (const mac of input.macs) call("/aps/" + mac)`,
-  `async function main() { await ${WIPE} }\nif (!input.zone) throw new Error("no zone")`,
+  `async function main() { await ${WIPE} }\nif (!(await call("/aps")).ok) throw new Error("no APs")`,
   `async function rollback() { await ${WIPE} }\nconst jobs = input.macs.map((mac) => call("/aps/" + mac))`,
   `async function rollback() { await ${WIPE} }\nconst job = call("/aps")`,
   `async function rollback() { await ${WIPE} }\nconst get = (mac) => call("/" + mac), jobs = input.macs.map(get)`,

@@ -1,5 +1,6 @@
 // Makes a valid program from a seed. It draws on few names, most of them the sandbox's own, so that they often collide.
-// Each program does something itself, so none of its unused functions may run. `programs.ts` explains the marks.
+// Most do something themselves, so none of their unused functions may run. One in five only prepares, so its entry must
+// be called for it. `programs.ts` explains the marks.
 
 const NAMES = ["dryRun", "quota", "save", "sleep", "zones", "result", "all", "Ap", "limit"];
 const FUNCTIONS = ["main", "rollback", "run"];
@@ -75,15 +76,42 @@ export function generate(seed: number): string {
     );
   }
 
-  function declaration(name: string, outer: string[]): string {
+  function declaration(name: string, outer: string[], first = ""): string {
     const parameter = pick(NAMES);
     const [statements, known] = block([...outer, parameter], 1, [parameter]);
     const given = `${parameter} = ${pick(["true", "false", "3"])}`;
-    const head = `(${pick([given, `{ ${given} }${typed(": any")} = {}`])})${typed(": Promise<unknown>")}`;
+    const head = `(${first}${pick([given, `{ ${given} }${typed(": any")} = {}`])})${typed(": Promise<unknown>")}`;
     const body = `{ ${joined([...statements, `await ${send(known)}`, `return ${value(known)}`])}}`;
     return pick([`async function ${name}${head} ${body}`, `const ${name} = async ${head} => ${body}`]);
   }
 
+  function uncalled(): string[] {
+    const own = NAMES.filter(() => below(4) === 0);
+    const known = own.includes("dryRun") ? [] : ["dryRun"];
+    const constants = own.map((name) => {
+      const start = value(known);
+      known.push(name);
+      return `const ${name} = ${start}`;
+    });
+    const guard = pick([
+      "",
+      'if (!input.zone) throw new Error("no zone")',
+      "if (input.zone) { throw new RangeError() }",
+    ]);
+    const [first, name, argument] = pick([
+      ["", "1", ""],
+      ["zone, ", "zone", "input.zone"],
+      ["args, ", "args.macs", "input"],
+      ["{ macs, call }, ", "macs", "{ ...input, call }"],
+    ]);
+    const entry = pick(FUNCTIONS);
+    const unused = entry === "main" && below(2) === 0 ? [declaration("rollback", known)] : [];
+    const functions = [...unused, declaration(entry, [...known, `${name}`], first)];
+    return [...constants, guard, ...functions, `/*node: return ${entry}(${argument})*/`];
+  }
+
+  const types = isTyped ? "// ts\ntype Reply = { body: number }\ninterface Row {}\n" : "";
+  if (seed % 5 === 0) return types + joined(uncalled());
   const [statements, known] = block(["dryRun"], 2);
   const functions = FUNCTIONS.filter(() => below(2) === 0);
   const uses = functions.map((name) => pick([`await ${name}()`, `${name}()`, `// ${name}();\n`, "", ""]));
@@ -99,6 +127,5 @@ export function generate(seed: number): string {
   const startsWork = /then|void/.test(statements.join()) || uses.some((use) => /^\w+\(/.test(use));
   const result = startsWork && ending.startsWith("const") ? ["return 0"] : [];
   const declarations = functions.map((name) => declaration(name, known));
-  const types = isTyped ? "// ts\ntype Reply = { body: number }\ninterface Row {}\n" : "";
   return types + joined([...statements, ...declarations, ...uses, ending, ...result]);
 }

@@ -1,12 +1,14 @@
 // Runs collected and generated programs in Node, each as the body of an async function, and prints as JSON what each
 // gave and which calls it made. `/*=*/` marks a last expression: Node is given `return` there, and the sandbox nothing.
+// A comment that starts with `node:` holds the call that the sandbox should make for the program.
 
 import { stripTypeScriptTypes } from "node:module";
 import { COLLECTED } from "./collected.ts";
 import { generate } from "./generate.ts";
 
-const GENERATED = 600;
+const GENERATED = 750;
 const LAST = "/*=*/";
+const FOR_NODE = /\/\*node:(.*?)\*\//g;
 const INPUT = { zone: "Depot", macs: ["a", "b"] };
 
 async function run(code: string) {
@@ -20,7 +22,7 @@ async function run(code: string) {
   };
   Object.assign(globalThis, { call, input: structuredClone(INPUT), dryRun: false });
   const names = new Set(Object.keys(globalThis));
-  const source = `(async () => {\n${code.replaceAll(LAST, "return ")}\n})`;
+  const source = `(async () => {\n${code.replaceAll(LAST, "return ").replace(FOR_NODE, "$1")}\n})`;
   const end = await compile(source)().then(
     (result) => ({ result: result ?? null }),
     (error) => ({ error: error.name }),
@@ -28,7 +30,7 @@ async function run(code: string) {
   do await new Promise(setImmediate);
   while (open > 0);
   for (const name of Object.keys(globalThis)) if (!names.has(name)) Reflect.deleteProperty(globalThis, name);
-  return { code: code.replaceAll(LAST, ""), calls, end };
+  return { code: code.replaceAll(LAST, "").replace(FOR_NODE, ""), calls, end };
 }
 
 /** A program that starts with `// ts` is TypeScript, even if it is valid JavaScript too. */

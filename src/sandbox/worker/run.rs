@@ -64,10 +64,11 @@ impl<'js> Run<'_, '_, 'js> {
         self.scope.hook("begin")?.call::<_, ()>((input, start.dry_run, start.export.as_deref()))?;
         let script = compile(&self.scope.ctx, program::SCRIPT_NAME, &self.prepared.script, qjs::JS_EVAL_TYPE_GLOBAL)
             .inspect_err(|_| self.code = FailureCode::SyntaxError)?;
+        let started = evaluate(&script)?;
         if let Some(warning) = &self.prepared.warning {
             self.host.output().warn(warning);
         }
-        let result = self.settle(evaluate(&script)?)?;
+        let result = self.settle(started)?;
         // Encoding awaits the promises in the result, so a call that is open after it was never awaited.
         let mut json = self.encode(&result)?;
         if self.host.wanted() > 0 {

@@ -49,7 +49,11 @@ fn a_request_that_cannot_be_sent_as_written_is_refused_with_the_mend() {
         (r#"{method: "TRACE", path: "/rkszones"}"#, "GET, POST"),
         (r#"{path: "/rkszones", surface: "scg"}"#, "switchm"),
         (r#"{method: "DELETE", path: "/blockClient", data: {}}"#, "unknown option data"),
-        (r#"{method: "POST", path: "/query/ap", body: Array(200).fill().reduce((inner) => [inner])}"#, "128 levels"),
+        (r#"{method: "POST", path: "/query/ap", body: Array(200).fill(0).reduce((inner) => [inner])}"#, "128 levels"),
+        (
+            r#"{method: "POST", path: "/query/ap", body: Array(120).fill().reduce((inner) => [inner])}"#,
+            "[0] is undefined, which",
+        ),
     ] {
         let reply = user.result(&format!("return call({request})"));
         assert_eq!(

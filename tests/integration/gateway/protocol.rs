@@ -154,7 +154,15 @@ fn input_arrives_as_it_was_meant() {
     for unchanged in [json!("Lobby"), json!("007"), json!("30"), json!("true"), json!(""), json!(30), json!(["[1]"])] {
         assert_eq!(run("return input", &unchanged), json!({ "result": unchanged }));
     }
-    assert_eq!(run("return JSON.parse(input)", &json!("[5]")), json!({ "result": [5] }));
+    for code in [
+        "return JSON.parse(input)",
+        "return JSON.parse(input ?? '[]')",
+        "const raw = input; return JSON.parse(raw)",
+        "return JSON.parse(input, (_, value) => value).concat(JSON.parse('[]'))",
+        "// JSON.parse(input)\nreturn input",
+    ] {
+        assert_eq!(run(code, &json!("[5]")), json!({ "result": [5] }), "{code}");
+    }
     let cut_off = run("return input", &json!(r#"["a", "b"#));
     assert_eq!(cut_off["result"], r#"["a", "b"#);
     assert_mentions(&cut_off["warnings"][0], "as text");

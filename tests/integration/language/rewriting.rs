@@ -57,19 +57,22 @@ fn a_function_is_called_for_a_program_only_if_nothing_else_acts() {
     let mut engine = TestEngine::default();
     for (code, wipes, warning) in [
         ("async function main() { WIPE }", true, CALLED),
-        ("// main() removes the AP\nasync function main() { WIPE }", true, CALLED),
+        ("// main removes the AP from its domain(s)\nasync function main() { WIPE }", true, CALLED),
+        ("if (input?.no) { throw new Error('no') }\nasync function main() { WIPE }", true, CALLED),
+        ("if (input?.no) throw new Error('no');\nexport default async function () { WIPE }", true, None),
+        ("const aps = await call('/aps')\nasync function audit() { WIPE }", false, LEFT),
+        ("async function wipe() { WIPE }\nreturn call('/aps')", false, None),
         ("const since = Date.now(), names = ['a'].map(String)\nconst audit = async () => { WIPE }", true, CALLED),
         ("const api = { wipe: async () => { WIPE } }\nfunction audit() { return api.wipe() }", true, CALLED),
         ("async function audit() { WIPE }\naudit", true, CALLED),
         ("async () => { WIPE }", true, None),
         ("const aps = await call('/aps')\nexport default async function () { WIPE }", true, None),
-        ("async function main() { WIPE }\n// main();", false, LEFT),
-        ("async function wipe() { WIPE }\n// const gone = await wipe();", false, LEFT),
+        ("async function main() { WIPE }\n// main();\nawait call('/aps')", false, LEFT),
+        ("async function wipe() { WIPE }\n// const gone = await wipe();\nreturn 1", false, LEFT),
         ("async function main() { WIPE }\nconsole.log(await call('/aps'))", false, LEFT),
         ("async function wipe() { WIPE }\nawait call('/aps')\nreturn wipe", false, LEFT),
         ("await call('/aps');\nasync () => { WIPE }", false, LEFT),
         ("export default async function () { WIPE }\nconsole.log(await call('/aps'))", false, LEFT),
-        ("export default async function run() { WIPE }\n// run()", false, LEFT),
         ("const wipe = async () => { WIPE }\nif (true) { wipe }", false, None),
         ("sleep(1).then(async () => { WIPE }); return 1", true, None),
         ("[1].forEach(async () => { await sleep(1e6); WIPE })", false, LEFT),
@@ -81,6 +84,58 @@ fn a_function_is_called_for_a_program_only_if_nothing_else_acts() {
         assert_eq!(outcome.warnings.len(), usize::from(warning.is_some()), "{code}: {outcome:?}");
         assert!(outcome.warnings.concat().contains(warning.unwrap_or("")), "{code}: {outcome:?}");
     }
+}
+
+#[test]
+fn a_run_whose_function_did_not_run_and_that_did_nothing_else_fails() {
+    let mut engine = TestEngine::default();
+    let mut refusal = |code: &str| engine.run(&code.replace("WIPE", "await call('/aps')")).failure().message.clone();
+    for comment in [
+        "// main();",
+        "// main(); // uncomment when ready",
+        "// main(); TODO",
+        "// Uncomment to run: main();",
+        "// RUN && main();",
+        "// main ();",
+        "/*\nmain().catch(console.error)\n*/",
+    ] {
+        for (before, after) in [("", ""), ("export default ", ""), ("", "main")] {
+            let message = refusal(&format!("{before}async function main() {{ WIPE }}\n{comment}\n{after}"));
+            assert!(message.contains("only a comment calls it") && !message.contains("main()"), "{message}");
+        }
+    }
+    for (code, words) in [
+        ("async function main() {}\nasync function rollback() { WIPE }\n// rollback();", "return main()"),
+        ("async function rollback() { WIPE }\n// rollback();", "only a comment"),
+        ("const seen = new Map(); seen.set(1, 2)\nasync function main() { WIPE }", "return main()"),
+        ("async function main() { WIPE }\nconsole.log('defined')", "return main()"),
+        ("if (input) return 1\nexport default async function () { WIPE }", "name it and call it"),
+        ("console.log('starting');\nasync () => { WIPE }", "name it and call it"),
+    ] {
+        let message = refusal(code);
+        assert!(message.contains(words) && !message.contains("rollback()"), "{code}: {message}");
+    }
+}
+
+#[test]
+fn a_function_that_lacks_an_argument_is_not_called() {
+    let mut engine = TestEngine::default();
+    for (head, input) in [
+        ("rebootAll(zoneId)", None),
+        ("rebootAll({zoneId})", None),
+        ("rebootAll({zoneId} = {})", None),
+        ("rebootAll({call, zoneId})", Some(json!({"zone": "a"}))),
+        ("rebootAll(name, zoneId)", Some(json!({"name": "a"}))),
+        ("main({zoneId})", None),
+        ("main(zoneId, apply = false)", Some(json!({"apply": true}))),
+    ] {
+        engine.input = input;
+        let outcome = engine.run(&format!("async function {head} {{ await call('/aps', {{query: {{zoneId}}}}) }}"));
+        assert!(outcome.failure().message.contains("nothing gives it zoneId"), "{head}: {outcome:?}");
+        assert!(outcome.warnings.is_empty(), "{head}: {outcome:?}");
+    }
+    engine.input = Some(json!({"zoneId": "a"}));
+    assert_eq!(engine.run("const audit = ({zoneId, call, limit = 1}) => zoneId + limit").value(), "a1");
 }
 
 #[test]
@@ -108,6 +163,14 @@ fn a_default_gives_way_only_to_input() {
         ("options = {}", Some(json!({"limit": 5})), json!({"limit": 5})),
         ("options = DEFAULTS", Some(json!({"limit": 5})), json!({"limit": 5})),
         ("input = [1]", None, json!([1])),
+        ("save", Some(json!({"save": false})), json!(false)),
+        ("save = null", Some(json!({"save": false})), json!(false)),
+        ("zone, save", Some(json!({"zone": "a", "save": false})), json!(false)),
+        ("limit, apply = false", Some(json!({"limit": 5, "apply": true})), json!(5)),
+        ("limit = [], apply = false", Some(json!({"apply": true})), json!([])),
+        ("limit", Some(json!({"most": 5})), json!({"most": 5})),
+        ("input", Some(json!({"input": 5})), json!({"input": 5})),
+        ("options", Some(json!({"options": 5})), json!({"options": 5})),
     ] {
         let names = ["dryRun", "save", "limit", "options", "input"];
         let name = names.iter().find(|name| parameters.contains(**name)).unwrap();
@@ -117,6 +180,10 @@ fn a_default_gives_way_only_to_input() {
     }
     engine.input = Some(json!({"ms": 1}));
     assert_eq!(engine.run("async ({ sleep, ms }) => { await sleep(ms); return ms }").value(), 1);
+    assert_eq!(
+        engine.run("async ({ call, sleep, URL }) => [sleep, URL].map((it) => typeof it)").value(),
+        json!(["function", "function"])
+    );
     assert_eq!(engine.run("var input = input || {}; input.ms").value(), 1);
     assert_eq!(engine.run("const input = input ?? {}; input.ms").value(), 1);
 }
@@ -181,6 +248,7 @@ fn a_caught_error_s_stack_has_its_message_and_its_line() {
     for (statement, heading) in [
         ("throw new RangeError('no')", "RangeError: no"),
         ("input.zone", "TypeError: cannot read property 'zone' of undefined"),
+        ("null.x", "TypeError: cannot read property 'x' of null"),
         ("Math.absent()", "TypeError: Math.absent is not a function"),
         ("const error = new Error('no'); Error.captureStackTrace(error); throw error", "Error: no"),
         ("await list_tags()", "Error: no catalog"),

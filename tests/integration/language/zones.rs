@@ -26,6 +26,7 @@ fn a_domain_by_name_path_or_id_includes_its_sub_domains() {
         ("zones({domain: undefined})", "domain is undefined"),
         ("zones({name: 'Cork Ofice'})", r#"There are \"Administration Domain / Cork Office\""#),
         ("zones({zone: 'Cork Office'})", "no option zone"),
+        ("(await zones({name: 'Cork Office'})).id", ".list[0].id"),
         ("zones('Cork Office')", "zones takes {domain, name}"),
     ] {
         let error = &user.run(&format!("let found;\nfound = await {code};\nreturn found"))["error"];

@@ -15,6 +15,16 @@ const saver = lazy<typeof import("./save.ts")>("save.ts");
 export function begin(input: unknown, dryRun: boolean, exportName?: string): void {
   if (exportName) run.exportName = exportName;
   Object.assign(globalThis, { input, dryRun });
+  if (typeof input === "object" && input !== null) letBeParsed(input);
+}
+
+/** The gateway parses an `input` that came as JSON text, which the program may expect to do itself. */
+function letBeParsed(input: unknown): void {
+  const { parse, stringify } = JSON;
+  JSON.parse = (text, reviver) => {
+    if (text !== input) return parse(text, reviver);
+    return reviver ? parse(stringify(input), reviver) : input;
+  };
 }
 
 /** The program's result as JSON. The engine awaits a promise. */

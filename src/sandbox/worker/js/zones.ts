@@ -161,6 +161,17 @@ async function find(given: unknown): Promise<Zones> {
   return found;
 }
 
+/** An id that is `undefined` would drop out of a query, and widen it to every zone. */
+function guardMembers(found: Zones): Zones {
+  for (const member of ["id", "name", "domainId", "domain"]) {
+    const get = () => {
+      throw new TypeError(`zones() gives {list, complete}, not a zone. Read .list[0].${member}.`);
+    };
+    Object.defineProperty(found, member, { get, configurable: true });
+  }
+  return found;
+}
+
 export function zones(given?: unknown): Promise<Zones> {
-  return forCaller(() => find(given));
+  return forCaller(async () => guardMembers(await find(given)));
 }

@@ -3,16 +3,19 @@
 use oxc_ast::ast::*;
 use oxc_span::{GetSpan, Span};
 
+use super::arguments::Role;
 use super::edits::Edits;
 use super::survey::{Survey, TOP};
 use super::{Fault, arguments, erase, idle, shadows};
 
 const NO_MODULES: &str = "There are no modules to import. call, paginate, search_endpoints, URL, crypto and the \
                           rest are globals: remove the import.";
+/// Gives a position to a statement that QuickJS gives none, such as a `return`. It compiles to nothing.
+const PLACE: &str = ";0;";
 
 /// The text to put around the program, and what its author should know of how it was read.
 pub struct Arrangement {
-    pub opening: &'static str,
+    pub opening: String,
     pub closing: String,
     pub warning: Option<String>,
 }
@@ -32,6 +35,8 @@ struct Arranger<'p, 'a> {
     functions: Vec<Named<'p, 'a>>,
     /// What follows the program's last statement.
     ending: Option<String>,
+    /// What comes before the program, and throws if its function lacks an argument.
+    checks: String,
     warning: Option<String>,
     /// Mentions of a function in an export, which do not call it.
     exports: Vec<Span>,
@@ -47,16 +52,23 @@ pub fn arrange<'a>(program: &Program<'a>, survey: &Survey<'a>, edits: &mut Edits
     }
     keep_variables(program, edits);
     shadows::keep_input(program, survey, edits);
-    // An expression statement does get a position, and this one compiles to nothing.
-    survey.unplaced.iter().for_each(|&at| edits.insert(at, ";0;"));
+    survey.unplaced.iter().for_each(|&at| edits.insert(at, PLACE));
     let is_code =
         |statement: &&Statement| !matches!(statement, Statement::EmptyStatement(_)) && !erase::is_type(statement);
     let mut statements: Vec<_> = program.body.iter().filter(is_code).collect();
     if let (Some(text), true) = (program.directives.last(), statements.is_empty()) {
         edits.insert(text.span.start, "return ");
     }
-    let mut arranger =
-        Arranger { program, survey, edits, functions: Vec::new(), ending: None, warning: None, exports: Vec::new() };
+    let mut arranger = Arranger {
+        program,
+        survey,
+        edits,
+        functions: Vec::new(),
+        ending: None,
+        checks: String::new(),
+        warning: None,
+        exports: Vec::new(),
+    };
     statements.iter().for_each(|statement| arranger.note_functions(statement));
     let mut default = None;
     for statement in &statements {
@@ -64,27 +76,27 @@ pub fn arrange<'a>(program: &Program<'a>, survey: &Survey<'a>, edits: &mut Edits
     }
     statements.retain(|statement| !is_export_only(survey, statement) && !is_function(statement));
     match default {
-        Some(name) => arranger.run_default(name, &statements),
+        Some(name) => arranger.run_default(name, &statements)?,
         None => arranger.run_uncalled(&statements)?,
     }
     if arranger.ending.is_none()
         && let Some(last) = statements.pop()
     {
         arranger.give_value(last);
-        arranger.run_last(last, &statements);
+        arranger.run_last(last, &statements)?;
     }
     let started = statements.iter().filter(|statement| arranger.keep_started(statement)).count();
-    let Arranger { ending, warning, .. } = arranger;
+    let Arranger { ending, checks, warning, .. } = arranger;
     let ending = ending.map_or(String::new(), |ending| format!(";return {ending}"));
     shadows::reach_globals(survey, edits);
     // The program gets a line of its own, since QuickJS counts some columns of the first line one short.
     Ok(if started == 0 {
-        Arrangement { opening: "let $kept;(async()=>{\n", closing: format!("\n{ending}}})()"), warning }
+        Arrangement { opening: checks + "let $kept;(async()=>{\n", closing: format!("\n{ending}}})()"), warning }
     } else {
         // The program is an argument, so that it cannot see these variables.
         let opening = "let $kept;(async(program,started=[])=>{const result=await program(started),\
                        all=await Promise.all(started);return result===undefined?all.pop():result})(async $started=>{\n";
-        Arrangement { opening, closing: format!("\n{ending}}})"), warning }
+        Arrangement { opening: checks + opening, closing: format!("\n{ending}}})"), warning }
     })
 }
 
@@ -195,26 +207,41 @@ impl<'p, 'a> Arranger<'p, 'a> {
         self.survey.uses(function.name, TOP).filter(|reference| is_use(reference.span)).count()
     }
 
-    /// `// main();` is how an author says not to run it.
-    fn is_commented_out(&self, function: &Named) -> bool {
-        let comments = self.program.comments.iter().map(|it| it.content_span().source_text(self.program.source_text));
-        comments.flat_map(str::lines).any(|line| {
-            let line = line.trim();
-            let call = line.split_once(&format!("{}(", function.name));
-            call.is_some_and(|(before, _)| {
-                let is_code = |word| matches!(word, "await" | "return" | "void") || before.contains(['=', '(']);
-                before.split_whitespace().all(is_code) && line.ends_with([')', ';', '(', '{'])
+    /// `// main();` is how an author says not to run it, with whatever words around it.
+    fn is_commented_out(&self, name: &str) -> bool {
+        let is_in_name = |character: char| character.is_alphanumeric() || "_$".contains(character);
+        self.program.comments.iter().any(|comment| {
+            let text = comment.content_span().source_text(self.program.source_text);
+            text.match_indices(name).any(|(at, _)| {
+                !text[..at].ends_with(is_in_name) && text[at + name.len()..].trim_start().starts_with('(')
             })
         })
     }
 
-    fn leave_uncalled(&mut self, name: &str) {
-        self.warning = Some(match name {
-            "$default" => "The program's function did not run, since the program does other things too and never \
-                           calls it. To run it, name it and call it."
+    /// Fails if the program is otherwise idle, since a run that did nothing must not pass for a success.
+    fn leave_uncalled(&mut self, name: &str, function: Span, is_idle: bool) -> Result<(), Fault> {
+        let message = match name {
+            "$default" => "The program's function did not run, since the program has other statements too and never \
+                           calls it. If it should run, name it and call it."
                 .to_owned(),
-            _ => format!("{name} did not run, since the program never calls it. To run it, end with: return {name}()"),
-        });
+            _ if self.is_commented_out(name) => {
+                format!("{name} did not run, since only a comment calls it. Such a function is never called for you.")
+            }
+            _ => {
+                format!("{name} did not run, since the program never calls it. If it should, end with: return {name}()")
+            }
+        };
+        if is_idle {
+            return Err(Fault::new(message, function.start as usize));
+        }
+        self.warning = Some(message);
+        Ok(())
+    }
+
+    fn arguments(&mut self, name: &str, role: Role, parameters: &FormalParameters<'a>) -> String {
+        let arguments = arguments::of(self.survey, name, role, parameters);
+        self.checks = arguments.checks;
+        arguments.list
     }
 
     fn note_called(&mut self, name: &str) {
@@ -224,18 +251,21 @@ impl<'p, 'a> Arranger<'p, 'a> {
         ));
     }
 
-    /// An export says which function is the entry, so declarations beside it may do anything.
-    fn run_default(&mut self, name: &str, statements: &[&Statement]) {
+    /// An export says which function is the entry, so the preparation beside it may do anything.
+    fn run_default(&mut self, name: &str, statements: &[&Statement]) -> Result<(), Fault> {
         match self.functions.iter().find(|function| function.name == name) {
             None => self.ending = Some(name.to_owned()),
             Some(function) if self.uses(function) > 0 => {}
-            Some(function)
-                if statements.iter().all(|it| idle::is_declaration(it)) && !self.is_commented_out(function) =>
+            Some(&Named { parameters, .. })
+                if statements.iter().all(|it| idle::is_preparation(it)) && !self.is_commented_out(name) =>
             {
-                self.ending = Some(format!("{name}({})", arguments::list(self.survey, function.parameters, None)));
+                self.ending = Some(format!("{name}({})", self.arguments(name, Role::Entry, parameters)));
             }
-            Some(_) => self.leave_uncalled(name),
+            Some(&Named { span, .. }) => {
+                self.leave_uncalled(name, span, idle::come_to_nothing(self.survey, statements, span))?;
+            }
         }
+        Ok(())
     }
 
     /// An unused function beside code that does the work must not run: it might change something.
@@ -245,12 +275,16 @@ impl<'p, 'a> Arranger<'p, 'a> {
             return Ok(());
         }
         let main = unused.iter().find(|function| function.name == "main");
-        let withheld = unused.iter().find(|function| self.is_commented_out(function));
-        if withheld.is_some() || !idle::only_prepare(self.survey, statements) {
-            if let Some(name) = withheld.or(main).map(|function| function.name) {
-                self.leave_uncalled(name);
-            }
-            return Ok(());
+        let withheld = unused.iter().find(|function| self.is_commented_out(function.name));
+        let only_prepares = idle::only_prepare(self.survey, statements);
+        if withheld.is_some() || !only_prepares {
+            let may_be_meant =
+                |it: &&&Named| !self.is_commented_out(it.name) && !idle::give_result(statements, it.span);
+            let Some(&&Named { name, span, .. }) = main.or(unused.iter().find(may_be_meant)).or(withheld) else {
+                return Ok(());
+            };
+            let is_idle = only_prepares || main.is_some() && idle::come_to_nothing(self.survey, statements, span);
+            return self.leave_uncalled(name, span, is_idle);
         }
         if let (None, [first, second, ..]) = (main, &unused[..]) {
             let message = format!(
@@ -260,33 +294,33 @@ impl<'p, 'a> Arranger<'p, 'a> {
             return Err(Fault::new(message, second.span.start as usize));
         }
         let &Named { name, parameters, .. } = *main.unwrap_or(&unused[0]);
-        let helper = main.is_none().then_some(name);
-        self.ending = Some(format!("{name}({})", arguments::list(self.survey, parameters, helper)));
+        self.ending = Some(format!("{name}({})", self.arguments(name, role(name), parameters)));
         self.note_called(name);
         Ok(())
     }
 
     /// Calls the function that a program ends in, or returns, if all before it only prepares.
-    fn run_last(&mut self, last: &Statement<'a>, before: &[&Statement]) {
+    fn run_last(&mut self, last: &Statement<'a>, before: &[&Statement]) -> Result<(), Fault> {
         let value = match last {
             Statement::ExpressionStatement(last) => Some(&last.expression),
             Statement::ReturnStatement(last) => last.argument.as_ref(),
             _ => None,
         };
-        let Some(value) = value else { return };
+        let Some(value) = value else { return Ok(()) };
         let named = self.named(value).filter(|function| self.uses(function) == 1);
-        let name = named.map(|function| function.name);
+        let name = named.map_or("$default", |function| function.name);
         let literal = function_literal(value).map(|(parameters, _)| parameters);
-        let Some(parameters) = literal.or(named.map(|function| function.parameters)) else { return };
-        if !idle::only_prepare(self.survey, before) {
-            return self.leave_uncalled(name.unwrap_or("$default"));
+        let Some(parameters) = literal.or(named.map(|function| function.parameters)) else { return Ok(()) };
+        if !idle::only_prepare(self.survey, before) || self.is_commented_out(name) {
+            return self.leave_uncalled(name, value.span(), idle::come_to_nothing(self.survey, before, value.span()));
         }
-        let call = format!(")({})", arguments::list(self.survey, parameters, name.filter(|name| *name != "main")));
+        let call = format!(")({})", self.arguments(name, role(name), parameters));
         self.edits.insert(value.span().start, "(");
         self.edits.insert(value.span().end, call);
-        if let Some(name) = name {
+        if literal.is_none() {
             self.note_called(name);
         }
+        Ok(())
     }
 
     /// Makes the last statement return its value, as a console would show it.
@@ -316,7 +350,11 @@ impl<'p, 'a> Arranger<'p, 'a> {
     }
 
     fn give_last_value(&mut self, block: &BlockStatement) {
-        block.body.last().into_iter().for_each(|last| self.give_value(last));
+        let Some(last) = block.body.last() else { return };
+        if matches!(last, Statement::ExpressionStatement(_)) {
+            self.edits.insert(last.span().start, PLACE);
+        }
+        self.give_value(last);
     }
 
     /// Has the run wait for an async function that a statement calls and does not await.
@@ -341,6 +379,14 @@ impl<'p, 'a> Arranger<'p, 'a> {
                 function_literal(callee).map(|(_, is_async)| is_async).or(named) == Some(true)
             }
         }
+    }
+}
+
+fn role(name: &str) -> Role {
+    match name {
+        "$default" => Role::Entry,
+        "main" => Role::Main,
+        _ => Role::Helper,
     }
 }
 

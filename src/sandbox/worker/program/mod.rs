@@ -32,7 +32,8 @@ const TIMERS: [&str; 4] = ["sleep", "setTimeout", "setInterval", "setImmediate"]
 
 /// A program that is ready to run.
 pub struct Prepared {
-    /// A classic script, not strict, whose evaluation gives a promise of the result.
+    /// A classic script, not strict, whose evaluation gives a promise of the result. It throws at once if a
+    /// function that was to be called for the program lacks an argument.
     pub script: String,
     /// Says that a function was called for the program, or was not.
     pub warning: Option<String>,
@@ -79,7 +80,7 @@ fn translate(source: &str, range: Range<usize>) -> Result<Prepared, Fault> {
     let entry::Arrangement { opening, closing, warning } =
         entry::arrange(&program, &survey, &mut edits).map_err(as_sent)?;
     erase::types(&program, &mut edits).map_err(as_sent)?;
-    let (script, origins) = edits.apply(opening, program.source_text, &closing);
+    let (script, origins) = edits.apply(&opening, program.source_text, &closing);
     let sets_timers = survey.references.iter().any(|reference| TIMERS.contains(&reference.name));
     Ok(Prepared { script, warning, sets_timers, source: source.to_owned(), code: range, parenthesis, origins })
 }

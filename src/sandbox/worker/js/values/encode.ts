@@ -100,6 +100,11 @@ function unwritable(holder: Record<string, unknown>, key: string, value: unknown
   return undefined;
 }
 
+/** Leaves room in a refusal for the advice that follows the field's name. */
+function abridged(field: string): string {
+  return field.length > 120 ? `${field.slice(0, 60)}…${field.slice(-60)}` : field;
+}
+
 /** Throws where a result would make do: the controller must get what was meant, or nothing. */
 export function requestJson(request: unknown): string {
   const convert = remembering((value, key) => {
@@ -117,7 +122,7 @@ export function requestJson(request: unknown): string {
   };
   const json = JSON.stringify(request, function (this: Record<string, unknown>, key, member) {
     const fault = unwritable(this, key, member);
-    if (fault) throw new TypeError(`${field(this, key) || "the request"} is ${fault}`);
+    if (fault) throw new TypeError(`${abridged(field(this, key)) || "the request"} is ${fault}`);
     const value = convert(member, key);
     if (typeof value === "object") fields.set(value, field(this, key));
     return value;
