@@ -486,7 +486,7 @@ limits! {
         "The search for one page of the audit log", "The page ends early, and says where to go on",
         "Narrow the search by time, user or kind.";
     audit_searches_per_user: usize = 2,
-        "One user's searches and downloads of the audit log at once", "Waits for `audit_search_time`, then HTTP 429",
+        "One user's searches, downloads and reads of the audit log at once", "Waits for `audit_search_time`, then HTTP 429",
         "Send one at a time.";
 }
 
