@@ -72,7 +72,7 @@ test("the operator's page follows a load exactly, by itself, and says when it ca
   await runs.locator("svg").hover({ position: { x: 1, y: 20 } });
   assert.match(await runs.innerText(), /295 sec\. ago[\s\S]*Succeeded –/);
   await page.mouse.move(0, 0);
-  assert.deepEqual(await legend(), [2 * rounds, rounds]);
+  assert.deepEqual(await legend(), [rounds, rounds, rounds]);
 
   await page.setViewportSize({ width: 360, height: 740 });
   assert.equal(await page.locator("html").evaluate((root) => root.scrollWidth), 360);
