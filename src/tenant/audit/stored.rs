@@ -226,3 +226,24 @@ impl Runs {
         Block::seal(vault, BlockHead { id, oldest, user, workspace, shelf, tags }, self)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_refusal_that_was_stored_as_done_reads_as_rejected_and_its_run_as_partial() {
+        let tally = json!({ "done": 3, "rejected": 1, "unknown": 0, "not_sent": 0, "planned": 0 });
+        let stored = json!({ "id": "0".repeat(32), "wall": 1, "cpu": 1, "changes": { "tally": tally, "first": [] } });
+        let run: StoredRun = serde_json::from_str(&stored.to_string()).unwrap();
+        assert_eq!(run.outcome(), "partial");
+        assert_eq!(run.changes.as_ref().unwrap().tally, Tally { done: 2, rejected: 1, ..Tally::default() });
+        assert_eq!(json!(run)["changes"]["tally"], tally);
+        for (status, outcome) in [(204, Outcome::Done), (422, Outcome::Rejected), (504, Outcome::Unknown)] {
+            let fate: Fate = serde_json::from_value(json!({ "outcome": "done", "status": status })).unwrap();
+            assert_eq!(fate.outcome, outcome);
+        }
+    }
+}
