@@ -10,7 +10,7 @@ use crate::controller::{Reply, Request};
 use crate::surface::Surface;
 use crate::tenant::host::Host;
 
-const NO_RIGHT_OR_NO_OBJECT: u32 = 211;
+pub(super) const NO_RIGHT_OR_NO_OBJECT: u32 = 211;
 
 /// Larger replies to a change are not searched for failures.
 const MAX_SEARCHED_BYTES: usize = 1 << 20;

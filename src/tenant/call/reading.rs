@@ -86,7 +86,7 @@ pub(super) fn may_stream(head: &Reply, class: Class, text: &[u8]) -> bool {
     (!says_html(head) || is_attachment(head)) && Flaw::at_start(head, class, text).is_none()
 }
 
-fn opening(text: &[u8]) -> &[u8] {
+pub(super) fn opening(text: &[u8]) -> &[u8] {
     text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii_start()
 }
 

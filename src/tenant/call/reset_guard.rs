@@ -3,7 +3,8 @@
 
 use serde_json::{Value, json};
 
-use super::reading::Flaw;
+use super::hints::NO_RIGHT_OR_NO_OBJECT;
+use super::reading::{Flaw, opening};
 use super::{Call, CallResult};
 use crate::catalog::secrets::contextual_secret_names;
 use crate::catalog::{Class, Original, Replacement, classify};
@@ -11,7 +12,6 @@ use crate::controller::{Body, CallError, Reply, Request};
 use crate::tenant::host::Host;
 use crate::tenant::mask::mask;
 
-const NO_RIGHT_OR_NO_OBJECT: u32 = 211;
 const MOST_NAMED: usize = 60;
 
 /// More than any stack of switches has.
@@ -20,10 +20,11 @@ const MOST_PORTS: usize = 1_000;
 impl Host<'_> {
     /// Gives the call to send in its place, if the controller would refuse members that change nothing.
     pub(super) async fn guard_against_resets(&self, call: &Call) -> CallResult<Option<Call>> {
-        let Request { surface, method, path, .. } = call.request.clone();
-        let Some(original) = Original::of(surface, method.as_str(), path.as_str()).filter(|_| !call.has_files) else {
+        let Request { surface, method, path, .. } = &call.request;
+        let Some(original) = Original::of(*surface, method.as_str(), path.as_str()).filter(|_| !call.has_files) else {
             return Ok(None);
         };
+        let Request { surface, method, path, .. } = call.request.clone();
         let catalog = self.catalog(surface).await;
         if self.concerns_a_plan(&call.request) || !catalog.can_read(surface, path.as_str(), &original) {
             return Ok(None);
@@ -101,7 +102,7 @@ fn reading_request(change: &Request, original: &Original, body: &Value) -> CallR
 
 /// Masked as its caller would see it, so that what is left out of a body confirms no guess at a secret.
 fn parsed(reply: &Reply, read: &Request, may_see_secrets: bool) -> Option<Value> {
-    let text = reply.body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&reply.body);
+    let text = opening(&reply.body);
     let also = contextual_secret_names(read.surface, read.path.as_str());
     let masked = if may_see_secrets { None } else { mask(text, also) };
     serde_json::from_slice(masked.as_deref().unwrap_or(text)).ok().filter(|_| reply.is_success())
