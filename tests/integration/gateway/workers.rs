@@ -22,6 +22,11 @@ fn status(pid: u32) -> String {
     fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default()
 }
 
+fn seccomp_filters(pid: u32) -> u32 {
+    let status = status(pid);
+    status.lines().find_map(|line| line.strip_prefix("Seccomp_filters:\t")).map_or(0, |count| count.parse().unwrap())
+}
+
 fn is_alive(pid: u32) -> bool {
     !status(pid).is_empty() && !status(pid).contains("State:\tZ")
 }
@@ -59,10 +64,10 @@ fn a_confined_worker_cannot_open_a_file_or_a_socket_or_start_a_process() {
 fn every_worker_is_filtered_and_has_nothing_of_the_gateways() {
     let (demo, zygote) = demo();
     demo.client().result("return 1");
-    eventually("the spares are confined", || {
-        children(zygote).iter().filter(|&&pid| status(pid).contains("Seccomp:\t2")).count() == 5
-    });
-    for worker in children(zygote) {
+    // A worker inherits the zygote's filters at the fork. Only its own shows that it has finished starting.
+    let confined = || children(zygote).into_iter().filter(|&pid| seccomp_filters(pid) > seccomp_filters(zygote));
+    eventually("the spares are confined", || confined().count() == 5);
+    for worker in confined() {
         assert_mentions(status(worker), "NoNewPrivs:\t1");
         // Only root may look further into a process that is not dumpable.
         let Ok(environment) = fs::read(format!("/proc/{worker}/environ")) else { continue };

@@ -14,6 +14,7 @@ use sz_mcp::store::*;
 use super::population::{check, populate};
 use super::records::*;
 use super::{Place, backup_of, block_on, entries, keys};
+use crate::support::postgres::TestDatabase;
 use crate::support::{assert_mentions, eventually};
 
 /// Fills the place, and gives its backup.
@@ -228,10 +229,13 @@ fn tar(mode: &str, folder: &Path, members: &[&str]) {
 
 /// Once released, those files never change, and neither does what `check` asks of them.
 #[test]
-fn the_store_and_the_backup_of_format_1_still_open() {
+fn the_folder_the_database_and_the_backup_of_format_1_still_open() {
     let folder = tempfile::tempdir().unwrap();
     tar("-xzf", folder.path(), &[]);
     assert_populated(&Place::Sled(folder));
+    let database = TestDatabase::create();
+    database.query(&fs::read_to_string(in_project(FORMAT_1).join("postgres.sql")).unwrap());
+    assert_populated(&Place::Postgres(database));
     let backup = fs::read(in_project(FORMAT_1).join("backup.jsonl")).unwrap();
     for place in Place::both() {
         place.restore(&backup, &keys()).unwrap();
