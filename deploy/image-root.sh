@@ -12,4 +12,4 @@ for library in $libraries; do
     install -D "$library" "$root$library"
 done
 install -D -m 644 /etc/ssl/certs/ca-certificates.crt "$root/etc/ssl/certs/ca-certificates.crt"
-install -D -m 644 "$(dirname "$0")/../src/sandbox/worker/intl/locales.LICENSE" "$root/usr/share/doc/sz-mcp/locales.LICENSE"
+install -D -m 644 "$(dirname "$0")/../src/engine/intl/locales.LICENSE" "$root/usr/share/doc/sz-mcp/locales.LICENSE"

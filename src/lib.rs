@@ -1,27 +1,32 @@
 //! An MCP gateway through which an AI client runs a Ruckus SmartZone controller.
 //!
-//! `docs/architecture.md` says which module may use which.
+//! `docs/development/architecture.md` says which module may use which.
 
 pub mod accounts;
-pub mod api;
+pub mod audit;
 pub mod catalog;
 pub mod cli;
 pub mod clock;
 pub mod config;
-pub mod controller;
+pub mod controllers;
 pub mod crypto;
+pub mod doors;
+pub mod engine;
 pub mod examples;
-pub mod exports;
-pub mod http;
+pub mod files;
 pub mod keyed_semaphore;
-pub mod mcp;
-pub mod oauth;
+pub mod library;
+pub mod model;
+mod offload;
+pub mod policy;
+pub mod rewriter;
+pub mod runs;
 pub mod sandbox;
+pub mod server;
+pub mod services;
 pub mod simulator;
+pub mod smartzone;
 pub mod spreadsheet;
 pub mod store;
-pub mod surface;
 pub mod telemetry;
-pub mod tenant;
-pub mod web;
 mod words;

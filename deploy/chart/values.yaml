@@ -56,7 +56,7 @@ replicas: null
 # With PostgreSQL only.
 autoscaling:
   minReplicas: 2
-  # This fits a stock server's max_connections. For more, see docs/kubernetes.md.
+  # This fits a stock server's max_connections. For more, see docs/operations/kubernetes.md.
   maxReplicas: 6
   targetCPUUtilizationPercentage: 70
 

@@ -1,8 +1,8 @@
 //! Why something asked of an account was not done.
 
 use crate::config::ADVICE;
-use crate::http::RateLimit;
-use crate::store::{Conflict, StoreError};
+use crate::model::{Conflict, RateLimit};
+use crate::store::StoreError;
 
 pub type AccountResult<T> = Result<T, AccountError>;
 

@@ -6,7 +6,8 @@ use super::users::fold_email;
 use super::{AccountError, AccountResult, Accounts};
 use crate::config::ADVICE;
 use crate::crypto::{Digest, Secret, random_token};
-use crate::store::{AuditEvent, Conflict, EventKind, Holder, LinkId, LinkRecord, Purpose, StoreResult, UserRecord};
+use crate::model::{AuditEvent, Conflict, EventKind, Holder, LinkId, LinkRecord, Purpose, UserRecord};
+use crate::store::StoreResult;
 
 pub struct IssuedLink {
     /// Given once, and never stored.

@@ -5,6 +5,7 @@ mod hashing;
 mod links;
 mod operators;
 mod profile;
+mod quota;
 pub mod registrations;
 mod sessions;
 mod sweep;
@@ -18,12 +19,13 @@ use std::sync::Arc;
 pub use error::{AccountError, AccountResult};
 pub use links::IssuedLink;
 pub use operators::{Operating, Standing};
+pub use quota::Quota;
 pub use throttle::Throttle;
-pub use tokens::{Caller, CallerKind, NewToken, TOKEN_PREFIX, TokenError, token_event};
+pub use tokens::{NewToken, TOKEN_PREFIX, TokenError, token_event};
 use tokio::sync::Semaphore;
 pub use users::{Credential, NewUser};
 
-use crate::store::Services;
+use crate::services::Services;
 
 #[derive(Clone)]
 pub struct Accounts {

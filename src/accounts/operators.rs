@@ -4,10 +4,10 @@ use serde::Deserialize;
 
 use super::error::{invalid, require};
 use super::users::fold_email;
-use super::{AccountResult, Accounts, Caller, CallerKind, IssuedLink};
-use crate::store::{
-    Access, AuditEvent, Conflict, EventKind, Holder, Level, LinkId, LinkRecord, Purpose, QuotaOverride, UserChange,
-    UserId, UserRecord,
+use super::{AccountResult, Accounts, IssuedLink};
+use crate::model::{
+    Access, AuditEvent, Caller, CallerKind, Conflict, EventKind, Holder, Level, LinkId, LinkRecord, Purpose,
+    QuotaOverride, UserChange, UserId, UserRecord,
 };
 
 /// Proof that an operator is asking.

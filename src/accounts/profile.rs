@@ -4,9 +4,9 @@ use std::net::IpAddr;
 
 use super::error::{invalid, require};
 use super::users::fold_email;
-use super::{AccountResult, Accounts, Caller, CallerKind, Throttle};
+use super::{AccountResult, Accounts, Throttle};
 use crate::crypto::{Digest, Secret};
-use crate::store::{AuditEvent, EventKind, UserChange, UserRecord};
+use crate::model::{AuditEvent, Caller, CallerKind, EventKind, UserChange, UserRecord};
 
 impl Accounts {
     /// Asks for the password again, so that a borrowed session cannot take the account over. An account that signs

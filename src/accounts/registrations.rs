@@ -4,7 +4,8 @@ use ipnet::IpNet;
 use jiff::Timestamp;
 
 use crate::config::Settings;
-use crate::store::{Services, StoreResult};
+use crate::services::Services;
+use crate::store::StoreResult;
 
 /// That of the narrowest range in the settings that holds `network`, or else the usual one.
 pub fn hourly_limit(settings: &Settings, network: IpNet) -> u32 {

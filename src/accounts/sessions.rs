@@ -4,9 +4,10 @@ use std::net::IpAddr;
 
 use super::error::require;
 use super::users::fold_email;
-use super::{AccountError, AccountResult, Accounts, Caller, CallerKind, Throttle};
+use super::{AccountError, AccountResult, Accounts, Throttle};
 use crate::crypto::{Digest, Secret, random_token};
-use crate::store::{Access, AuditEvent, EventKind, SessionRecord, StoreResult, TokenId, UserId, UserRecord};
+use crate::model::{Access, AuditEvent, Caller, CallerKind, EventKind, SessionRecord, TokenId, UserId, UserRecord};
+use crate::store::StoreResult;
 
 impl Accounts {
     /// Gives the session's cookie.

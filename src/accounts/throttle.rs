@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::{AccountError, AccountResult, Accounts};
 use crate::crypto::Digest;
-use crate::http::{RateLimit, client_network};
+use crate::model::{RateLimit, client_network};
 use crate::store::StoreResult;
 
 #[derive(Clone, Copy)]

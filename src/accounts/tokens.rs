@@ -7,51 +7,13 @@ use jiff::Timestamp;
 use super::Accounts;
 use crate::config::{ADVICE, reached};
 use crate::crypto::{Digest, Secret, random_token};
-use crate::store::{Access, AuditEvent, EventKind, StoreError, StoreResult, TokenId, TokenRecord, UserId};
+use crate::model::{Access, AuditEvent, Caller, CallerKind, EventKind, TokenId, TokenRecord, UserId};
+use crate::store::{StoreError, StoreResult};
 
 pub const TOKEN_PREFIX: &str = "szmk_";
 
 /// Noting every use would put a write on every request.
 const LAST_USE_STEP: Duration = Duration::from_secs(60);
-
-/// Who is asking, and what they may do to their controller.
-#[derive(Clone, Debug)]
-pub struct Caller {
-    pub user: UserId,
-    pub access: Access,
-    /// The label of the token or client.
-    pub client: String,
-    pub kind: CallerKind,
-    /// Names the personal token, grant or web session. A refresh does not change it.
-    pub credential: TokenId,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CallerKind {
-    /// Works on `/mcp` only.
-    OAuth,
-    /// Also works on `/api/v1`, for its owner's runs, quota, files and exports.
-    Personal,
-    /// A personal token that may also manage credentials, tokens, members and the service.
-    Management,
-    /// A personal token that works on `GET /api/v1/backup` only.
-    Backup,
-    Session,
-}
-
-impl Caller {
-    /// What every other door tells a [`CallerKind::Backup`].
-    pub const BACKUPS_ONLY: &str = "this token only takes backups: make another on the Connect page";
-
-    /// Whether it may see what its user made with `access`. A web session may choose any access.
-    pub fn may_have(&self, access: Access) -> bool {
-        self.kind == CallerKind::Session || self.access.includes(access)
-    }
-
-    pub fn may_manage(&self) -> bool {
-        matches!(self.kind, CallerKind::Management | CallerKind::Session)
-    }
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct NewToken {

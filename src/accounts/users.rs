@@ -6,7 +6,7 @@ use super::error::{invalid, require};
 use super::{AccountResult, Accounts, Throttle};
 use crate::config::SignUp;
 use crate::crypto::{Digest, Secret};
-use crate::store::{AuditEvent, EventKind, Purpose, UserId, UserRecord, WorkspaceId};
+use crate::model::{AuditEvent, EventKind, Purpose, UserId, UserRecord, WorkspaceId};
 
 pub struct NewUser {
     pub email: String,

@@ -3,7 +3,7 @@
 use super::error::{invalid, require};
 use super::{AccountResult, Accounts, IssuedLink};
 use crate::crypto::Digest;
-use crate::store::{
+use crate::model::{
     AuditEvent, Conflict, EventKind, Holder, LinkId, LinkRecord, Purpose, UserChange, UserId, UserRecord, WorkspaceId,
 };
 

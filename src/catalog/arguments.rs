@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::CatalogError;
 use super::error::quoted;
 use super::suggest::{folded, nearest};
-use crate::surface::Surface;
+use crate::model::Surface;
 
 pub(super) struct Arguments<'a> {
     primitive: &'static str,

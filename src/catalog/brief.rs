@@ -10,7 +10,7 @@ use super::reader::Reader;
 use super::schema::Schema;
 use super::search::Focus;
 use super::{CatalogError, Entry, traps};
-use crate::surface::Surface;
+use crate::model::Surface;
 
 const BODY_CHARACTERS: usize = 650;
 const REPLY_CHARACTERS: usize = 400;

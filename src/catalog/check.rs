@@ -11,7 +11,7 @@ use super::reader::{Reader, Signature};
 use super::schema::Schema;
 use super::suggest::nearest;
 use super::{Catalog, CatalogError};
-use crate::surface::Surface;
+use crate::model::Surface;
 
 const MOST_FINDINGS: usize = 40;
 /// For the shape of a required member that is missing, so that its own faults do not take another run to learn.

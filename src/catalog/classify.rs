@@ -4,7 +4,7 @@
 
 use super::Document;
 use super::route::{Route, fits, segments, starts_with};
-use crate::surface::Surface::{self, Switchm, Wsg};
+use crate::model::Surface::{self, Switchm, Wsg};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Class {

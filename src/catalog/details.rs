@@ -11,7 +11,7 @@ use super::suggest::{folded, nearest, no_such_path, offer};
 use super::{Catalog, CatalogError, Entry, Scope, brief, traps, typescript};
 use crate::config::limits::bytes;
 use crate::config::{Limits, reached};
-use crate::surface::Surface;
+use crate::model::Surface;
 
 /// The last three are what else a search result holds, so that one can be passed as it is.
 const KEYS: &[&str] =

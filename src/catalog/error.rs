@@ -2,7 +2,7 @@
 
 use crate::config::ADVICE;
 use crate::config::limits::grouped;
-use crate::surface::Surface;
+use crate::model::Surface;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CatalogError {

@@ -32,7 +32,7 @@ use operation::Operation;
 pub use replacement::{Original, Replacement};
 pub use traps::{causes_of_500, trap_met};
 
-use crate::surface::Surface;
+use crate::model::Surface;
 
 /// The documents of one controller. Either may be missing.
 #[derive(Clone, Debug, Default)]

@@ -7,7 +7,7 @@ use super::Catalog;
 use super::error::clipped;
 use super::route::{fits, is_placeholder, segments};
 use super::schema::Schema;
-use crate::surface::Surface::{self, Switchm, Wsg};
+use crate::model::Surface::{self, Switchm, Wsg};
 
 /// What controllers report of an object but do not take back. Used when the document has no schema for the body.
 const READ_ONLY: [&str; 9] = [

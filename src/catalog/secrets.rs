@@ -1,7 +1,7 @@
 //! The names of fields that hold secrets, from every schema of the 6.1 and 7.1 documents.
 
 use super::route::fits;
-use crate::surface::Surface::{self, Switchm, Wsg};
+use crate::model::Surface::{self, Switchm, Wsg};
 
 /// Fields that hold a secret wherever they appear, in a reply or in a request's body.
 pub const SECRET_NAMES: &[&str] = &[

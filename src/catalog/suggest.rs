@@ -4,7 +4,7 @@ use super::error::{clipped, quoted};
 use super::operation::TEXT_CHARACTERS;
 use super::route::{is_placeholder, segments};
 use super::{Catalog, Entry, Scope};
-use crate::surface::Surface;
+use crate::model::Surface;
 
 const SUGGESTIONS: usize = 4;
 const MOST_SLIPS: usize = 2;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Entry;
 use super::route::fits;
-use crate::surface::Surface::{self, Switchm, Wsg};
+use crate::model::Surface::{self, Switchm, Wsg};
 
 /// A surface, methods, a path pattern and the note.
 const TRAPS: &[(Surface, &str, &str, &str)] = &[

@@ -9,9 +9,9 @@ use awc::http::Method;
 use futures_util::TryStreamExt;
 
 use super::client::Remote;
-use super::{master_key, storage};
 use crate::clock::Clock;
 use crate::config::Settings;
+use crate::server::{master_key, storage};
 use crate::store::backup::{self, Checker, Reader, RestoreError, Revival, RevivedAccount};
 use crate::store::postgres::{Database, PostgresStore};
 use crate::store::sled::SledStore;

@@ -9,7 +9,7 @@ use futures_util::StreamExt;
 use serde_json::{Value, json};
 
 use crate::config::PublicUrl;
-use crate::controller::{self, Route, Untrusted};
+use crate::smartzone::{self, Route, Untrusted};
 
 pub(super) const MAX_REPLY_BYTES: usize = 64 << 20;
 
@@ -61,7 +61,7 @@ impl Remote {
             bail!("set SZMCP_TOKEN to a token: `sz-mcp demo` prints one, and {}/connect makes them", self.url);
         }
         let gateway = self.url.as_str().parse()?;
-        Ok(controller::request(method, &gateway, path, Route::default(), CONNECT_TIME).bearer_auth(token))
+        Ok(smartzone::request(method, &gateway, path, Route::default(), CONNECT_TIME).bearer_auth(token))
     }
 
     /// Gives the JSON of a successful reply, and an error with the gateway's own words for any other.

@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 use super::client::Remote;
 use super::table::{printable, render};
 use super::{Partial, input, print};
-use crate::exports::TEMPLATES;
-use crate::store::{FileFormat, RunId};
+use crate::library::TEMPLATES;
+use crate::model::{FileFormat, RunId};
 
 const LOOK_EVERY: Duration = Duration::from_millis(300);
 

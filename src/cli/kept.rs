@@ -7,7 +7,7 @@ use super::client::Remote;
 use super::export::columns;
 use super::print;
 use super::table::render;
-use crate::store::FileId;
+use crate::model::FileId;
 
 #[derive(clap::Args)]
 pub(super) struct Listing {

@@ -1,27 +1,22 @@
-//! The commands, and the wiring of the rooms into a gateway.
+//! The commands.
 
 mod backup;
 mod client;
 mod demo;
 mod export;
-mod gateway;
 mod input;
 mod kept;
-mod lifecycle;
-mod master_key;
 mod quota;
 mod run;
 mod serve;
 mod simulator;
 mod stdio;
-mod storage;
 mod table;
 
 use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-pub use gateway::{Gateway, Parts};
 
 use crate::sandbox::zygote;
 

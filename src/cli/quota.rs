@@ -7,7 +7,7 @@ use serde_json::json;
 use super::client::Remote;
 use super::print;
 use super::table::render;
-use crate::tenant::Quota;
+use crate::accounts::Quota;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {

@@ -11,8 +11,8 @@ use super::client::Remote;
 use super::export::columns;
 use super::table::{printable, render};
 use super::{Partial, input, print};
-use crate::store::RunId;
-use crate::tenant::Report;
+use crate::model::RunId;
+use crate::runs::Report;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {

@@ -7,9 +7,10 @@ use anyhow::Context;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::{Value, json};
 
-use super::{Gateway, print, stop_signal};
+use super::{print, stop_signal};
 use crate::clock::Clock;
 use crate::config::Settings;
+use crate::server::Gateway;
 use crate::telemetry::start_logging;
 
 #[derive(clap::Args)]
@@ -49,7 +50,7 @@ impl Arguments {
 pub(super) async fn main(Serve { server: arguments, reset_link }: Serve) -> anyhow::Result<()> {
     let stop = stop_signal()?;
     let gateway = start(arguments.settings()?)?;
-    let (accounts, mut facts) = (&gateway.parts.accounts, addresses(&gateway));
+    let (accounts, mut facts) = (&gateway.rooms.accounts, addresses(&gateway));
     let reset = match &reset_link {
         Some(email) => Some(accounts.recovery_link(email).await.with_context(|| format!("no reset link for {email}"))?),
         None => None,

@@ -1,4 +1,4 @@
-//! Every limit: its setting, default, error and advice. `docs/limits.md` is checked against this table.
+//! Every limit: its setting, default, error and advice. `docs/reference/limits.md` is checked against this table.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::store::UserId;
+use crate::model::UserId;
 
 /// What a newcomer must be able to grow to while still holding less than the user whom it displaces.
 const SMALL_RUN_BYTES: u64 = 16 << 20;

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use serde_json::value::RawValue;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use super::frame::{Failure, Header, Kind, MAX_OPEN_QUESTIONS, Start};
+use crate::engine::frame::{Failure, Header, Kind, MAX_OPEN_QUESTIONS, Start};
 
 pub const MAX_HEAD_BYTES: usize = 64 << 10;
 

@@ -13,9 +13,9 @@ use rustix::process::{Pid, Signal, kill_process};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate};
 use tokio::sync::Notify;
 
-use super::frame::GRANT_SIGNAL;
 use super::process;
-use crate::store::UserId;
+use crate::engine::frame::GRANT_SIGNAL;
+use crate::model::UserId;
 use crate::telemetry::Metrics;
 
 /// What a worker counts for at least.

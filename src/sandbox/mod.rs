@@ -6,7 +6,6 @@
 
 mod confine;
 mod fairness;
-pub mod frame;
 pub mod inbound;
 mod memory;
 mod nursery;
@@ -17,7 +16,6 @@ mod share;
 mod spawner;
 mod supervisor;
 mod watcher;
-pub mod worker;
 pub mod zygote;
 
 pub use confine::Confinement;
@@ -26,7 +24,3 @@ pub use nursery::Allocator;
 pub use pool::{Busy, Pool};
 pub use run::{Answer, Budget, Ending, Event, Pieces, Question, Run};
 pub use share::Seat;
-
-/// The `message` of a call whose reply the worker could not parse.
-pub const MALFORMED_REPLY: &str = "the controller's reply starts as JSON but is cut off, malformed or nested too deeply. \
-                                   `body` has its text. Try again, or ask for fewer rows.";

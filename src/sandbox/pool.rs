@@ -12,7 +12,6 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::confine::Confinement;
 use super::fairness::Holdings;
-use super::frame::Start;
 use super::memory::{MemoryBudget, Meter, WORKER_BYTES, available_memory};
 use super::run::{Budget, Run};
 use super::share::{Seat, Share};
@@ -20,7 +19,8 @@ use super::spawner::Spawner;
 use super::supervisor::{Execute, Supervisor};
 use super::watcher;
 use crate::config::Limits;
-use crate::store::UserId;
+use crate::engine::frame::Start;
+use crate::model::UserId;
 use crate::telemetry::Metrics;
 
 /// A new worker costs well under a millisecond, so few are worth keeping.

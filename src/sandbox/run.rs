@@ -8,8 +8,8 @@ use serde_json::value::RawValue;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
-use super::frame::{Failure, Kind};
 use super::memory::{Charge, Meter};
+use crate::engine::frame::{Failure, Kind};
 
 /// What the supervisor enforces from outside, besides the memory limit.
 #[derive(Clone, Copy, Debug)]

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::Meter;
 use super::fairness::Holdings;
-use crate::store::UserId;
+use crate::model::UserId;
 
 /// What a run counts for at least, so that those admitted together have room to grow.
 const LEAST_BYTES: u64 = 8 << 20;

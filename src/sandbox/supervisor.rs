@@ -17,12 +17,12 @@ use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
-use super::frame::{FailureCode, Frame, Kind, MAX_OPEN_QUESTIONS, Start};
 use super::inbound::{Allowance, Inbound};
 use super::memory::Meter;
 use super::process;
 use super::run::{Answer, Budget, Ending, Event, Question};
 use super::spawner::{Process, Worker};
+use crate::engine::frame::{FailureCode, Frame, Kind, MAX_OPEN_QUESTIONS, Start};
 
 const WATCH_EVERY: Duration = Duration::from_millis(20);
 

@@ -15,8 +15,8 @@ use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg}
 use rustix::process::{Pid, Signal, WaitOptions, getpid, getppid, kill_process, waitpid};
 
 use super::confine::{Confinement, Confiner};
-use super::frame::GRANT_SIGNAL;
-use super::worker::Engine;
+use crate::engine::Engine;
+use crate::engine::frame::GRANT_SIGNAL;
 
 /// The hidden command that starts a zygote.
 pub const COMMAND: &str = "worker";

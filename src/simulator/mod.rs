@@ -23,13 +23,15 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 pub use self::address::Service;
+use self::dispatch::Controller;
 pub use self::dispatch::Swagger;
 pub use self::faults::{Fault, Rule};
+use self::identity::Identity;
 pub use self::journal::{Change, Counts, Received};
 pub use self::options::{Delays, Options};
+use self::server::Server;
 pub use self::sessions::WhenFull;
 pub use self::world::HasMore;
-use self::{dispatch::Controller, identity::Identity, server::Server};
 
 /// How every secret that the simulator makes up begins. The field's name follows.
 pub const SECRET_PREFIX: &str = "simulated-secret-";

@@ -3,44 +3,35 @@
 //! Each subject has a trait here and its implementations in `sled` and `postgres`.
 //! Unless it says otherwise, an operation that
 //! writes is durable when it returns. Callers seal secrets with the [`Vault`](crate::crypto::Vault) first.
-//!
-//! Records are stored as JSON, and a released store must open in every later release: add a field with a
-//! default, and never rename one without raising [`FORMAT`] and migrating.
 
 mod accounts;
 mod audit;
 pub mod backup;
-mod checkups;
 mod clients;
 mod controllers;
 mod exports;
 mod files;
 mod grants;
 mod header;
-mod id;
 mod links;
 pub mod postgres;
 mod quotas;
 mod runs;
-mod services;
 mod sessions;
 pub mod sled;
 mod tokens;
 
 pub use accounts::*;
 pub use audit::*;
-pub use checkups::*;
 pub use clients::*;
 pub use controllers::*;
 pub use exports::*;
 pub use files::*;
 pub use grants::*;
 pub use header::{FORMAT, Header, MasterKeys, OpenError};
-pub use id::*;
 pub use links::*;
 pub use quotas::*;
 pub use runs::*;
-pub use services::Services;
 pub use sessions::*;
 pub use tokens::*;
 

@@ -1,4 +1,4 @@
-//! Every metric. `docs/operations.md` lists them, and `deploy/` charts them and alerts on them.
+//! Every metric. `docs/operations/hosting.md` lists them, and `deploy/` charts them and alerts on them.
 
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicU64;

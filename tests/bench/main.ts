@@ -1,4 +1,4 @@
-// Runs the benchmark's parts. `docs/benchmark.md` has the method.
+// Runs the benchmark's parts. `docs/development/benchmark.md` has the method.
 
 import { parseArgs } from "node:util";
 import { FEATURES } from "./features.ts";

@@ -8,14 +8,15 @@ use anyhow::Context;
 use clap::Parser;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use sz_mcp::accounts::NewUser;
-use sz_mcp::cli::{Gateway, Parts};
+use sz_mcp::audit::FinishedRun;
 use sz_mcp::clock::Clock;
 use sz_mcp::config::Settings;
-use sz_mcp::controller::parse_pin;
+use sz_mcp::controllers::ControllerForm;
 use sz_mcp::crypto::{Digest, Secret};
-use sz_mcp::store::{Access, Level, RunId};
-use sz_mcp::tenant::audit::FinishedRun;
-use sz_mcp::tenant::{ControllerForm, ErrorCode, Verdict};
+use sz_mcp::doors::kit::Rooms;
+use sz_mcp::model::{Access, ErrorCode, Level, RunId, Verdict};
+use sz_mcp::server::Gateway;
+use sz_mcp::smartzone::parse_pin;
 
 const HISTORY: Duration = Duration::from_hours(30 * 24);
 
@@ -47,10 +48,10 @@ fn main() -> anyhow::Result<()> {
     let settings = Settings { listen: ([127, 0, 0, 1], 0).into(), ..Settings::load(None)? };
     actix::System::new().block_on(async {
         let gateway = Gateway::start(settings, &arguments.binary, Clock::default())?;
-        let users = stream::iter(0..arguments.users).map(|number| add_user(&gateway.parts, &arguments, number));
+        let users = stream::iter(0..arguments.users).map(|number| add_user(&gateway.rooms, &arguments, number));
         // Many at once share each sync.
         let tokens: Vec<_> = users.buffered(256).try_collect().await?;
-        add_runs(&gateway.parts, &tokens[0], arguments.runs).await?;
+        add_runs(&gateway.rooms, &tokens[0], arguments.runs).await?;
         for token in tokens {
             println!("{}", token.expose());
         }
@@ -58,10 +59,10 @@ fn main() -> anyhow::Result<()> {
     })
 }
 
-async fn add_user(parts: &Parts, arguments: &Arguments, number: usize) -> anyhow::Result<Secret> {
+async fn add_user(rooms: &Rooms, arguments: &Arguments, number: usize) -> anyhow::Result<Secret> {
     let (email, password) = (format!("user{number}@example.com"), Secret::from(&arguments.password));
     let new = NewUser { email, password: (number == 0).then(|| password.clone()), operator: number == 0 };
-    let user = parts.accounts.create_user(new).await?.id;
+    let user = rooms.accounts.create_user(new).await?.id;
     let form = ControllerForm {
         label: String::new(),
         host: arguments.controller.clone(),
@@ -69,15 +70,15 @@ async fn add_user(parts: &Parts, arguments: &Arguments, number: usize) -> anyhow
         password: Some(password),
         pins: vec![arguments.pin],
     };
-    parts.tenants.save_controller(user, &form).await?;
-    Ok(parts.accounts.create_token(user, "benchmark", Access { level: Level::Write, secrets: false }).await?)
+    rooms.controllers.save_controller(user, &form).await?;
+    Ok(rooms.accounts.create_token(user, "benchmark", Access { level: Level::Write, secrets: false }).await?)
 }
 
 /// Evenly over [`HISTORY`]. One in a thousand has failed.
-async fn add_runs(parts: &Parts, token: &Secret, runs: u32) -> anyhow::Result<()> {
-    let caller = parts.accounts.authenticate(token.expose()).await?.context("the new token is unknown")?;
-    let workspace = parts.services.store.user(caller.user).await?.context("the new user is unknown")?.workspace;
-    let (began, bursts) = (parts.services.clock.now() - HISTORY, runs.div_ceil(BURST));
+async fn add_runs(rooms: &Rooms, token: &Secret, runs: u32) -> anyhow::Result<()> {
+    let caller = rooms.accounts.authenticate(token.expose()).await?.context("the new token is unknown")?;
+    let workspace = rooms.services.store.user(caller.user).await?.context("the new user is unknown")?.workspace;
+    let (began, bursts) = (rooms.services.clock.now() - HISTORY, runs.div_ceil(BURST));
     for number in 0..runs {
         let run = FinishedRun {
             id: RunId::new(began + HISTORY / bursts * (number / BURST)),
@@ -91,9 +92,9 @@ async fn add_runs(parts: &Parts, token: &Secret, runs: u32) -> anyhow::Result<()
             cpu: Duration::from_micros(300),
             calls: 1,
         };
-        parts.tenants.audit_read(run).await;
+        rooms.audit.record_read(run).await;
         if number % (100 * BURST) == 100 * BURST - 1 {
-            parts.tenants.flush_audit().await?;
+            rooms.audit.flush().await?;
         }
     }
     Ok(())

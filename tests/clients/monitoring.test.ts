@@ -62,7 +62,7 @@ test("Prometheus finds all that the rules, the dashboard and the manual name", n
   }
 
   const served = matches(await (await fetch(demo.facts.metrics_url)).text(), /^# TYPE szmcp_(\w+)/gm);
-  const manual = readFileSync(join(ROOT, "docs/operations.md"), "utf8");
+  const manual = readFileSync(join(ROOT, "docs/operations/hosting.md"), "utf8");
   const table = manual.slice(manual.indexOf("| Metric |"), manual.indexOf("## Alerts"));
   const documented = matches(table, /^\| (`.*?) \|/gm).flatMap((cell) => matches(cell, /`(\w+?)(?:_total)?`/g));
   assert.deepEqual(documented.sort(), served.sort());

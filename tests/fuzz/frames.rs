@@ -10,7 +10,7 @@ use std::task::{Context, Poll};
 
 use futures_util::FutureExt;
 use serde::de::IgnoredAny;
-use sz_mcp::sandbox::frame::{Failure, Frame, Kind};
+use sz_mcp::engine::frame::{Failure, Frame, Kind};
 use sz_mcp::sandbox::inbound::{Allowance, Inbound};
 use tokio::io::{AsyncRead, ReadBuf};
 

@@ -5,7 +5,7 @@
 use std::cell::RefCell;
 
 use serde_json::json;
-use sz_mcp::sandbox::frame::Kind;
+use sz_mcp::engine::frame::Kind;
 
 use crate::engine::{Answer, TestEngine};
 

@@ -1,7 +1,7 @@
 //! Masking JSON as text hides every secret that its tree has, changes nothing else, and holds when the text is cut off.
 
 use serde_json::{Map, Value};
-use sz_mcp::tenant::mask::{MASK, is_secret_name, mask, mask_error};
+use sz_mcp::policy::mask::{MASK, is_secret_name, mask, mask_error};
 
 /// A secret of the request that an error answers.
 const SENT: &str = "hunter22";

@@ -1,8 +1,8 @@
 //! No server on the way can read an accepted path as another one than the gateway classified, or as a logon.
 
 use percent_encoding::percent_decode_str;
-use sz_mcp::controller::{ApiPath, Request};
-use sz_mcp::surface::Surface;
+use sz_mcp::model::Surface;
+use sz_mcp::smartzone::{ApiPath, Request};
 
 pub fn check(input: &[u8]) {
     let Ok(text) = str::from_utf8(input) else { return };

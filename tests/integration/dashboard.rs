@@ -12,7 +12,7 @@ use crate::support::{assert_mentions, eventually};
 
 fn operator(app: &TestApp) -> Browser {
     let new = NewUser { email: "operator@example.com".into(), password: None, operator: true };
-    app.browser(app.inside(async move |parts| parts.accounts.create_user(new).await.unwrap().id))
+    app.browser(app.inside(async move |rooms| rooms.accounts.create_user(new).await.unwrap().id))
 }
 
 /// The text of each cell in the body of the table named `title`.
@@ -41,7 +41,7 @@ fn it_ranks_users_and_controllers_within_the_range_and_shows_nothing_of_theirs()
     let (app, simulator) = (TestApp::start(), simulator());
     let (light, heavy) = (app.user(&simulator, READ), app.user(&simulator, READ));
     let [light_email, heavy_email] = [light.id, heavy.id]
-        .map(|id| app.inside(async move |parts| parts.services.store.user(id).await.unwrap().unwrap().email));
+        .map(|id| app.inside(async move |rooms| rooms.services.store.user(id).await.unwrap().unwrap().email));
     simulator.inject(Fault::reply(503, "private-reply").on("/rkszones").times(2));
     for _ in 0..3 {
         light.run("await call({path: '/rkszones'}); return 'private-result'");

@@ -1,7 +1,7 @@
 //! The engine through its socket: the event loop, limits, and a fresh world for each run.
 
 use serde_json::json;
-use sz_mcp::sandbox::frame::{FailureCode, Kind, MAX_OPEN_QUESTIONS};
+use sz_mcp::engine::frame::{FailureCode, Kind, MAX_OPEN_QUESTIONS};
 
 use crate::support::engine::{Answer, TestEngine};
 

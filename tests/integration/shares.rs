@@ -38,7 +38,7 @@ fn begin_run(app: &TestApp, user: &User, code: &str) -> TcpStream {
 }
 
 fn pool_mebibytes(app: &TestApp) -> i64 {
-    app.parts().services.metrics.pool_memory_bytes.get() >> 20
+    app.rooms().services.metrics.pool_memory_bytes.get() >> 20
 }
 
 /// A run of `changes` changes, each of which sends a text of `bytes`.

@@ -124,7 +124,7 @@ async function numbers(): Promise<void> {
   await check("array", () => [1234.5, null, new Date(0)].toLocaleString("en-GB"));
 }
 
-/** The choices for which docs/programs.md promises what Node gives. */
+/** The choices for which docs/guides/programs.md promises what Node gives. */
 async function otherLanguages(): Promise<void> {
   const times = ["2027-01-02T10:05:09Z", "2026-09-23T23:30:00Z"].map((time) => new Date(time));
   const values = [0, -1, 0.5, 2, 5, 1234, -15_500, 999_999, 1_234_567.891];

@@ -1,4 +1,4 @@
-// Prints src/sandbox/worker/intl/locales.json: what Node writes and ICU4X does not.
+// Prints src/engine/intl/locales.json: what Node writes and ICU4X does not.
 // A locale lists only what differs from its parent. intl/supplement.rs explains the keys.
 
 type Table = Record<string, string>;

@@ -1,4 +1,4 @@
-//! Ranking operations against an admin's words. `docs/search.md` explains the method.
+//! Ranking operations against an admin's words. `docs/development/search.md` explains the method.
 
 mod fields;
 mod focus;
@@ -26,7 +26,7 @@ use weights::{
 use words::{Term, split};
 
 use super::{Entry, Scope};
-use crate::surface::Surface;
+use crate::model::Surface;
 
 /// An operation whose words match less than this part of the best match is no result.
 const CUT_OFF: f32 = 0.3;

@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::accounts::NewUser;
-use crate::cli::Parts;
 use crate::crypto::{Digest, Sealed, random_token};
+use crate::doors::kit::Rooms;
+use crate::model::{Access, UserId};
 use crate::store::sled::write_durably;
-use crate::store::{Access, UserId};
 
 pub(super) const EMAIL: &str = "demo@example.com";
 
@@ -24,7 +24,7 @@ struct Kept {
     token: String,
 }
 
-pub(super) async fn ensure(Parts { services, accounts, .. }: &Parts, access: Access) -> anyhow::Result<Account> {
+pub(super) async fn ensure(Rooms { services, accounts, .. }: &Rooms, access: Access) -> anyhow::Result<Account> {
     let path = services.settings.data_dir.join("demo.sealed");
     let keep =
         |kept: &Kept| anyhow::Ok(write_durably(&path, &services.vault.seal(PURPOSE, [], serde_json::to_vec(kept)?).0)?);

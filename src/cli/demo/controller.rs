@@ -6,11 +6,11 @@ use anyhow::{Context, bail};
 use ipnet::IpNet;
 
 use crate::config::Settings;
-use crate::controller::{Address, AddressGuard, CallError, Link, detect_version, parse_pin};
+use crate::controllers::ControllerForm;
 use crate::crypto::Digest;
 use crate::simulator::{Options, Simulator};
+use crate::smartzone::{Address, AddressGuard, CallError, Link, detect_version, parse_pin};
 use crate::store::sled::create_private_folder;
-use crate::tenant::ControllerForm;
 
 /// Keeps its certificate and, if it is free, its port, so that a restart leaves the credentials unchanged.
 pub(super) fn simulated(options: Options, settings: &mut Settings) -> anyhow::Result<(ControllerForm, Simulator)> {

@@ -7,10 +7,10 @@ use anyhow::ensure;
 
 use super::{print, serve, simulator, stop_signal};
 use crate::config::Settings;
-use crate::controller::parse_pin;
 use crate::crypto::Digest;
-use crate::store::{Access, Level};
-use crate::web::bridge_configuration;
+use crate::doors::web::bridge_configuration;
+use crate::model::{Access, Level};
+use crate::smartzone::parse_pin;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -54,10 +54,10 @@ pub(super) async fn main(arguments: Arguments) -> anyhow::Result<()> {
     let default_level = if simulator.is_some() { Level::Write } else { Level::Read };
     let access = Access { level: arguments.access.unwrap_or(default_level), secrets: arguments.secrets };
     let gateway = serve::start(settings)?;
-    let account = account::ensure(&gateway.parts, access).await?;
+    let account = account::ensure(&gateway.rooms, access).await?;
     // Saving again would flush the ticket, and would try a refused password once more at each start.
-    if !gateway.parts.tenants.controller_is(account.user, &form).await? {
-        gateway.parts.tenants.save_controller(account.user, &form).await?;
+    if !gateway.rooms.controllers.controller_is(account.user, &form).await? {
+        gateway.rooms.controllers.save_controller(account.user, &form).await?;
     }
 
     let (url, email, password, token) = (gateway.url(), account::EMAIL, &account.password, &account.token);
@@ -84,11 +84,11 @@ pub(super) async fn main(arguments: Arguments) -> anyhow::Result<()> {
         ))?;
     }
     stop.await;
-    let tenants = gateway.parts.tenants.clone();
+    let controllers = gateway.rooms.controllers.clone();
     let stopped = gateway.stop(true).await;
     // No later start can use this ticket, and it would hold one of the controller's sessions for a day.
     if is_throwaway {
-        tenants.log_off(account.user).await?;
+        controllers.log_off(account.user).await?;
     }
     stopped
 }

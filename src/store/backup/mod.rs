@@ -11,14 +11,14 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub use self::file::{Checker, Reader, Writer};
 pub use self::revival::{Revival, RevivedAccount};
-use super::{
-    Bearer, Block, ChangeRecord, ClientRecord, CodeRecord, ControllerRecord, ExportAllowance, ExportRecord, FileId,
-    FileRecord, Guesses, LinkRecord, OpenError, QuotaRecord, RecordId, Refresh, RegistrationCount, RunRecord,
-    SessionRecord, Store, StoreError, StoreResult, Successor, TokenId, TokenRecord, UserId, UserRecord, WorkspaceId,
-    WorkspaceRecord,
-};
+use super::{OpenError, Store, StoreError, StoreResult};
 use crate::config::Limits;
 use crate::crypto::{Digest, Sealed};
+use crate::model::{
+    Bearer, Block, ChangeRecord, ClientRecord, CodeRecord, ControllerRecord, ExportAllowance, ExportRecord, FileId,
+    FileRecord, Guesses, LinkRecord, QuotaRecord, RecordId, Refresh, RegistrationCount, RunRecord, SessionRecord,
+    Successor, TokenId, TokenRecord, UserId, UserRecord, WorkspaceId, WorkspaceRecord,
+};
 
 /// One line of a backup. An entry comes after those that it refers to. Indexes are left out, and rebuilt.
 #[derive(Serialize, Deserialize)]

@@ -9,7 +9,8 @@ use jiff::Timestamp;
 
 use super::Entry;
 use crate::crypto::Vault;
-use crate::store::{AuditEvent, EventKind, StoreResult, TokenRecord, UserId, UserRecord};
+use crate::model::{AuditEvent, EventKind, TokenRecord, UserId, UserRecord};
+use crate::store::StoreResult;
 
 pub struct Revival {
     now: Timestamp,

@@ -5,10 +5,11 @@ use super::lease::{Lease, record};
 use super::values::{Json, json, key, params};
 use super::{BATCH, PostgresStore, links};
 use crate::crypto::Digest;
-use crate::store::{
-    AccountStore, Conflict, Holder, LinkRecord, Others, StoreResult, Surroundings, TokenId, UserChange, UserId,
-    UserRecord, WorkspaceId, WorkspaceRecord,
+use crate::model::{
+    Conflict, Holder, LinkRecord, Others, Surroundings, TokenId, UserChange, UserId, UserRecord, WorkspaceId,
+    WorkspaceRecord,
 };
+use crate::store::{AccountStore, StoreResult};
 
 const USER: &str = "SELECT record FROM users WHERE id = $1";
 const HAS_OPERATOR: &str = "SELECT EXISTS (SELECT FROM users WHERE active_operator)";

@@ -10,10 +10,10 @@ use super::lease::Lease;
 use super::values::{Json, json, key, params};
 use super::{BATCH, PostgresStore};
 use crate::crypto::Sealed;
-use crate::store::{
-    AuditStore, Block, BlockHead, BlockQuery, ChangeRecord, Fate, RecordId, Retention, Scope, Shedding, Shelf,
-    StoreResult, UserId,
+use crate::model::{
+    Block, BlockHead, BlockQuery, ChangeRecord, Fate, RecordId, Retention, Scope, Shedding, Shelf, UserId,
 };
+use crate::store::{AuditStore, StoreResult};
 
 /// About what columns and indexes add.
 const BLOCK_OVERHEAD: usize = 900;

@@ -10,8 +10,9 @@ use super::{
     sessions, tokens,
 };
 use crate::crypto::{Digest, Sealed};
+use crate::model::{FileId, RecordId, TokenId, UserId, WorkspaceId};
 use crate::store::backup::{Content, Entry, Reader, RestoreError, Writer};
-use crate::store::{FileId, RecordId, StoreError, StoreResult, TokenId, UserId, WorkspaceId};
+use crate::store::{StoreError, StoreResult};
 
 /// How much of a backup is sent in one round trip.
 const SEND_BYTES: u64 = 1 << 20;

@@ -5,7 +5,8 @@ use jiff::Timestamp;
 use super::PostgresStore;
 use super::lease::Lease;
 use super::values::{Json, params};
-use crate::store::{Admission, ClientRecord, ClientStore, RegistrationCount, StoreResult};
+use crate::model::{Admission, ClientRecord, RegistrationCount};
+use crate::store::{ClientStore, StoreResult};
 
 pub(super) fn put(tx: &mut Lease, client: &ClientRecord) {
     let sql = "INSERT INTO clients VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET expires_at = $2, record = $3";

@@ -5,10 +5,8 @@ use super::PostgresStore;
 use super::lease::Lease;
 use super::values::{Json, params};
 use crate::crypto::Digest;
-use crate::store::{
-    Checkup, ControllerRecord, ControllerStore, DocumentRecord, Revision, StoreResult, TicketRecord, UserId,
-};
-use crate::surface::Surface;
+use crate::model::{Checkup, ControllerRecord, DocumentRecord, Revision, Surface, TicketRecord, UserId};
+use crate::store::{ControllerStore, StoreResult};
 
 const CONTROLLER: &str = "SELECT record FROM controllers WHERE user_id = $1";
 

@@ -5,9 +5,8 @@ use super::PostgresStore;
 use super::lease::{Lease, record};
 use super::values::{Json, params};
 use crate::crypto::Sealed;
-use crate::store::{
-    ExportAllowance, ExportChange, ExportConflict, ExportId, ExportRecord, ExportStore, StoreResult, WorkspaceId,
-};
+use crate::model::{ExportAllowance, ExportChange, ExportConflict, ExportId, ExportRecord, WorkspaceId};
+use crate::store::{ExportStore, StoreResult};
 
 const ALLOWANCE: &str = "SELECT record FROM export_allowances WHERE workspace = $1";
 const NAMED: &str = "SELECT record FROM exports WHERE workspace = $1 AND name = $2";

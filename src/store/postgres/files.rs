@@ -5,7 +5,8 @@ use super::lease::{Lease, record};
 use super::values::{Json, params};
 use super::{PostgresStore, expired};
 use crate::crypto::{Digest, Sealed};
-use crate::store::{FileCaveats, FileId, FileRecord, FileStore, StoreError, StoreResult, UserId};
+use crate::model::{FileCaveats, FileId, FileRecord, UserId};
+use crate::store::{FileStore, StoreError, StoreResult};
 
 /// Each may have hundreds of megabytes.
 const SWEPT_AT_ONCE: usize = 4;

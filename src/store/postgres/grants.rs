@@ -5,10 +5,11 @@ use super::lease::{Lease, record, records};
 use super::values::{Json, json, params};
 use super::{PostgresStore, clients, expired, tokens};
 use crate::crypto::Digest;
-use crate::store::{
-    Bearer, ClientRecord, CodeRecord, GrantStore, Pair, Redemption, Refresh, Rotated, Rotation, StoreResult, Successor,
-    TokenId, TokenRecord, UserId, displaced_grants,
+use crate::model::{
+    Bearer, ClientRecord, CodeRecord, Pair, Redemption, Refresh, Rotated, Rotation, Successor, TokenId, TokenRecord,
+    UserId, displaced_grants,
 };
+use crate::store::{GrantStore, StoreResult};
 
 const CODE: &str = "SELECT record FROM codes WHERE hash = $1";
 

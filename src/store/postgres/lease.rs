@@ -15,7 +15,8 @@ use super::pool::{Connection, Pool, Pooled};
 use super::values::{Params, json, params};
 use crate::config::reached;
 use crate::crypto::Digest;
-use crate::store::{StoreError, StoreResult, UserId};
+use crate::model::UserId;
+use crate::store::{StoreError, StoreResult};
 use crate::telemetry::DATABASE_ROUND_TRIPS;
 
 /// For migrations, backups and restores, whose statements take as long as the data needs.

@@ -5,7 +5,8 @@ use super::lease::Lease;
 use super::values::{Json, json, key, params};
 use super::{BATCH, PostgresStore, expired};
 use crate::crypto::Digest;
-use crate::store::{Holder, LinkId, LinkRecord, LinkStore, StoreResult};
+use crate::model::{Holder, LinkId, LinkRecord};
+use crate::store::{LinkStore, StoreResult};
 
 const HELD: &str = "SELECT record, hash FROM links WHERE holder = $1 ORDER BY id";
 

@@ -37,10 +37,11 @@ use self::pool::Pool;
 use self::recent::Recent;
 use self::values::{Params, params};
 use super::backup::Writer;
-use super::{MasterKeys, OpenError, Store, StoreError, StoreResult, UserId};
+use super::{MasterKeys, OpenError, Store, StoreError, StoreResult};
 use crate::config::reached;
 use crate::crypto::Vault;
 use crate::keyed_semaphore::KeyedSemaphore;
+use crate::model::UserId;
 
 /// Rows that one statement of a sweep removes, so that none runs for long.
 const BATCH: usize = 1000;

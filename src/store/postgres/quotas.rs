@@ -4,7 +4,8 @@ use jiff::civil::Date;
 use super::lease::Lease;
 use super::values::{Json, params};
 use super::{PostgresStore, audit};
-use crate::store::{Block, QuotaLimits, QuotaOverride, QuotaRecord, QuotaStore, StoreResult, UserId};
+use crate::model::{Block, QuotaLimits, QuotaOverride, QuotaRecord, UserId};
+use crate::store::{QuotaStore, StoreResult};
 
 const QUOTA: &str = "SELECT record FROM quotas WHERE user_id = $1";
 

@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use crate::crypto::Digest;
-use crate::store::{ControllerRecord, StoreResult, TokenRecord, UserId, UserRecord};
+use crate::model::{ControllerRecord, TokenRecord, UserId, UserRecord};
+use crate::store::StoreResult;
 
 /// Counted from before the read was sent. Revocations are promised to reach every replica within a second.
 const LIFETIME: Duration = Duration::from_millis(750);

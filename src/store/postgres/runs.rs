@@ -5,7 +5,8 @@ use super::lease::Lease;
 use super::values::{Json, params};
 use super::{BATCH, PostgresStore, expired};
 use crate::crypto::Sealed;
-use crate::store::{RunChange, RunId, RunRecord, RunStore, StoreResult, UserId};
+use crate::model::{RunChange, RunId, RunRecord, UserId};
+use crate::store::{RunStore, StoreResult};
 
 const OF_USER: &str = "SELECT record FROM runs WHERE user_id = $1 ORDER BY id DESC";
 

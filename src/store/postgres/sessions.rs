@@ -7,7 +7,8 @@ use super::lease::Lease;
 use super::values::{Json, params};
 use super::{BATCH, PostgresStore, expired};
 use crate::crypto::Digest;
-use crate::store::{Guesses, SessionRecord, SessionStore, StoreResult};
+use crate::model::{Guesses, SessionRecord};
+use crate::store::{SessionStore, StoreResult};
 
 pub(super) fn put(tx: &mut Lease, hash: Digest, session: &SessionRecord) {
     let row = params![hash, session.user, session.id, session.expires_at, Json(session)];

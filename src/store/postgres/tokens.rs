@@ -5,7 +5,8 @@ use super::PostgresStore;
 use super::lease::{Lease, records};
 use super::values::{Json, json, params};
 use crate::crypto::Digest;
-use crate::store::{Bearer, Refresh, StoreResult, TokenId, TokenRecord, TokenStore, UserId};
+use crate::model::{Bearer, Refresh, TokenId, TokenRecord, UserId};
+use crate::store::{StoreResult, TokenStore};
 
 pub(super) const OF_USER: &str = "SELECT record FROM tokens WHERE user_id = $1 ORDER BY id";
 pub(super) const USER_EXISTS: &str = "SELECT FROM users WHERE id = $1";

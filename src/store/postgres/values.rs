@@ -11,9 +11,8 @@ use tokio_postgres::Row;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 
 use crate::crypto::{Digest, Sealed};
-use crate::store::{
-    ExportId, FileId, LinkId, RecordId, RunId, Shelf, StoreError, StoreResult, TokenId, UserId, WorkspaceId,
-};
+use crate::model::{ExportId, FileId, LinkId, RecordId, RunId, Shelf, TokenId, UserId, WorkspaceId};
+use crate::store::{StoreError, StoreResult};
 
 /// They own their values, so that a statement can wait in a queue.
 pub(super) struct Params(pub(super) Vec<Box<dyn ToSql + Send + Sync>>);

@@ -4,10 +4,10 @@ use jiff::Timestamp;
 use super::table::{Table, Transaction, owned};
 use super::{SledStore, erasure, exports, links, sessions};
 use crate::crypto::Digest;
-use crate::store::{
-    AccountStore, Conflict, Holder, Others, StoreResult, Surroundings, UserChange, UserId, UserRecord, WorkspaceId,
-    WorkspaceRecord,
+use crate::model::{
+    Conflict, Holder, Others, Surroundings, UserChange, UserId, UserRecord, WorkspaceId, WorkspaceRecord,
 };
+use crate::store::{AccountStore, StoreResult};
 
 pub(super) const USERS: Table<UserRecord> = Table::new("user");
 pub(super) const WORKSPACES: Table<WorkspaceRecord> = Table::new("workspace");

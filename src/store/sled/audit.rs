@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::SledStore;
 use super::table::{MAX_VALUE, Table, Transaction, owned};
 use crate::crypto::Sealed;
-use crate::store::{
-    AuditStore, Block, BlockHead, BlockQuery, ChangeRecord, Fate, RecordId, Retention, Scope, Shedding, Shelf,
-    StoreError, StoreResult, UserId,
+use crate::model::{
+    Block, BlockHead, BlockQuery, ChangeRecord, Fate, RecordId, Retention, Scope, Shedding, Shelf, UserId,
 };
+use crate::store::{AuditStore, StoreError, StoreResult};
 
 /// By shelf and id.
 pub(super) const BLOCKS: Table<Shelved> = Table::new("audit");

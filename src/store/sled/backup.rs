@@ -13,8 +13,9 @@ use super::{
     grants, links, lock_folder, quotas, runs, sessions, tokens, write_durably,
 };
 use crate::crypto::{Digest, Sealed};
+use crate::model::{Block, ChangeRecord, TokenId, UserId, WorkspaceId};
 use crate::store::backup::{Content, Entry, Reader, RestoreError, Writer};
-use crate::store::{Block, ChangeRecord, StoreError, StoreResult, TokenId, UserId, WorkspaceId};
+use crate::store::{StoreError, StoreResult};
 
 /// The `N` bytes of a key that begin at `from`.
 fn part<const N: usize>(key: &[u8], from: usize) -> StoreResult<[u8; N]> {

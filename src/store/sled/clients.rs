@@ -5,7 +5,8 @@ use jiff::Timestamp;
 use super::SledStore;
 use super::table::{Table, Transaction};
 use super::token_expiry::Expiring;
-use crate::store::{Admission, ClientRecord, ClientStore, RegistrationCount, StoreResult};
+use crate::model::{Admission, ClientRecord, RegistrationCount};
+use crate::store::{ClientStore, StoreResult};
 
 pub(super) const CLIENTS: Table<ClientRecord> = Table::new("client");
 pub(super) const COUNTS: Table<RegistrationCount> = Table::new("registrations");

@@ -9,10 +9,8 @@ use super::folder::drop_strays;
 use super::table::{Table, Transaction};
 use super::{SledStore, write_durably};
 use crate::crypto::Digest;
-use crate::store::{
-    Checkup, ControllerRecord, ControllerStore, DocumentRecord, Revision, StoreResult, TicketRecord, UserId,
-};
-use crate::surface::Surface;
+use crate::model::{Checkup, ControllerRecord, DocumentRecord, Revision, Surface, TicketRecord, UserId};
+use crate::store::{ControllerStore, StoreResult};
 
 pub(super) const CONTROLLERS: Table<ControllerRecord> = Table::new("controller");
 

@@ -6,7 +6,8 @@ use super::controllers::CONTROLLERS;
 use super::quotas::QUOTAS;
 use super::table::{Table, Transaction};
 use super::{SledStore, audit, grants, sessions, tokens};
-use crate::store::{StoreResult, UserId};
+use crate::model::UserId;
+use crate::store::StoreResult;
 
 /// Runs off the request threads, may write in several steps, and must be harmless when repeated.
 type Eraser = fn(&SledStore, UserId) -> StoreResult<()>;

@@ -5,10 +5,8 @@ use super::SledStore;
 use super::files::timed;
 use super::table::{MAX_VALUE, Table, Transaction, owned};
 use crate::crypto::Sealed;
-use crate::store::{
-    ExportAllowance, ExportChange, ExportConflict, ExportId, ExportRecord, ExportStore, StoreResult, UserId,
-    WorkspaceId,
-};
+use crate::model::{ExportAllowance, ExportChange, ExportConflict, ExportId, ExportRecord, UserId, WorkspaceId};
+use crate::store::{ExportStore, StoreResult};
 
 pub(super) const EXPORTS: Table<ExportRecord> = Table::new("export");
 /// By export and part.

@@ -14,7 +14,8 @@ use super::folder::drop_strays;
 use super::runs::RUNS;
 use super::table::{Table, Transaction, owned};
 use crate::crypto::{Digest, Sealed};
-use crate::store::{CHUNK_BYTES, FileCaveats, FileId, FileRecord, FileStore, StoreError, StoreResult, UserId};
+use crate::model::{CHUNK_BYTES, FileCaveats, FileId, FileRecord, UserId};
+use crate::store::{FileStore, StoreError, StoreResult};
 
 /// By owner and id.
 pub(super) const FILES: Table<FileRecord> = Table::new("file");

@@ -7,10 +7,11 @@ use super::token_expiry::{self, Expiring};
 use super::tokens::{self, TOKENS};
 use super::{SledStore, clients};
 use crate::crypto::Digest;
-use crate::store::{
-    Bearer, CodeRecord, GrantStore, Pair, Redemption, Refresh, Rotated, Rotation, Store, StoreResult, Successor,
-    TokenId, TokenRecord, UserId, displaced_grants,
+use crate::model::{
+    Bearer, CodeRecord, Pair, Redemption, Refresh, Rotated, Rotation, Successor, TokenId, TokenRecord, UserId,
+    displaced_grants,
 };
+use crate::store::{GrantStore, Store, StoreResult};
 
 pub(super) const CODES: Table<CodeRecord> = Table::new("code");
 /// By user and grant, so oldest first.

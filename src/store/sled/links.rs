@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use super::SledStore;
 use super::table::{Table, Transaction, owned};
 use crate::crypto::Digest;
-use crate::store::{Holder, LinkId, LinkRecord, LinkStore, StoreResult, UserId};
+use crate::model::{Holder, LinkId, LinkRecord, UserId};
+use crate::store::{LinkStore, StoreResult};
 
 /// Each value repeats its key, for the sweep.
 pub(super) const LINKS: Table<(Digest, LinkRecord)> = Table::new("link");

@@ -4,7 +4,8 @@ use jiff::civil::Date;
 use super::SledStore;
 use super::audit::Writer;
 use super::table::Table;
-use crate::store::{Block, QuotaLimits, QuotaOverride, QuotaRecord, QuotaStore, StoreResult, UserId};
+use crate::model::{Block, QuotaLimits, QuotaOverride, QuotaRecord, UserId};
+use crate::store::{QuotaStore, StoreResult};
 
 pub(super) const QUOTAS: Table<QuotaRecord> = Table::new("quota");
 

@@ -10,7 +10,8 @@ use super::files::{if_present, timed};
 use super::table::{Table, Transaction, owned};
 use super::{SledStore, write_durably};
 use crate::crypto::Sealed;
-use crate::store::{RunChange, RunId, RunRecord, RunStore, StoreResult, UserId};
+use crate::model::{RunChange, RunId, RunRecord, UserId};
+use crate::store::{RunStore, StoreResult};
 
 /// By user and id.
 pub(super) const RUNS: Table<RunRecord> = Table::new("run");

@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use super::SledStore;
 use super::table::{Table, Transaction, owned};
 use crate::crypto::Digest;
-use crate::store::{Guesses, SessionRecord, SessionStore, StoreResult, TokenId, UserId};
+use crate::model::{Guesses, SessionRecord, TokenId, UserId};
+use crate::store::{SessionStore, StoreResult};
 
 pub(super) const SESSIONS: Table<SessionRecord> = Table::new("session");
 const SESSIONS_OF_USER: Table<Digest> = Table::new("user-session");

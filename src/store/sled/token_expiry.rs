@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::table::{Table, Transaction, owned};
 use super::{clients, grants, tokens};
 use crate::crypto::Digest;
-use crate::store::{StoreResult, TokenId, UserId};
+use crate::model::{TokenId, UserId};
+use crate::store::StoreResult;
 
 const EXPIRY: Table<(Timestamp, Expiring)> = Table::new("token-expiry");
 

@@ -6,7 +6,8 @@ use super::table::{Table, Transaction, owned};
 use super::token_expiry::Expiring;
 use super::{SledStore, grants};
 use crate::crypto::Digest;
-use crate::store::{Bearer, StoreResult, TokenId, TokenRecord, TokenStore, UserId};
+use crate::model::{Bearer, TokenId, TokenRecord, UserId};
+use crate::store::{StoreResult, TokenStore};
 
 pub(super) const TOKENS: Table<TokenRecord> = Table::new("token");
 pub(super) const BEARERS: Table<Bearer> = Table::new("bearer");

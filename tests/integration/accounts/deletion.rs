@@ -8,7 +8,7 @@ use crate::support::{assert_mentions, eventually};
 
 /// The tables in which a key or a value holds one of `traces`, read from a copy of the store.
 fn tables_with(app: &TestApp, traces: &[&[u8]]) -> BTreeSet<String> {
-    app.inside(async |parts| parts.services.store.flush().await.unwrap());
+    app.inside(async |rooms| rooms.services.store.flush().await.unwrap());
     let copy = tempfile::tempdir().unwrap();
     assert!(
         Command::new("cp")
@@ -26,7 +26,7 @@ fn tables_with(app: &TestApp, traces: &[&[u8]]) -> BTreeSet<String> {
 }
 
 fn sweep(app: &TestApp) {
-    app.inside(async |parts| parts.accounts.sweep().await.unwrap());
+    app.inside(async |rooms| rooms.accounts.sweep().await.unwrap());
 }
 
 #[test]
@@ -34,7 +34,7 @@ fn deleting_an_account_logs_off_its_ticket_and_leaves_no_record() {
     let (mut app, simulator) = (TestApp::on_sled(|_| ()), simulator());
     let (operator, ann) = (person(&app, "op@example.com", true), person(&app, "ann@annex.example", true));
     let (id, controller) = (ann.id, form(&simulator));
-    app.inside(async move |parts| parts.tenants.save_controller(id, &controller).await.unwrap());
+    app.inside(async move |rooms| rooms.controllers.save_controller(id, &controller).await.unwrap());
     let token = app.token(id, WRITE);
     token.call(json!({ "method": "POST", "path": "/rkszones", "body": { "name": "New" } }));
     token.call(json!({ "path": "/rkszones" }));
@@ -67,7 +67,7 @@ fn deleting_an_account_logs_off_its_ticket_and_leaves_no_record() {
     assert_eq!(tables_with(&app, &traces), ["erasure".to_owned()].into());
 
     // As a run still under way could.
-    app.inside(async move |parts| parts.services.store.override_quota(id, Default::default()).await.unwrap());
+    app.inside(async move |rooms| rooms.services.store.override_quota(id, Default::default()).await.unwrap());
     app.clock.advance(61 * MINUTE);
     sweep(&app);
     assert_eq!(tables_with(&app, &traces), BTreeSet::new());

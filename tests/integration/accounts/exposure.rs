@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use sz_mcp::config::Settings;
-use sz_mcp::store::UserChange;
+use sz_mcp::model::UserChange;
 
 use crate::support::app::{READ, TestApp};
 use crate::support::assert_mentions;
@@ -44,7 +44,7 @@ fn a_backup_token_takes_backups_while_its_owner_is_an_operator_and_does_nothing_
     let [owner, colleague] = [(); 2].map(|()| app.user_without_controller(READ).id);
     let set_operator = |user, is_operator| {
         let change = UserChange::Operator(is_operator);
-        app.inside(async move |parts| parts.services.store.change_user(user, &change, None).await.unwrap().unwrap());
+        app.inside(async move |rooms| rooms.services.store.change_user(user, &change, None).await.unwrap().unwrap());
     };
     let browser = app.browser(owner);
     let make = |fields| browser.fetch("POST", "/api/v1/tokens", fields);

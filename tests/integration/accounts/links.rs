@@ -39,7 +39,7 @@ fn the_first_operator_comes_from_a_printed_link_that_is_never_logged() {
 #[test]
 fn setup_links_last_a_day_and_racing_ones_make_one_operator() {
     let app = TestApp::start();
-    let link = || app.inside(async |parts| parts.accounts.setup_link().await.unwrap().unwrap().url.expose().to_owned());
+    let link = || app.inside(async |rooms| rooms.accounts.setup_link().await.unwrap().unwrap().url.expose().to_owned());
     let old = link();
     app.clock.advance(DAY - MINUTE);
     assert_eq!(app.visitor().get(&old).status, 200);

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use sz_mcp::accounts::{NewToken, NewUser};
-use sz_mcp::store::{Access, UserId};
+use sz_mcp::model::{Access, UserId};
 
 use crate::support::app::TestApp;
 use crate::support::browser::Browser;
@@ -40,7 +40,7 @@ impl std::ops::Deref for Person {
 
 fn person(app: &TestApp, email: &str, operator: bool) -> Person {
     let new = NewUser { email: email.into(), password: Some(PASSWORD.into()), operator };
-    let id = app.inside(async move |parts| parts.accounts.create_user(new).await.unwrap().id);
+    let id = app.inside(async move |rooms| rooms.accounts.create_user(new).await.unwrap().id);
     Person { id, browser: app.browser(id) }
 }
 
@@ -91,10 +91,10 @@ impl Person {
 
     fn management_token(&self, app: &TestApp, access: Access) -> Client {
         let cookie = self.cookies.lock()["szmcp_session"].clone();
-        let token = app.inside(async move |parts| {
-            let (caller, _) = parts.accounts.session(&cookie).await.unwrap().unwrap();
+        let token = app.inside(async move |rooms| {
+            let (caller, _) = rooms.accounts.session(&cookie).await.unwrap().unwrap();
             let new = NewToken { label: "automation".into(), access, management: true, ..NewToken::default() };
-            parts.accounts.create_personal_token(&caller, new).await.unwrap().0
+            rooms.accounts.create_personal_token(&caller, new).await.unwrap().0
         });
         Client::new(&app.url, token.expose())
     }

@@ -59,9 +59,9 @@ fn a_quota_set_by_an_operator_binds_the_next_run() {
 fn users_are_paged_and_found_by_email_or_domain() {
     let app = TestApp::start();
     let operator = person(&app, "op@b.example", true);
-    app.inside(async |parts| {
+    app.inside(async |rooms| {
         let users = (0..210).map(|n| NewUser { email: format!("u{n:03}@a.example"), password: None, operator: false });
-        futures_util::future::try_join_all(users.map(|new| parts.accounts.create_user(new))).await.unwrap();
+        futures_util::future::try_join_all(users.map(|new| rooms.accounts.create_user(new))).await.unwrap();
     });
     let page = |query: &str| operator.read(&format!("/operator/users?{query}"));
     assert_eq!(["", "limit=999", "offset=200", "offset=999"].map(|query| emails(&page(query)).len()), [50, 200, 11, 0]);

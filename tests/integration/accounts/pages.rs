@@ -9,10 +9,10 @@ fn hostile_text_stays_text() {
     let (app, simulator) = (TestApp::start(), simulator());
     let (ann, bob) = (person(&app, "ann@example.com", true), person(&app, "bob@example.com", false));
     assert_eq!(ann.post("/workspace/name", &[("name", HOSTILE)]).status, 303);
-    let (id, controller) = (ann.id, sz_mcp::tenant::ControllerForm { label: HOSTILE.into(), ..form(&simulator) });
-    app.inside(async move |parts| parts.tenants.save_controller(id, &controller).await.unwrap());
+    let (id, controller) = (ann.id, sz_mcp::controllers::ControllerForm { label: HOSTILE.into(), ..form(&simulator) });
+    app.inside(async move |rooms| rooms.controllers.save_controller(id, &controller).await.unwrap());
     let (link, query) = (ann.invite("bob@example.com"), |path, name| {
-        sz_mcp::web::format::link(path, &[(name, &format!("/{HOSTILE}"))])
+        sz_mcp::doors::web::format::link(path, &[(name, &format!("/{HOSTILE}"))])
     });
     for page in [
         ann.get("/"),
@@ -65,7 +65,7 @@ fn home_leads_to_the_next_step() {
     let ann = person(&app, "ann@example.com", false);
     assert_eq!(next_step(&ann), "Connect your controller");
     let (id, controller) = (ann.id, form(&simulator));
-    app.inside(async move |parts| parts.tenants.save_controller(id, &controller).await.unwrap());
+    app.inside(async move |rooms| rooms.controllers.save_controller(id, &controller).await.unwrap());
     assert_eq!(next_step(&ann), "Connect your AI client");
     app.token(id, READ);
     assert_eq!(next_step(&ann), "Ask a question");

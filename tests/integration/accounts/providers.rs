@@ -203,7 +203,7 @@ fn a_providers_outage_locks_nobody_out() {
     let app = provider.gateway(None);
     let [email, password] = ["ann@example.com", "correct horse battery"];
     let ann = NewUser { email: email.into(), password: Some(password.into()), operator: false };
-    app.inside(async move |parts| parts.accounts.create_user(ann).await.unwrap());
+    app.inside(async move |rooms| rooms.accounts.create_user(ann).await.unwrap());
 
     // The last is not HTTP, and so no answer.
     for outage in [("/", "503 Unavailable"), ("/token", "503 Unavailable"), ("/token", "x")] {

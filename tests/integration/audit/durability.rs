@@ -2,8 +2,8 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use serde_json::json;
+use sz_mcp::model::{AuditEvent, EventKind};
 use sz_mcp::simulator::Fault;
-use sz_mcp::store::{AuditEvent, EventKind};
 
 use super::{account, fill, last_run, list, record};
 use crate::safety::{rename, start};
@@ -52,9 +52,9 @@ fn a_run_that_never_wrote_its_end_reads_as_interrupted() {
     let (mut app, simulator, user) = start(WRITE);
     let arguments = json!({ "code": format!("await call({}); await sleep(15000)", rename("Lobby")) }).to_string();
     let token = user.token.clone();
-    app.inside(async move |parts| {
-        let caller = parts.accounts.authenticate(&token).await.unwrap().unwrap();
-        actix::spawn(async move { parts.tenants.run(caller, &arguments, sz_mcp::tenant::OnDisconnect::Finish).await });
+    app.inside(async move |rooms| {
+        let caller = rooms.accounts.authenticate(&token).await.unwrap().unwrap();
+        actix::spawn(async move { rooms.runs.run(caller, &arguments, sz_mcp::runs::OnDisconnect::Finish).await });
     });
     eventually("the change is answered", || {
         simulator.counts().changes == 1 && last_run(&user)["changes"][0]["status"] == 204

@@ -9,10 +9,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::Value;
-use sz_mcp::accounts::{Caller, CallerKind};
-use sz_mcp::store::{AuditEvent, RunId, TokenId, UserId, UserRecord, WorkspaceId};
-use sz_mcp::tenant::Verdict;
-use sz_mcp::tenant::audit::FinishedRun;
+use sz_mcp::audit::FinishedRun;
+use sz_mcp::model::{AuditEvent, Caller, CallerKind, RunId, TokenId, UserId, UserRecord, Verdict, WorkspaceId};
 
 use crate::support::app::{READ, TestApp};
 use crate::support::client::Client;
@@ -40,25 +38,25 @@ fn column<'a>(rows: impl IntoIterator<Item = &'a Value>, name: &str) -> Value {
 }
 
 fn account(app: &TestApp, user: UserId) -> UserRecord {
-    app.inside(async move |parts| parts.services.store.user(user).await.unwrap().unwrap())
+    app.inside(async move |rooms| rooms.services.store.user(user).await.unwrap().unwrap())
 }
 
 fn record(app: &TestApp, event: AuditEvent) {
-    app.inside(async move |parts| parts.services.record(event).await.unwrap());
+    app.inside(async move |rooms| rooms.services.record(event).await.unwrap());
 }
 
 /// Records a run that only read at each of `times`, without running it, and returns their ids.
 fn fill(app: &TestApp, (user, workspace): (UserId, WorkspaceId), client: &str, times: Vec<Timestamp>) -> Vec<RunId> {
     let credential = TokenId::new(app.clock.now());
     let caller = Caller { user, access: READ, client: client.into(), kind: CallerKind::Personal, credential };
-    app.inside(async move |parts| {
+    app.inside(async move |rooms| {
         let ids: Vec<_> = times.into_iter().map(RunId::new).collect();
         for &id in &ids {
             let (caller, program, time) = (&caller, "return 1", Duration::from_micros(150));
             let (input, dry_run, verdict, calls) = (None, false, Verdict::Ok, 0);
             let run =
                 FinishedRun { id, caller, workspace, program, input, dry_run, verdict, wall: time, cpu: time, calls };
-            parts.tenants.audit_read(run).await;
+            rooms.audit.record_read(run).await;
         }
         ids
     })

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 use serde_json::{Value, json};
-use sz_mcp::store::{AuditEvent, EventKind, UserId, UserRecord, WorkspaceId};
+use sz_mcp::model::{AuditEvent, EventKind, UserId, UserRecord, WorkspaceId};
 
 use super::{account, column, fill, get, last_run, list, record};
 use crate::safety::{AP, rename, start};
@@ -19,7 +19,7 @@ fn pages_come_newest_first_whatever_the_order_of_writing() {
     for _ in 0..3 {
         let times = (0..400).map(|step| start + SignedDuration::from_millis(step * 20 + random.i64(0..1200)));
         ids.extend(fill(&app, owner, "replica", times.collect()));
-        app.inside(async |parts| parts.tenants.flush_audit().await.unwrap());
+        app.inside(async |rooms| rooms.audit.flush().await.unwrap());
     }
     ids.sort_by(|a, b| b.cmp(a));
 
@@ -33,7 +33,7 @@ fn pages_come_newest_first_whatever_the_order_of_writing() {
         assert_eq!(get(&user, &format!("/{}", ids[place]))["program"], "return 1");
     }
     let [since, until] = [3, 5].map(|seconds| start + SignedDuration::from_secs(seconds));
-    let period = sz_mcp::store::RecordId::first_at(since)..sz_mcp::store::RecordId::first_at(until);
+    let period = sz_mcp::model::RecordId::first_at(since)..sz_mcp::model::RecordId::first_at(until);
     ids.retain(|id| period.contains(&(*id).into()));
     assert_eq!(column(&list(&user, &format!("limit=500&since={since}&until={until}")), "id"), json!(ids));
 }
@@ -109,9 +109,9 @@ fn an_admin_sees_what_members_did_in_the_workspace_but_no_program() {
     let member =
         UserRecord { id: UserId::new(now), email: "mia@example.com".into(), workspace_admin: false, ..admins.clone() };
     let (id, controller) = (member.id, form(&simulator));
-    app.inside(async move |parts| {
-        parts.services.store.create_user(&member, None).await.unwrap().unwrap();
-        parts.tenants.save_controller(id, &controller).await.unwrap();
+    app.inside(async move |rooms| {
+        rooms.services.store.create_user(&member, None).await.unwrap().unwrap();
+        rooms.controllers.save_controller(id, &controller).await.unwrap();
     });
     let earlier = fill(&app, (id, WorkspaceId::new(now)), "elsewhere", vec![now])[0];
     let (mia, stranger) = (app.token(id, WRITE), app.user(&simulator, WRITE));
@@ -148,7 +148,7 @@ fn a_token_reads_no_program_of_a_run_with_more_rights() {
     let (app, _simulator, trusted) = start(EVERYTHING);
     trusted.result("return 'hunter2'");
     assert_eq!(last_run(&trusted)["program"], "return 'hunter2'");
-    for weaker in [READ, sz_mcp::store::Access { secrets: false, ..EVERYTHING }] {
+    for weaker in [READ, sz_mcp::model::Access { secrets: false, ..EVERYTHING }] {
         assert_eq!(last_run(&app.token(trusted.id, weaker))["program"], Value::Null);
     }
 }

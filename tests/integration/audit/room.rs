@@ -4,8 +4,8 @@ use bytesize::ByteSize;
 use serde_json::{Value, json};
 use sz_mcp::accounts::NewUser;
 use sz_mcp::config::{Limits, Settings};
+use sz_mcp::model::{Shelf, UserId};
 use sz_mcp::simulator::Simulator;
-use sz_mcp::store::{Shelf, UserId};
 
 use super::{get, list};
 use crate::safety::{AP, rename, wlan};
@@ -24,7 +24,7 @@ fn on_both_stores(change: impl Fn(&mut Limits), test: impl Fn(TestApp, &Simulato
 }
 
 fn held(app: &TestApp, user: UserId) -> u64 {
-    app.inside(async move |parts| parts.services.store.audit_bytes(Shelf::Changes, Some(user)).await.unwrap())
+    app.inside(async move |rooms| rooms.services.store.audit_bytes(Shelf::Changes, Some(user)).await.unwrap())
 }
 
 fn record_of(user: &User, reply: &Value) -> Value {
@@ -54,7 +54,7 @@ fn fill(user: &User) -> Value {
 
 fn overview(app: &TestApp, name: &str) -> String {
     let new = NewUser { email: format!("{name}@example.com"), password: None, operator: true };
-    let operator = app.inside(async move |parts| parts.accounts.create_user(new).await.unwrap().id);
+    let operator = app.inside(async move |rooms| rooms.accounts.create_user(new).await.unwrap().id);
     app.browser(operator).get("/operator").text
 }
 
@@ -105,7 +105,7 @@ fn a_user_without_room_sends_no_change_and_the_operator_is_told() {
             let recorded = run["changes"].as_array().unwrap().iter().filter(|change| change["status"].is_number());
             assert!(arrived > 20 && refusal["sent"] == arrived && recorded.count() == arrived, "{arrived}");
 
-            eventually("it is counted", || app.parts().services.metrics.audit_users_short_of_room.get() == 1);
+            eventually("it is counted", || app.rooms().services.metrics.audit_users_short_of_room.get() == 1);
             assert_mentions(overview(&app, "after"), "their changes are refused");
             assert_eq!(other.call(rename("Lobby"))["status"], 204);
 
@@ -134,7 +134,7 @@ fn other_accounts_take_neither_a_record_nor_a_body_nor_room() {
                 eventually("the heaviest shed", || record_of(user, reply)["changes"][0]["cut"] == true);
             }
             greedy.iter().for_each(|user| assert_eq!(fill(user)["error"], "quota_exceeded"));
-            eventually("the excess is counted", || app.parts().services.metrics.audit_excess_bytes.get() > ROOM as i64);
+            eventually("the excess is counted", || app.rooms().services.metrics.audit_excess_bytes.get() > ROOM as i64);
             assert_mentions(overview(&app, "operator"), "outgrown");
 
             assert_eq!(record_of(&modest, &first), before);

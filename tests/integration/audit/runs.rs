@@ -2,8 +2,8 @@ use std::time::Duration;
 
 use serde_json::json;
 use sz_mcp::crypto::Digest;
+use sz_mcp::runs::OnDisconnect;
 use sz_mcp::simulator::Fault;
-use sz_mcp::tenant::OnDisconnect;
 
 use super::{account, column, get, last_run, list};
 use crate::safety::{AP, rename, start, wlan};
@@ -39,15 +39,15 @@ fn a_cancelled_run_is_recorded_with_its_cpu_time() {
     let spin = "const end = Date.now() + 100; while (Date.now() < end);";
     let arguments = json!({ "code": format!("{spin} await call({}); for (;;);", rename("Lobby")) }).to_string();
     let token = user.token.clone();
-    app.inside(async move |parts| {
-        let caller = parts.accounts.authenticate(&token).await.unwrap().unwrap();
+    app.inside(async move |rooms| {
+        let caller = rooms.accounts.authenticate(&token).await.unwrap().unwrap();
         let changed = async {
             while simulator.counts().changes == 0 {
                 tokio::time::sleep(Duration::from_millis(10)).await;
             }
         };
         tokio::select! {
-            report = parts.tenants.run(caller, &arguments, OnDisconnect::Cancel) => panic!("{report:?}"),
+            report = rooms.runs.run(caller, &arguments, OnDisconnect::Cancel) => panic!("{report:?}"),
             () = changed => {}
         }
     });

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 use sz_mcp::catalog::Catalog;
-use sz_mcp::surface::Surface::{Switchm, Wsg};
+use sz_mcp::model::Surface::{Switchm, Wsg};
 
 use super::real;
 

@@ -2,8 +2,8 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 use sz_mcp::catalog::{Class, classify, needs_catalog};
+use sz_mcp::model::Surface::{Switchm, Wsg};
 use sz_mcp::simulator::Simulator;
-use sz_mcp::surface::Surface::{Switchm, Wsg};
 
 use super::{OLDER_WSG, WSG, load, made_of, operations, real, taking};
 use crate::support::app::{READ, TestApp, small};

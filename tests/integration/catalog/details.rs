@@ -21,7 +21,7 @@ fn every_operation_has_details_and_typescript_is_a_third_of_the_json() {
             assert!(details("brief", 3).as_str().unwrap().len() < 2_000, "{}", it.template);
             assert!(!deepest.to_string().contains("\"$ref\""), "{}", it.template);
             assert!(it.template == "/serviceTicket" || !format!("{plain}{types}").contains("serviceTicket"));
-            if it.surface == sz_mcp::surface::Surface::Wsg {
+            if it.surface == sz_mcp::model::Surface::Wsg {
                 ratios.push(types.to_string().len() as f64 / plain.to_string().len() as f64);
             }
         }

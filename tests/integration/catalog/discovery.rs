@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 use sz_mcp::catalog::{Catalog, content_hash};
 use sz_mcp::config::Limits;
-use sz_mcp::surface::Surface::{Switchm, Wsg};
+use sz_mcp::model::Surface::{Switchm, Wsg};
 
 use super::{made_of, real};
 

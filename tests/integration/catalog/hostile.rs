@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use sz_mcp::catalog::{Catalog, CatalogError, Document, classify};
 use sz_mcp::config::Limits;
-use sz_mcp::surface::Surface::Wsg;
+use sz_mcp::model::Surface::Wsg;
 
 use super::{made_of, taking};
 

@@ -13,7 +13,7 @@ use std::sync::{Arc, LazyLock};
 use serde_json::{Value, json};
 use sz_mcp::catalog::{Catalog, Document};
 use sz_mcp::config::Limits;
-use sz_mcp::surface::Surface;
+use sz_mcp::model::Surface;
 
 use crate::support::shared;
 

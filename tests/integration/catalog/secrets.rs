@@ -2,9 +2,9 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use sz_mcp::catalog::secrets::{NOT_SECRET_NAMES, SECRET_NAMES, contextual_secret_names};
+use sz_mcp::model::Surface::{Switchm, Wsg};
+use sz_mcp::model::{Access, Level};
 use sz_mcp::simulator::{SECRET_PREFIX, Simulator};
-use sz_mcp::store::{Access, Level};
-use sz_mcp::surface::Surface::{Switchm, Wsg};
 
 use super::{OLDER_WSG, WSG, source};
 use crate::support::app::{READ, TestApp, small};

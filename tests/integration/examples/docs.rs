@@ -16,11 +16,11 @@ fn codes(source: &str, name: &str) -> Vec<String> {
 
 #[test]
 fn troubleshooting_has_a_row_for_every_error() {
-    let of_runs = codes(include_str!("../../../src/tenant/report.rs"), "ErrorCode");
-    let of_calls = codes(include_str!("../../../src/controller/mod.rs"), "ErrorKind");
+    let of_runs = codes(include_str!("../../../src/model/verdict.rs"), "ErrorCode");
+    let of_calls = codes(include_str!("../../../src/smartzone/mod.rs"), "ErrorKind");
     assert!(of_runs.contains(&"code_too_long".into()) && of_calls.contains(&"too_large".into()));
     for code in of_runs.iter().chain(&of_calls) {
-        assert_mentions(include_str!("../../../docs/troubleshooting.md"), &format!("\n| `{code}` |"));
+        assert_mentions(include_str!("../../../docs/guides/troubleshooting.md"), &format!("\n| `{code}` |"));
     }
     of_calls.iter().for_each(|code| assert_mentions(examples::GLOBALS, &format!("| \"{code}\"")));
 }
@@ -31,9 +31,10 @@ fn every_program_is_shipped_and_listed() {
         let path = file.unwrap().path();
         let example = examples::find(path.file_stem().unwrap().to_str().unwrap()).expect("it is in examples::ALL");
         assert!([example.code, example.input].contains(&std::fs::read_to_string(&path).unwrap().as_str()));
-        let Some(row) = include_str!("../../../docs/examples.md").lines().find(|row| row.contains(example.title))
+        let Some(row) =
+            include_str!("../../../docs/guides/examples.md").lines().find(|row| row.contains(example.title))
         else {
-            panic!("docs/examples.md lacks {}", example.title)
+            panic!("docs/guides/examples.md lacks {}", example.title)
         };
         assert_mentions(row, &format!("programs/{}.ts) | `{}`", example.name, example.access));
         assert_eq!(row.contains("background"), example.background, "{row}");

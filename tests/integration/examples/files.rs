@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use sz_mcp::exports::TEMPLATES;
+use sz_mcp::library::TEMPLATES;
 use sz_mcp::simulator::{Delays, Options, SECRET_PREFIX, Simulator};
 
 use super::{Lab, items, options, sample_with, with_each_document};

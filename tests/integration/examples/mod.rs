@@ -14,8 +14,8 @@ use std::time::Duration;
 use clap::ValueEnum;
 use serde_json::{Value, json};
 use sz_mcp::examples;
+use sz_mcp::model::{Access, Level};
 use sz_mcp::simulator::{Delays, Options, SECRET_PREFIX, Simulator};
-use sz_mcp::store::{Access, Level};
 
 use crate::support::app::{EVERYTHING, TestApp, User};
 use crate::support::shared;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use serde_json::json;
+use sz_mcp::controllers::ControllerForm;
 use sz_mcp::simulator::Fault;
-use sz_mcp::tenant::ControllerForm;
 
 use crate::support::app::{READ, TestApp, WRITE, form, simulator};
 use crate::support::assert_mentions;
@@ -150,7 +150,7 @@ fn a_change_to_a_controller_that_is_down_is_not_sent() {
     let user = app.user(&simulator, WRITE);
     user.call(json!({ "path": "/rkszones" }));
     drop(simulator);
-    crate::support::eventually("its connections are gone", || app.parts().services.metrics.active_users.get() == 0);
+    crate::support::eventually("its connections are gone", || app.rooms().services.metrics.active_users.get() == 0);
     let reply = user.run(r#"return call({method: "PUT", path: "/aps/00:00:5E:00:53:01/reboot"})"#);
     assert_eq!(reply["result"]["error"], "network_error");
     assert_eq!(reply["calls"]["changes"][0]["outcome"], "not_sent");

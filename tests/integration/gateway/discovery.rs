@@ -51,7 +51,7 @@ fn a_document_is_parsed_once_for_all_who_have_it_and_survives_a_restart() {
         users.push(app.user(simulator, READ));
         assert_eq!(users.last().unwrap().result(TAGS), json!([tag]));
     }
-    assert_eq!(app.parts().services.metrics.catalogs.get(), 2);
+    assert_eq!(app.rooms().services.metrics.catalogs.get(), 2);
     app.restart();
     assert_eq!((users[0].result(TAGS), downloads(&simulators[0])), (json!(["Same"]), 1));
     assert_eq!(simulators[0].counts().logons, 0);

@@ -14,7 +14,7 @@ use crate::support::assert_mentions;
 
 #[test]
 fn the_limits_page_matches_the_table() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/limits.md");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference/limits.md");
     let (page, defaults) = (std::fs::read_to_string(path).unwrap(), json!(Limits::default()));
     let header = "| Setting | Bounds | Default | On reaching it | What to do |\n|---|---|---|---|---|\n";
     let mut expected = format!("{}{header}", page.split(header).next().unwrap());
@@ -33,7 +33,10 @@ fn the_limits_page_matches_the_table() {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         return std::fs::write(path, expected).unwrap();
     }
-    assert!(page == expected, "docs/limits.md is out of date: run `UPDATE_DOCS=1 cargo test the_limits_page`");
+    assert!(
+        page == expected,
+        "docs/reference/limits.md is out of date: run `UPDATE_DOCS=1 cargo test the_limits_page`"
+    );
 }
 
 #[test]

@@ -286,7 +286,7 @@ fn hanging_up_cancels_a_modern_run_and_not_a_legacy_one() {
         eventually("it starts", || simulator.requests().iter().any(|request| request.path.ends_with("/rkszones")));
         drop(stream);
         let counted = format!(r#"szmcp_runs_total{{outcome="{ending}"}} 1"#);
-        eventually("it ends", || app.parts().services.metrics.render().contains(&counted));
+        eventually("it ends", || app.rooms().services.metrics.render().contains(&counted));
         assert_eq!(simulator.counts().changes, changes);
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use serde_json::{Value, json};
 use sz_mcp::config::Limits;
-use sz_mcp::sandbox::frame::Kind;
+use sz_mcp::engine::frame::Kind;
 use sz_mcp::simulator::{Fault, Simulator};
 
 use crate::safety::rename;
@@ -150,7 +150,7 @@ fn a_worker_that_ignores_its_own_limits_is_held_to_them() {
     lab.assert_fails("CPU", lab.run(b"", 1, "spin"), "cpu_exceeded");
     lab.assert_fails("memory", lab.run(b"", 1, "grow"), "memory_exceeded");
     eventually("its memory is counted no longer", || {
-        lab.app.parts().services.metrics.pool_memory_bytes.get() < 32 << 20
+        lab.app.rooms().services.metrics.pool_memory_bytes.get() < 32 << 20
     });
 }
 

@@ -78,7 +78,7 @@ fn calls_really_run_side_by_side_up_to_ten() {
 fn each_run_has_a_fresh_world_on_its_users_own_worker() {
     let (app, simulator) = (TestApp::start(), simulator());
     let (ann, bob) = (app.user(&simulator, READ), app.user(&simulator, READ));
-    let workers = &app.parts().services.metrics.workers_started;
+    let workers = &app.rooms().services.metrics.workers_started;
     eventually("the spares are ready", || workers.get() == 4);
     for _ in 0..3 {
         let code = "const seen = [globalThis.left, [].left]; globalThis.left = Array.prototype.left = 1; return seen";
@@ -106,7 +106,7 @@ fn a_full_pool_refuses_and_ends_the_runs_of_the_user_who_fills_it() {
     let (app, simulator) = (TestApp::with_limits(|limits| limits.pool_memory = Some(ByteSize::mib(200))), simulator());
     let (large, small) = (app.user(&simulator, READ), app.user(&simulator, READ));
     let hold = |mib: u32, then: &str| format!("const kept = new Uint8Array({mib} << 20).fill(1); {then}");
-    let used = || app.parts().services.metrics.pool_memory_bytes.get() >> 20;
+    let used = || app.rooms().services.metrics.pool_memory_bytes.get() >> 20;
     scope(|threads| {
         let modest = threads.spawn(|| small.run(&hold(1, "await sleep(1500); return 1")));
         let greedy = large.run(&hold(230, "await sleep(15000)"));
@@ -131,9 +131,9 @@ fn the_user_who_holds_the_most_gives_way_even_if_anothers_run_is_the_largest() {
     let [greedy, modest] = [(); 2].map(|()| app.user(&simulator, READ));
     let hold = |mib: u32, then: &str| format!("const kept = new Uint8Array({mib} << 20).fill(1); {then}");
     let _holding = [(); 4].map(|()| super::protocol::start_run(&greedy, &hold(38, "await sleep(15000)"), true));
-    eventually("they hold it", || app.parts().services.metrics.pool_memory_bytes.get() >> 20 >= 4 * 38);
+    eventually("they hold it", || app.rooms().services.metrics.pool_memory_bytes.get() >> 20 >= 4 * 38);
     assert_eq!(modest.result(&hold(70, "await sleep(500); return 1")), 1);
-    assert!(app.parts().services.metrics.runs_open.get() < 4);
+    assert!(app.rooms().services.metrics.runs_open.get() < 4);
 }
 
 #[test]

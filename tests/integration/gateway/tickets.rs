@@ -56,7 +56,7 @@ fn saving_and_deleting_flush_the_ticket() {
     eventually("it is logged off", || simulator.counts().live_tickets == 0);
     assert_eq!((&zones(&user)["status"], simulator.counts().logons), (&json!(200), 2));
     let id = user.id;
-    app.inside(async move |parts| parts.tenants.delete_controller(id).await.unwrap());
+    app.inside(async move |rooms| rooms.controllers.delete_controller(id).await.unwrap());
     eventually("it is logged off again", || simulator.counts().live_tickets == 0);
     assert_eq!(user.run("return 1")["error"]["code"], "no_controller");
 }

@@ -4,8 +4,8 @@ use std::net::TcpStream;
 use std::time::Duration;
 
 use serde_json::json;
+use sz_mcp::model::UserChange;
 use sz_mcp::simulator::{Fault, Simulator};
-use sz_mcp::store::UserChange;
 
 use super::protocol::start_run;
 use crate::support::app::{READ, TestApp, User, WRITE, simulator};
@@ -30,7 +30,7 @@ fn four_run_32_wait_the_next_is_busy_and_a_run_whose_caller_has_gone_never_start
     let running = take_all_four_turns(&user, &simulator);
     let waiting: Vec<_> = (0..33).map(|_| start_run(&user, HOLD, false)).collect();
     let ended = |outcome: &str, count: usize| {
-        app.parts().services.metrics.render().contains(&format!("szmcp_runs_total{{outcome=\"{outcome}\"}} {count}\n"))
+        app.rooms().services.metrics.render().contains(&format!("szmcp_runs_total{{outcome=\"{outcome}\"}} {count}\n"))
     };
     eventually("exactly one is refused", || ended("busy", 1));
     assert_mentions(&user.run("return 1")["error"]["message"], "4 runs under way and 32 waiting");
@@ -60,7 +60,7 @@ fn an_idle_user_and_their_worker_are_dropped_and_come_back_with_the_same_ticket(
     let short = Duration::from_millis(100);
     let (app, simulator) =
         (TestApp::with_limits(|limits| (limits.user_idle, limits.worker_idle) = (short, short)), simulator());
-    let (user, metrics) = (app.user(&simulator, READ), &app.parts().services.metrics);
+    let (user, metrics) = (app.user(&simulator, READ), &app.rooms().services.metrics);
     assert_eq!(user.result(r#"await sleep(400); return (await call({path: "/rkszones"})).status"#), 200);
     eventually("both are gone", || metrics.active_users.get() == 0 && metrics.pool_memory_bytes.get() == 0);
     assert_eq!(user.call(json!({ "path": "/rkszones" }))["status"], 200);
@@ -77,17 +77,17 @@ fn after_a_suspension_no_waiting_run_starts_and_no_running_one_changes_anything(
         let running = scope.spawn(|| user.run(code));
         eventually("one is running", || started(&simulator) == 1);
         let waiting = scope.spawn(|| user.run(code));
-        eventually("one is waiting", || app.parts().services.metrics.render().contains("szmcp_runs_waiting 1\n"));
+        eventually("one is waiting", || app.rooms().services.metrics.render().contains("szmcp_runs_waiting 1\n"));
         let (id, suspend) = (user.id, UserChange::Suspended(true));
-        app.inside(async move |parts| parts.services.store.change_user(id, &suspend, None).await.unwrap().unwrap());
+        app.inside(async move |rooms| rooms.services.store.change_user(id, &suspend, None).await.unwrap().unwrap());
         assert_mentions(running.join().unwrap(), "no longer valid");
         assert_eq!(waiting.join().unwrap()["error"]["code"], "cancelled");
     });
-    eventually("the run ends", || app.parts().services.metrics.runs_open.get() == 0);
+    eventually("the run ends", || app.rooms().services.metrics.runs_open.get() == 0);
     assert_eq!((started(&simulator), simulator.counts().attempted_changes), (1, 0));
 
     let (id, reinstate) = (user.id, UserChange::Suspended(false));
-    app.inside(async move |parts| parts.services.store.change_user(id, &reinstate, None).await.unwrap().unwrap());
+    app.inside(async move |rooms| rooms.services.store.change_user(id, &reinstate, None).await.unwrap().unwrap());
     let tried = user.send("GET", "/api/v1/audit?changes=true", &[], "").json();
     assert_eq!(tried["results"][0]["change_counts"]["not_sent"], 1, "{tried}");
 }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use sz_mcp::sandbox::frame::Kind;
+use sz_mcp::engine::frame::Kind;
 use sz_mcp::simulator::Fault;
 
 use crate::support::app::{READ, TestApp, simulator};

@@ -3,7 +3,7 @@
 mod differential;
 
 use serde_json::json;
-use sz_mcp::sandbox::frame::FailureCode;
+use sz_mcp::engine::frame::FailureCode;
 
 use crate::support::engine::{Answer, Outcome, TestEngine};
 

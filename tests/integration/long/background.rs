@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use serde_json::{Value, json};
+use sz_mcp::model::UserChange;
 use sz_mcp::simulator::Fault;
-use sz_mcp::store::UserChange;
 
 use super::{FOR_EVER, Long, RENAME, change_user, start, start_on_sled};
 use crate::support::app::{EVERYTHING, READ, TestApp, WRITE, form, simulator};
@@ -37,7 +37,7 @@ fn a_run_outlasts_its_request_and_is_collected_free_of_charge() {
     assert_mentions(user.tool(json!({ "run_id": id })), "may have expired");
     let (owner, id) = (user.id, id.as_str().unwrap().parse().unwrap());
     let is_swept =
-        || app.inside(async move |parts| parts.services.store.run_report(owner, id).await.unwrap().is_none());
+        || app.inside(async move |rooms| rooms.services.store.run_report(owner, id).await.unwrap().is_none());
     eventually("the result is swept", is_swept);
 }
 
@@ -109,7 +109,7 @@ fn one_user_who_fills_that_share_gives_way_to_anothers_long_run() {
     let simulator = simulator();
     let [greedy, modest] = [(); 2].map(|()| app.user(&simulator, READ));
     let hoard = greedy.launch(&format!("const held = new Uint8Array(43 << 20).fill(1); {FOR_EVER}"));
-    eventually("they hold it", || app.parts().services.metrics.pool_memory_bytes.get() >> 20 >= 43);
+    eventually("they hold it", || app.rooms().services.metrics.pool_memory_bytes.get() >> 20 >= 43);
     assert_mentions(greedy.tool(json!({ "code": "1", "background": true })), "no room for another long run");
     assert_eq!(modest.tool(json!({ "code": "await sleep(1500); return 1", "background": true }))["result"], 1);
     assert_eq!(greedy.tool(json!({ "run_id": hoard }))["error"]["code"], "memory_exceeded");
@@ -125,9 +125,9 @@ fn losing_the_token_the_controller_or_the_account_stops_a_run() {
         reply["error"]["message"].clone()
     };
     let id = doomed.launch(FOR_EVER);
-    app.inside(async move |parts| {
-        let caller = parts.accounts.authenticate(&doomed.token).await.unwrap().unwrap();
-        parts.services.store.revoke_token(owner, caller.credential).await.unwrap();
+    app.inside(async move |rooms| {
+        let caller = rooms.accounts.authenticate(&doomed.token).await.unwrap().unwrap();
+        rooms.services.store.revoke_token(owner, caller.credential).await.unwrap();
     });
     assert_mentions(stopped(&id), "token");
 
@@ -137,7 +137,7 @@ fn losing_the_token_the_controller_or_the_account_stops_a_run() {
 
     let id = user.launch(FOR_EVER);
     change_user(&app, owner, UserChange::Suspended(true));
-    eventually("it stops", || app.parts().services.metrics.runs_open.get() == 0);
+    eventually("it stops", || app.rooms().services.metrics.runs_open.get() == 0);
     change_user(&app, owner, UserChange::Suspended(false));
     assert_mentions(stopped(&id), "account");
 }
@@ -151,13 +151,13 @@ fn a_deleted_account_leaves_no_run_file_or_export() {
     eventually("it has saved", || user.peek(&id)["files"].is_array());
     let kept = || std::fs::read_dir(app.settings.data_dir.join("files")).unwrap().count();
     assert_eq!(kept(), 3);
-    app.inside(async move |parts| {
-        let store = &parts.services.store;
-        store.delete_user(owner, parts.services.clock.now()).await.unwrap().unwrap();
+    app.inside(async move |rooms| {
+        let store = &rooms.services.store;
+        store.delete_user(owner, rooms.services.clock.now()).await.unwrap().unwrap();
         store.erase_user(owner).await.unwrap();
         assert!(store.due_exports(jiff::Timestamp::MAX, 9).await.unwrap().is_empty());
     });
-    eventually("it stops", || app.parts().services.metrics.runs_open.get() == 0);
+    eventually("it stops", || app.rooms().services.metrics.runs_open.get() == 0);
     assert_eq!(kept(), 0);
 }
 
@@ -169,7 +169,7 @@ fn a_lapsed_lease_reads_as_interrupted_and_stops_the_run() {
     app.clock.advance(Duration::from_secs(60));
     let reply = user.peek(&id);
     assert_eq!([&reply["status"], &reply["calls"]["changes"][0]["outcome"]], ["interrupted", "done"], "{reply}");
-    eventually("it stops", || app.parts().services.metrics.runs_open.get() == 0);
+    eventually("it stops", || app.rooms().services.metrics.runs_open.get() == 0);
     assert_eq!(user.peek(&id)["status"], "interrupted");
 }
 
@@ -217,17 +217,17 @@ fn a_token_that_is_revoked_while_it_waits_gets_nothing() {
     for (wait, ends_at_once) in waits.into_iter().flat_map(|wait| [(wait, true), (wait, false)]) {
         let doomed = app.token(user.id, READ);
         let token = doomed.token.clone();
-        let caller = app.inside(async move |parts| parts.accounts.authenticate(&token).await.unwrap().unwrap());
+        let caller = app.inside(async move |rooms| rooms.accounts.authenticate(&token).await.unwrap().unwrap());
         simulator.reset_observations();
         simulator.inject(Fault::reply(404, "{}").on("/rkszones"));
         let reply = std::thread::scope(|scope| {
             let waiting = scope.spawn(|| wait(&doomed));
             eventually("it waits", || {
                 simulator.requests().iter().filter(|request| request.path.ends_with("/rkszones")).count() > 5
-                    && app.parts().services.metrics.http_requests_open.get() == 1
+                    && app.rooms().services.metrics.http_requests_open.get() == 1
             });
-            app.inside(async move |parts| {
-                parts.services.store.revoke_token(caller.user, caller.credential).await.unwrap()
+            app.inside(async move |rooms| {
+                rooms.services.store.revoke_token(caller.user, caller.credential).await.unwrap()
             });
             if ends_at_once {
                 simulator.clear_faults();
@@ -237,6 +237,6 @@ fn a_token_that_is_revoked_while_it_waits_gets_nothing() {
         simulator.clear_faults();
         assert!(!reply.to_string().contains("private"), "{reply}");
         assert_mentions(&reply["error"]["message"], "withheld");
-        eventually("the run ends", || app.parts().services.metrics.runs_open.get() == 0);
+        eventually("the run ends", || app.rooms().services.metrics.runs_open.get() == 0);
     }
 }

@@ -93,7 +93,7 @@ fn an_interrupted_scheduled_export_stays_due_for_three_tries() {
     wait_for(2);
 
     // As a graceful stop does in the end, but this gateway goes on firing schedules.
-    app.parts().tenants.interrupt_long_runs();
+    app.rooms().runs.interrupt_long_runs();
     eventually("it has had its tries", || user.history("e").len() == 3);
     assert_eq!(user.settled("e", 3)["status"], "interrupted");
     assert_eq!(user.get("/exports/e").json()["next_run"], "2030-06-03T00:00:00Z");

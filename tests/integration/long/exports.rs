@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde_json::json;
 use sz_mcp::config::Settings;
-use sz_mcp::exports::TEMPLATES;
+use sz_mcp::library::TEMPLATES;
+use sz_mcp::model::UserChange;
 use sz_mcp::simulator::{Fault, Options, SECRET_PREFIX, Simulator};
-use sz_mcp::store::UserChange;
 
 use super::{FOR_EVER, Long, RENAME, change_user, colleague, operator, start, table};
 use crate::support::app::{EVERYTHING, READ, TestApp, simulator, small};
@@ -146,8 +146,8 @@ fn members_share_an_export_while_its_creator_is_among_them() {
     assert_mentions(member.post("/exports/aps/execute", json!({})).text, "suspended");
     change_user(&app, creator.id, UserChange::Suspended(false));
     let (by, gone) = (admin.id, creator.id);
-    app.inside(async move |parts| {
-        parts.accounts.remove_member(&parts.services.store.user(by).await.unwrap().unwrap(), gone).await.unwrap()
+    app.inside(async move |rooms| {
+        rooms.accounts.remove_member(&rooms.services.store.user(by).await.unwrap().unwrap(), gone).await.unwrap()
     });
     assert_mentions(member.post("/exports/aps/execute", json!({})).text, "no longer in the workspace");
     assert_eq!(creator.get("/exports/aps/file").status, 404);
@@ -196,7 +196,7 @@ fn an_export_never_overlaps_itself_and_stops_when_deleted() {
     statuses.sort();
     assert_eq!((statuses, &user.get("/export-quota").json()["used_today"]), ([202, 409, 409, 409], &json!(1)));
     user.send("DELETE", "/api/v1/exports/slow", &[], "");
-    eventually("it stops", || app.parts().services.metrics.runs_open.get() == 0);
+    eventually("it stops", || app.rooms().services.metrics.runs_open.get() == 0);
 }
 
 #[test]

@@ -6,8 +6,8 @@ use bytesize::ByteSize;
 use serde_json::{Value, json};
 use sz_mcp::config::Settings;
 use sz_mcp::crypto::Digest;
+use sz_mcp::model::CHUNK_BYTES;
 use sz_mcp::simulator::{Fault, Options, SECRET_PREFIX, Simulator};
-use sz_mcp::store::CHUNK_BYTES;
 
 use super::{Long, start, start_on_sled, table};
 use crate::support::app::{EVERYTHING, READ, TestApp, WRITE, simulator, small};

@@ -11,8 +11,8 @@ mod verdicts;
 
 use serde_json::{Value, json};
 use sz_mcp::accounts::NewUser;
+use sz_mcp::model::{Access, UserChange, UserId};
 use sz_mcp::simulator::Simulator;
-use sz_mcp::store::{Access, UserChange, UserId};
 
 use crate::support::app::{TestApp, User, simulator};
 use crate::support::client::{Client, Response};
@@ -37,20 +37,20 @@ fn with_user(app: TestApp, access: Access) -> (TestApp, Simulator, User) {
 }
 
 fn change_user(app: &TestApp, user: UserId, change: UserChange) {
-    app.inside(async move |parts| parts.services.store.change_user(user, &change, None).await.unwrap().unwrap());
+    app.inside(async move |rooms| rooms.services.store.change_user(user, &change, None).await.unwrap().unwrap());
 }
 
 /// Another member of `owner`'s workspace, who is no admin.
 fn colleague(app: &TestApp, owner: UserId, access: Access) -> User {
     let user = app.user_without_controller(access);
-    let workspace = |id| app.inside(async move |parts| parts.services.store.user(id).await.unwrap().unwrap().workspace);
+    let workspace = |id| app.inside(async move |rooms| rooms.services.store.user(id).await.unwrap().unwrap().workspace);
     change_user(app, user.id, UserChange::Place { from: workspace(user.id), to: workspace(owner), admin: false });
     user
 }
 
 fn operator(app: &TestApp) -> UserId {
     let new = NewUser { email: "operator@example.com".into(), password: None, operator: true };
-    app.inside(async move |parts| parts.accounts.create_user(new).await.unwrap().id)
+    app.inside(async move |rooms| rooms.accounts.create_user(new).await.unwrap().id)
 }
 
 trait Long {

@@ -1,7 +1,7 @@
 //! Schedules, on a clock that the tests move.
 
 use serde_json::{Value, json};
-use sz_mcp::store::{ExportChange, ExportConflict, UserChange};
+use sz_mcp::model::{ExportChange, ExportConflict, UserChange};
 
 use super::{FOR_EVER, Long, change_user, colleague, start};
 use crate::support::app::{READ, TestApp, User, simulator};
@@ -51,8 +51,8 @@ fn missed_times_collapse_into_one_and_a_second_replica_finds_it_taken() {
     let (app, _simulator, user) = start(READ);
     let due = schedule(&app, &user, "2030-06-01T00:10Z", "0 * * * *").as_str().unwrap().parse().unwrap();
     assert_eq!(fire(&app, &user, "2030-06-04T09:20Z", 1), "2030-06-04T10:00:00Z");
-    let again = app.inside(async move |parts| {
-        let store = &parts.services.store;
+    let again = app.inside(async move |rooms| {
+        let store = &rooms.services.store;
         let id = store.due_exports(jiff::Timestamp::MAX, 1).await.unwrap()[0].id;
         store.change_export(id, &ExportChange::Fire { due, next: None, execution: None }).await.unwrap().err()
     });
@@ -67,7 +67,7 @@ fn a_suspended_creator_s_time_is_skipped_and_a_missing_controller_is_a_failure()
     change_user(&app, creator.id, UserChange::Suspended(true));
     app.clock.set("2030-06-01T01:01Z".parse().unwrap());
     let is_due =
-        async |parts: sz_mcp::cli::Parts| parts.services.store.due_exports(parts.services.clock.now(), 1).await;
+        async |rooms: sz_mcp::doors::kit::Rooms| rooms.services.store.due_exports(rooms.services.clock.now(), 1).await;
     eventually("the time is skipped", || app.inside(is_due).unwrap().is_empty());
     assert!(admin.history("e").is_empty());
 

@@ -29,7 +29,7 @@ fn newest_run(user: &Client) -> Value {
 }
 
 fn runs_counted_as(app: &TestApp, outcome: &str) -> u64 {
-    let metrics = app.parts().services.metrics.render();
+    let metrics = app.rooms().services.metrics.render();
     let name = format!("szmcp_runs_total{{outcome=\"{outcome}\"}} ");
     metrics.lines().find_map(|line| line.strip_prefix(&name)).map_or(0, |count| count.parse().unwrap())
 }

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde_json::{Value, json};
 use sz_mcp::crypto::Digest;
-use sz_mcp::store::{Access, UserId};
+use sz_mcp::model::{Access, UserId};
 use url::{Url, form_urlencoded};
 
 use crate::support::app::TestApp;

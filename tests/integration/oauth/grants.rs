@@ -67,7 +67,7 @@ fn a_refresh_keeps_the_grant_and_outlives_a_restart() {
     let first = client.connect(&browser);
     let credential = |app: &TestApp, token: &str| {
         let token = token.to_owned();
-        app.inside(async move |parts| parts.accounts.authenticate(&token).await.unwrap().unwrap().credential)
+        app.inside(async move |rooms| rooms.accounts.authenticate(&token).await.unwrap().unwrap().credential)
     };
     let second = tokens(client.refresh(&first.refresh));
     assert!(second.access != first.access && second.refresh != first.refresh);
@@ -139,7 +139,7 @@ fn grants_codes_and_access_tokens_are_bounded() {
 fn a_suspended_account_gets_no_tokens() {
     let app = TestApp::start();
     let operator = NewUser { email: "op@example.com".into(), password: None, operator: true };
-    let operator = app.browser(app.inside(async |parts| parts.accounts.create_user(operator).await.unwrap().id));
+    let operator = app.browser(app.inside(async |rooms| rooms.accounts.create_user(operator).await.unwrap().id));
     let (user, client) = (new_user(&app), OAuthClient::register(&app.url, public()));
     let (issued, code) = (client.connect(&app.browser(user)), client.code(&app.browser(user)));
     let suspend = |on| operator.post(&format!("/operator/users/{user}/standing"), &[("suspended", on)]);

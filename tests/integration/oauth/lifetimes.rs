@@ -95,7 +95,7 @@ fn an_unused_registration_lasts_30_days() {
 }
 
 pub fn sweep(app: &TestApp) -> usize {
-    app.inside(async |parts| parts.services.store.sweep_tokens(parts.services.clock.now(), 1000).await.unwrap())
+    app.inside(async |rooms| rooms.services.store.sweep_tokens(rooms.services.clock.now(), 1000).await.unwrap())
 }
 
 /// The OAuth and token tables that have a row, once the gateway has stopped.

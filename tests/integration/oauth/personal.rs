@@ -1,8 +1,8 @@
 //! Personal tokens, and what the rooms learn of any token.
 
-use sz_mcp::accounts::{Caller, CallerKind, NewToken, TokenError};
-use sz_mcp::store::{Access, Level, TokenRecord};
-use sz_mcp::tenant::audit::{Filter, Viewer};
+use sz_mcp::accounts::{NewToken, TokenError};
+use sz_mcp::audit::{Filter, Viewer};
+use sz_mcp::model::{Access, Caller, CallerKind, Level, TokenRecord};
 
 use super::flow::*;
 use super::lifetimes::{DAY, MINUTE, timed};
@@ -11,7 +11,7 @@ use crate::support::assert_mentions;
 
 fn caller(app: &TestApp, token: &str) -> Caller {
     let token = token.to_owned();
-    app.inside(async move |parts| parts.accounts.authenticate(&token).await.unwrap().unwrap())
+    app.inside(async move |rooms| rooms.accounts.authenticate(&token).await.unwrap().unwrap())
 }
 
 fn session(app: &TestApp) -> Caller {
@@ -20,7 +20,7 @@ fn session(app: &TestApp) -> Caller {
 
 fn make(app: &TestApp, maker: &Caller, new: NewToken) -> Result<(String, TokenRecord), TokenError> {
     let maker = maker.clone();
-    let made = app.inside(async move |parts| parts.accounts.create_personal_token(&maker, new).await);
+    let made = app.inside(async move |rooms| rooms.accounts.create_personal_token(&maker, new).await);
     made.map(|(token, record)| (token.expose().to_owned(), record))
 }
 
@@ -64,7 +64,7 @@ fn the_last_use_moves_once_a_minute() {
     let app = TestApp::start();
     let user = app.user_without_controller(Access::default());
     let id = user.id;
-    let last_use = || app.inside(async move |parts| parts.accounts.personal_tokens(id).await.unwrap()[0].last_used_at);
+    let last_use = || app.inside(async move |rooms| rooms.accounts.personal_tokens(id).await.unwrap()[0].last_used_at);
     assert_eq!(last_use(), None);
     let (_, used) = timed(&app, || works(&app.url, &user.token));
     let first = last_use().unwrap();
@@ -86,9 +86,9 @@ fn a_grant_stays_valid_through_refreshes_until_its_owner_revokes_it() {
     let second = tokens(client.refresh(&first.refresh));
     let revoked_and_valid = |by: Caller| {
         let holder = holder.clone();
-        app.inside(async move |parts| {
-            let revoked = parts.accounts.revoke_token(&by, holder.credential).await.unwrap();
-            (revoked, parts.accounts.is_still_valid(&holder).await.unwrap())
+        app.inside(async move |rooms| {
+            let revoked = rooms.accounts.revoke_token(&by, holder.credential).await.unwrap();
+            (revoked, rooms.accounts.is_still_valid(&holder).await.unwrap())
         })
     };
     assert_eq!(revoked_and_valid(session(&app)), (false, true));
@@ -108,9 +108,9 @@ fn the_audit_log_says_what_was_made_and_why_it_ended() {
     tokens(client.refresh(&first.refresh));
     app.clock.advance(3 * MINUTE);
     client.refresh(&first.refresh);
-    let found = app.inside(async move |parts| {
-        let viewer = Viewer::new(&owner, &parts.services.store.user(user).await.unwrap().unwrap());
-        parts.tenants.search_audit(viewer, Filter::default()).await.unwrap().page(0, 50).await.unwrap().records
+    let found = app.inside(async move |rooms| {
+        let viewer = Viewer::new(&owner, &rooms.services.store.user(user).await.unwrap().unwrap());
+        rooms.audit.search(viewer, Filter::default()).await.unwrap().page(0, 50).await.unwrap().records
     });
     let detail = |kind: &str| &found.iter().find(|record| record.kind == kind).unwrap().event.as_ref().unwrap().detail;
     assert_eq!([detail("token_created"), detail("token_revoked")], ["laptop (write, secrets)"; 2]);

@@ -75,7 +75,7 @@ fn the_narrowest_range_sets_the_limit_and_operators_see_the_busiest() {
     assert_eq!(addresses.map(|address| admitted(&app, address, 26)), [3, 25, 0, 20]);
     let busiest = || {
         let rows =
-            app.inside(async |parts| sz_mcp::accounts::registrations::busiest(&parts.services, 2).await.unwrap());
+            app.inside(async |rooms| sz_mcp::accounts::registrations::busiest(&rooms.services, 2).await.unwrap());
         rows.iter().map(|row| format!("{} {}/{}", row.network, row.count, row.limit)).collect::<Vec<_>>()
     };
     assert_eq!(busiest(), ["192.0.2.200/32 25/25", "2001:db8::/64 20/20"]);

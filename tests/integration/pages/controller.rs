@@ -121,7 +121,10 @@ fn each_field_is_taken_at_its_length_and_refused_one_past_it() {
     let host = format!("{}xyz.invalid", "abcdefghij.".repeat(22));
     assert_mentions(save(&browser, &simulator, json!({ "host": format!("a{host}") })).text, "at most 253 characters");
     // Not through a door, whose test would look the name up.
-    app.connect(&user, sz_mcp::tenant::ControllerForm { host: host.clone(), ..crate::support::app::form(&simulator) });
+    app.connect(
+        &user,
+        sz_mcp::controllers::ControllerForm { host: host.clone(), ..crate::support::app::form(&simulator) },
+    );
     assert_eq!((host.len(), &saved(&browser)["host"]), (253, &json!(format!("{host}:8443"))));
 }
 

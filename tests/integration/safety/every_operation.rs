@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
+use sz_mcp::model::Surface;
 use sz_mcp::simulator::{Options, SECRET_PREFIX, Service, Simulator, Swagger};
-use sz_mcp::surface::Surface;
 
 use crate::simulator::client::trusting;
 use crate::support::app::{EVERYTHING, READ, TestApp, small};

@@ -1,6 +1,6 @@
 use serde_json::json;
+use sz_mcp::model::{Access, Level};
 use sz_mcp::simulator::Fault;
-use sz_mcp::store::{Access, Level};
 
 use super::{AP, assert_refused, rename, start};
 use crate::support::app::{EVERYTHING, READ, WRITE};

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
+use sz_mcp::model::{Access, Level};
 use sz_mcp::simulator::{Fault, SECRET_PREFIX};
-use sz_mcp::store::{Access, Level};
 
 use super::{AP, assert_refused, start, wlan};
 use crate::support::app::{EVERYTHING, READ, WRITE};

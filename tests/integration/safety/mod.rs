@@ -8,8 +8,8 @@ mod quotas;
 mod resets;
 
 use serde_json::{Value, json};
+use sz_mcp::model::Access;
 use sz_mcp::simulator::Simulator;
-use sz_mcp::store::Access;
 
 use crate::support::app::{TestApp, User, simulator};
 use crate::support::assert_mentions;

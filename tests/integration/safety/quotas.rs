@@ -2,8 +2,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use sz_mcp::model::QuotaOverride;
 use sz_mcp::simulator::Simulator;
-use sz_mcp::store::QuotaOverride;
 
 use super::{AP, rename, start};
 use crate::support::app::{READ, TestApp, WRITE, simulator};
@@ -67,7 +67,7 @@ fn an_override_counts_from_the_next_run() {
     let (app, _simulator, user) = start(WRITE);
     let set_daily = |daily| {
         let (id, limits) = (user.id, QuotaOverride { daily, monthly: None });
-        app.inside(async move |parts| parts.services.store.override_quota(id, limits).await.unwrap());
+        app.inside(async move |rooms| rooms.services.store.override_quota(id, limits).await.unwrap());
     };
     assert_eq!(user.call(rename("Lobby"))["ok"], true);
     set_daily(Some(0));

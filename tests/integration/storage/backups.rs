@@ -9,6 +9,7 @@ use std::{fs, thread};
 
 use sz_mcp::config::Limits;
 use sz_mcp::crypto::Key;
+use sz_mcp::model::*;
 use sz_mcp::store::*;
 
 use super::population::{check, populate};
@@ -162,9 +163,7 @@ impl Write for Meddler {
                 store.delete_user(uid(1), at(1)).await?.unwrap();
                 store.erase_user(uid(1)).await?;
                 let document = DocumentRecord { hash: hash(0), fetched_at: at(0) };
-                store
-                    .attach_document(uid(3), Revision(id(1)), sz_mcp::surface::Surface::Wsg, document, "{}".into())
-                    .await
+                store.attach_document(uid(3), Revision(id(1)), sz_mcp::model::Surface::Wsg, document, "{}".into()).await
             };
             thread::spawn(|| block_on(meddle).unwrap()).join().unwrap();
         }

@@ -4,8 +4,8 @@ use std::fs;
 use std::time::Duration;
 
 use serde_json::json;
-use sz_mcp::accounts::{Caller, CallerKind, NewToken};
-use sz_mcp::store::UserChange;
+use sz_mcp::accounts::NewToken;
+use sz_mcp::model::{Caller, CallerKind, UserChange};
 
 use crate::support::app::{READ, TestApp, User, simulator};
 use crate::support::assert_mentions;
@@ -15,11 +15,11 @@ use crate::support::process::{Server, command, finish};
 
 fn management_token(app: &TestApp, user: &User) -> String {
     let token = user.token.clone();
-    app.inside(async move |parts| {
-        let caller = parts.accounts.authenticate(&token).await.unwrap().unwrap();
+    app.inside(async move |rooms| {
+        let caller = rooms.accounts.authenticate(&token).await.unwrap().unwrap();
         let maker = Caller { kind: CallerKind::Session, ..caller };
         let new = NewToken { label: "backups".into(), management: true, ..NewToken::default() };
-        parts.accounts.create_personal_token(&maker, new).await.unwrap().0.expose().to_owned()
+        rooms.accounts.create_personal_token(&maker, new).await.unwrap().0.expose().to_owned()
     })
 }
 
@@ -34,8 +34,8 @@ fn an_operator_moves_a_running_gateway_from_sled_to_postgresql_and_back_and_nobo
         |token: &str| finish(command(&["backup"]).arg(&file).env("SZMCP_URL", &app.url).env("SZMCP_TOKEN", token), "");
     assert_mentions(ask(&manager).2, "for the gateway's operators");
     let id = user.id;
-    app.inside(async move |parts| {
-        parts.services.store.change_user(id, &UserChange::Operator(true), None).await.unwrap().unwrap()
+    app.inside(async move |rooms| {
+        rooms.services.store.change_user(id, &UserChange::Operator(true), None).await.unwrap().unwrap()
     });
     assert_mentions(ask(&user.token).2, "management rights");
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 0, "a refusal leaves no file");
@@ -85,7 +85,7 @@ fn a_restore_lists_what_works_again_and_is_in_the_operator_s_audit_log() {
     let app = TestApp::on_sled(|settings| settings.master_key = Some(MASTER_KEY.into()));
     let [operator, suspended_before, suspended_after] = [(); 3].map(|()| app.user_without_controller(READ));
     let change = |id, change| {
-        app.inside(async move |parts| parts.services.store.change_user(id, &change, None).await.unwrap().unwrap())
+        app.inside(async move |rooms| rooms.services.store.change_user(id, &change, None).await.unwrap().unwrap())
     };
     change(operator.id, UserChange::Operator(true));
     change(suspended_before.id, UserChange::Suspended(true));
@@ -95,7 +95,7 @@ fn a_restore_lists_what_works_again_and_is_in_the_operator_s_audit_log() {
     let taken = &operator.send("GET", "/api/v1/audit?kind=backup_taken", &[], "").json()["results"][0]["at"];
     let taken = taken.as_str().unwrap()[..19].replace('T', " ");
     let id = suspended_after.id;
-    let token = app.inside(async move |parts| parts.services.store.tokens_of(id).await.unwrap().remove(0));
+    let token = app.inside(async move |rooms| rooms.services.store.tokens_of(id).await.unwrap().remove(0));
     let email = change(id, UserChange::Suspended(true)).email;
 
     let database = TestDatabase::create();

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use sz_mcp::controller::PASSWORD;
+use sz_mcp::controllers::PASSWORD;
 use sz_mcp::crypto::{Digest, Vault};
+use sz_mcp::model::Surface;
+use sz_mcp::model::*;
 use sz_mcp::store::*;
-use sz_mcp::surface::Surface;
 
 use super::records::*;
 

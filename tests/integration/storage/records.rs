@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use jiff::civil::{Date, date};
 use sz_mcp::crypto::{Digest, Sealed};
-use sz_mcp::store::*;
+use sz_mcp::model::*;
 
 pub const TODAY: Date = date(2027, 1, 15);
 pub const ROOMY: QuotaLimits = QuotaLimits { daily: 1000, monthly: 1000 };

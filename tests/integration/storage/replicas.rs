@@ -4,7 +4,7 @@ use std::thread;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use sz_mcp::store::UserChange;
+use sz_mcp::model::UserChange;
 
 use crate::support::app::{READ, TestApp, User, WRITE, form, simulator};
 use crate::support::client::{Client, tool_call};
@@ -52,8 +52,8 @@ fn a_revocation_a_suspension_and_new_credentials_reach_the_other_within_a_second
         assert_eq!(users.each_ref().map(status), [200; 3]);
     }
     let (revoked, suspended) = (users[0].id, users[1].id);
-    first.inside(async move |parts| {
-        let store = &parts.services.store;
+    first.inside(async move |rooms| {
+        let store = &rooms.services.store;
         store.revoke_token(revoked, store.tokens_of(revoked).await.unwrap()[0].id).await.unwrap();
         store.change_user(suspended, &UserChange::Suspended(true), None).await.unwrap().unwrap();
     });

@@ -7,13 +7,14 @@ use std::thread::JoinHandle;
 
 use actix::ArbiterHandle;
 use sz_mcp::accounts::NewUser;
-use sz_mcp::cli::{Gateway, Parts};
 use sz_mcp::clock::Clock;
 use sz_mcp::config::{Limits, Settings};
-use sz_mcp::controller::parse_pin;
+use sz_mcp::controllers::ControllerForm;
+use sz_mcp::doors::kit::Rooms;
+use sz_mcp::model::{Access, Level, UserId};
+use sz_mcp::server::Gateway;
 use sz_mcp::simulator::{Options, Simulator};
-use sz_mcp::store::{Access, Level, UserId};
-use sz_mcp::tenant::ControllerForm;
+use sz_mcp::smartzone::parse_pin;
 use tempfile::TempDir;
 use tokio::sync::oneshot;
 
@@ -56,7 +57,7 @@ pub struct TestApp {
 }
 
 struct Running {
-    parts: Parts,
+    rooms: Rooms,
     arbiter: ArbiterHandle,
     stop: oneshot::Sender<()>,
     thread: JoinHandle<()>,
@@ -103,7 +104,7 @@ impl TestApp {
     pub fn replica(&self) -> TestApp {
         assert!(self.database.is_some(), "sled has no replicas");
         TestApp::on(self.database.clone(), self.clock.clone(), |settings| {
-            let public_url = Some(self.parts().services.public_url.clone());
+            let public_url = Some(self.rooms().services.public_url.clone());
             *settings = Settings { listen: settings.listen, public_url, ..self.settings.clone() };
         })
     }
@@ -135,21 +136,21 @@ impl TestApp {
         let thread = std::thread::spawn(move || {
             actix::System::new().block_on(async move {
                 let gateway = Gateway::start(settings, &worker, clock).unwrap();
-                ready.send((gateway.parts.clone(), gateway.address, actix::Arbiter::current())).unwrap();
+                ready.send((gateway.rooms.clone(), gateway.address, actix::Arbiter::current())).unwrap();
                 let _ = stopped.await;
                 gateway.stop(false).await.unwrap();
             });
         });
-        let (parts, address, arbiter) = is_ready.recv().unwrap();
+        let (rooms, address, arbiter) = is_ready.recv().unwrap();
         self.url = format!("http://{address}");
         self.settings.metrics.listen = Some(self.settings.metrics_address());
         self.settings.listen = address;
-        self.running = Some(Running { parts, arbiter, stop, thread });
+        self.running = Some(Running { rooms, arbiter, stop, thread });
     }
 
     fn halt(&mut self) {
-        let Some(Running { parts, stop, thread, .. }) = self.running.take() else { return };
-        drop((parts, stop));
+        let Some(Running { rooms, stop, thread, .. }) = self.running.take() else { return };
+        drop((rooms, stop));
         let _ = thread.join();
     }
 
@@ -161,14 +162,14 @@ impl TestApp {
         self.launch();
     }
 
-    pub fn parts(&self) -> &Parts {
-        &self.running.as_ref().unwrap().parts
+    pub fn rooms(&self) -> &Rooms {
+        &self.running.as_ref().unwrap().rooms
     }
 
     /// Calls into the rooms, for what a test sets up rather than what it tests.
-    pub fn inside<T: Send + 'static>(&self, work: impl AsyncFnOnce(Parts) -> T + Send + 'static) -> T {
-        let (parts, (done, result)) = (self.parts().clone(), mpsc::channel());
-        let start = move || drop(actix::spawn(async move { done.send(work(parts).await) }));
+    pub fn inside<T: Send + 'static>(&self, work: impl AsyncFnOnce(Rooms) -> T + Send + 'static) -> T {
+        let (rooms, (done, result)) = (self.rooms().clone(), mpsc::channel());
+        let start = move || drop(actix::spawn(async move { done.send(work(rooms).await) }));
         self.running.as_ref().unwrap().arbiter.spawn_fn(start);
         result.recv().unwrap()
     }
@@ -184,19 +185,19 @@ impl TestApp {
         static USERS: AtomicUsize = AtomicUsize::new(0);
         let email = format!("user{}@example.com", USERS.fetch_add(1, Ordering::Relaxed));
         let new = NewUser { email, password: None, operator: false };
-        let id = self.inside(async move |parts| parts.accounts.create_user(new).await.unwrap().id);
+        let id = self.inside(async move |rooms| rooms.accounts.create_user(new).await.unwrap().id);
         User { id, client: self.token(id, access) }
     }
 
     /// Another token for the same account.
     pub fn token(&self, user: UserId, access: Access) -> Client {
-        let token = self.inside(async move |parts| parts.accounts.create_token(user, "test", access).await.unwrap());
+        let token = self.inside(async move |rooms| rooms.accounts.create_token(user, "test", access).await.unwrap());
         Client::new(&self.url, token.expose())
     }
 
     pub fn connect(&self, user: &User, form: ControllerForm) {
         let id = user.id;
-        self.inside(async move |parts| parts.tenants.save_controller(id, &form).await.unwrap());
+        self.inside(async move |rooms| rooms.controllers.save_controller(id, &form).await.unwrap());
     }
 }
 

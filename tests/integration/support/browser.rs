@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use parking_lot::Mutex;
 use serde_json::Value;
-use sz_mcp::store::UserId;
+use sz_mcp::model::UserId;
 
 use super::app::TestApp;
 use super::client::{Response, http};
@@ -17,7 +17,7 @@ pub struct Browser {
 impl TestApp {
     /// Signed in as `user`.
     pub fn browser(&self, user: UserId) -> Browser {
-        let session = self.inside(async move |parts| parts.accounts.start_session(user).await.unwrap());
+        let session = self.inside(async move |rooms| rooms.accounts.start_session(user).await.unwrap());
         let browser = self.visitor();
         browser.cookies.lock().insert("szmcp_session".into(), session.expose().into());
         browser

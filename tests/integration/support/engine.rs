@@ -8,8 +8,8 @@ use std::thread;
 use std::time::Duration;
 
 use serde_json::Value;
-use sz_mcp::sandbox::frame::{Failure, Frame, Header, Kind, ROOM_QUESTION, Start};
-use sz_mcp::sandbox::worker::Engine;
+use sz_mcp::engine::Engine;
+use sz_mcp::engine::frame::{Failure, Frame, Header, Kind, ROOM_QUESTION, Start};
 
 const STACK_BYTES: usize = 16 << 20;
 /// Turns a hang into a failure.

@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use sz_mcp::model::*;
 use sz_mcp::store::*;
 
 use super::Replicas;

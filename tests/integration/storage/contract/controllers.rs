@@ -1,5 +1,6 @@
+use sz_mcp::model::Surface;
+use sz_mcp::model::*;
 use sz_mcp::store::*;
-use sz_mcp::surface::Surface;
 
 use super::Replicas;
 use crate::storage::records::*;

@@ -1,3 +1,4 @@
+use sz_mcp::model::*;
 use sz_mcp::store::*;
 
 use super::Replicas;

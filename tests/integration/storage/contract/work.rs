@@ -1,4 +1,5 @@
 use sz_mcp::crypto::Sealed;
+use sz_mcp::model::*;
 use sz_mcp::store::*;
 
 use super::Replicas;

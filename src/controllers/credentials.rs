@@ -1,0 +1,175 @@
+//! Saving and deleting a user's controller. Both flush the ticket.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::{Controllers, PASSWORD, Session, minutes, pins};
+use crate::config::{ADVICE, reached};
+use crate::crypto::{Digest, Secret};
+use crate::model::{AuditEvent, Checkup, ControllerRecord, EventKind, Revision, UserId};
+use crate::services::Services;
+use crate::smartzone::{Address, CallError, ErrorKind};
+use crate::store::{StoreError, StoreResult};
+
+#[derive(Clone, Debug)]
+pub struct ControllerForm {
+    pub label: String,
+    /// As it was pasted.
+    pub host: String,
+    pub username: String,
+    /// `None` keeps the saved one, unless the host changes.
+    pub password: Option<Secret>,
+    pub pins: Vec<Digest>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SaveError {
+    #[error("{message}")]
+    Invalid { field: &'static str, message: String },
+    #[error("no controller is saved: save one first")]
+    NoController,
+    #[error("that certificate is not among the approved ones")]
+    NoSuchPin,
+    #[error("the controller's settings were changed at the same moment: look at them, then try again")]
+    Changed,
+    #[error("too many saves and tests: try again in {}. {}", minutes(*wait), ADVICE.controller_tests)]
+    TooOften { wait: Duration },
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+pub(super) fn invalid(field: &'static str, message: impl ToString) -> SaveError {
+    SaveError::Invalid { field, message: message.to_string() }
+}
+
+fn check_length(field: &'static str, text: &str, most: usize, advice: fn() -> &'static str) -> Result<(), SaveError> {
+    match text.chars().nth(most) {
+        Some(_) => Err(invalid(field, format!("the {field} must be at most {most} characters. {}", advice()))),
+        None => Ok(()),
+    }
+}
+
+impl Controllers {
+    /// Saves and tests, within the user's ration of tests. Unless the form has pins, the saved ones stay as long as
+    /// the address does.
+    pub async fn connect_controller(&self, user: UserId, form: &ControllerForm) -> Result<Checkup, SaveError> {
+        let mut record = self.record_for(user, form).await?;
+        let saved = self.services.store.controller(user).await?;
+        if let Some(saved) = saved.filter(|saved| record.pins.is_empty() && saved.address() == record.address()) {
+            record.pins = saved.pins;
+        }
+        self.admit_test(user).await?;
+        self.replace_controller(user, Some(&record)).await?;
+        Ok(self.check(user, record).await?)
+    }
+
+    /// For the gateway's own use. Sends nothing to the new controller. A password that was refused may be tried again afterwards.
+    pub async fn save_controller(&self, user: UserId, form: &ControllerForm) -> Result<(), SaveError> {
+        let record = self.record_for(user, form).await?;
+        Ok(self.replace_controller(user, Some(&record)).await?)
+    }
+
+    pub async fn delete_controller(&self, user: UserId) -> StoreResult<()> {
+        self.replace_controller(user, None).await
+    }
+
+    /// Logs the ticket off and waits for that, for a gateway whose store is about to be thrown away.
+    pub async fn log_off(&self, user: UserId) -> StoreResult<()> {
+        if let Some(record) = self.services.store.controller(user).await? {
+            Session::new(self.services.clone(), user, record).close().await;
+        }
+        Ok(())
+    }
+
+    /// Whether saving `form` would change nothing but the ticket.
+    pub async fn controller_is(&self, user: UserId, form: &ControllerForm) -> Result<bool, SaveError> {
+        let services = &self.services;
+        let settings = |record: ControllerRecord| {
+            let password = services.vault.open_secret(PASSWORD, user, &record.password).ok();
+            (record.label, record.host, record.port, record.username, password, record.pins)
+        };
+        Ok(services.store.controller(user).await?.map(settings) == Some(settings(self.record_for(user, form).await?)))
+    }
+
+    async fn record_for(&self, user: UserId, form: &ControllerForm) -> Result<ControllerRecord, SaveError> {
+        let (services, limits) = (&self.services, self.services.limits());
+        let Address { host, port } = Address::parse(&form.host, limits).map_err(|error| invalid("host", error))?;
+        let (label, username) = (form.label.trim(), form.username.trim());
+        check_length("label", label, limits.label_characters, || reached!(label_characters))?;
+        check_length("username", username, limits.username_characters, || reached!(username_characters))?;
+        if username.is_empty() {
+            return Err(invalid("username", "give the username of a SmartZone administrator"));
+        }
+        pins::check_count(&form.pins)?;
+        let password = match form.password.as_ref().map(Secret::expose).filter(|password| !password.is_empty()) {
+            Some(password) => {
+                check_length("password", password, limits.password_characters, || reached!(password_characters))?;
+                services.vault.seal(PASSWORD, user, password)
+            }
+            // Otherwise a stolen session could send the saved password to a host of its own.
+            None => match services.store.controller(user).await? {
+                Some(saved) if saved.host == host && saved.port == port => saved.password,
+                Some(_) => return Err(invalid("password", "the host has changed, so give the password again")),
+                None => return Err(invalid("password", "give the administrator's password")),
+            },
+        };
+        Ok(ControllerRecord {
+            revision: Revision::new(services.clock.now()),
+            label: label.to_owned(),
+            host,
+            port,
+            username: username.to_owned(),
+            password,
+            pins: form.pins.clone(),
+            logon_refused: false,
+            ticket: None,
+            documents: BTreeMap::new(),
+            checkup: None,
+        })
+    }
+
+    async fn replace_controller(&self, user: UserId, new: Option<&ControllerRecord>) -> StoreResult<()> {
+        let services = &self.services;
+        let old = services.store.replace_controller(user, new).await?;
+        let kind = if new.is_some() { EventKind::ControllerSaved } else { EventKind::ControllerDeleted };
+        let detail = new.or(old.as_ref()).map(|record| format!("{} at {}", record.username, record.address()));
+        if let Some(old) = old.filter(|old| old.ticket.is_some()) {
+            // Not awaited: the usual reason for a change is that the old address no longer answers.
+            let session = Session::new(services.clone(), user, old);
+            actix::spawn(async move { session.close().await });
+        }
+        match detail {
+            Some(detail) => services.record(AuditEvent::new(user, kind).detail(detail)).await,
+            None => Ok(()),
+        }
+    }
+
+    pub(super) async fn saved_controller(&self, user: UserId) -> Result<ControllerRecord, SaveError> {
+        self.services.store.controller(user).await?.ok_or(SaveError::NoController)
+    }
+
+    /// Gives the record that was replaced.
+    pub(super) async fn revise_controller(
+        &self,
+        user: UserId,
+        revision: Revision,
+        new: &ControllerRecord,
+    ) -> Result<ControllerRecord, SaveError> {
+        self.services.store.revise_controller(user, revision, new).await?.ok_or(SaveError::Changed)
+    }
+
+    pub(crate) fn with_next_step(&self, error: CallError) -> CallError {
+        with_next_step(&self.services, error)
+    }
+}
+
+/// Adds where the user can mend what went wrong.
+pub(super) fn with_next_step(services: &Services, mut error: CallError) -> CallError {
+    let step = match error.kind {
+        ErrorKind::UntrustedCertificate => "If that is the controller's, the user can approve it",
+        ErrorKind::InvalidCredentials => "The user can save or test them",
+        _ => return error,
+    };
+    error.message += &format!(" {step} at {}/controller", services.public_url);
+    error
+}

@@ -1,0 +1,31 @@
+//! Saved controllers: their settings and pins, Test connection, sessions, and their Swagger documents.
+
+mod catalogs;
+mod checkup;
+mod credentials;
+mod pins;
+mod ration;
+mod session;
+
+use std::sync::Arc;
+
+use self::catalogs::Catalogs;
+pub(crate) use self::catalogs::{Connection, Missing};
+pub use self::checkup::Certificate;
+pub use self::credentials::{ControllerForm, SaveError};
+pub use self::pins::{Approval, MAX_PINS};
+pub use self::ration::{Ration, minutes};
+pub use self::session::{PASSWORD, Session, Slot};
+use crate::services::Services;
+
+#[derive(Clone)]
+pub struct Controllers {
+    services: Arc<Services>,
+    catalogs: Catalogs,
+}
+
+impl Controllers {
+    pub fn new(services: Arc<Services>) -> Controllers {
+        Controllers { services, catalogs: Catalogs::default() }
+    }
+}

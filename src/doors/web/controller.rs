@@ -1,0 +1,177 @@
+//! `/controller`: saving and testing a controller, and approving its certificates.
+
+use actix_web::web;
+use askama::Template;
+use serde::Deserialize;
+
+use super::format::link;
+use super::session::safe_next;
+use super::{Form, Page, PageResult, Problem, SignedIn};
+use crate::controllers::{Approval, Certificate, ControllerForm, SaveError};
+use crate::crypto::{Digest, Secret};
+use crate::model::{Checkup, ControllerRecord, StepStatus};
+
+#[derive(Template)]
+#[template(path = "controller.html", config = "src/doors/web/askama.toml")]
+struct View<'a> {
+    page: &'a Page,
+    saved: Option<ControllerRecord>,
+    presented: Option<Certificate>,
+    fields: Fields,
+    problem: Problem,
+}
+
+/// Where to go once the controller works, such as the consent page that sent the user here.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Next {
+    next: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Fields {
+    host: String,
+    username: String,
+    password: Option<Secret>,
+    label: String,
+    next: String,
+}
+
+#[derive(Deserialize)]
+struct Pin {
+    fingerprint: String,
+    host: Option<String>,
+    #[serde(default)]
+    replace: bool,
+    #[serde(default)]
+    next: String,
+}
+
+pub(super) fn routes(config: &mut web::ServiceConfig) {
+    config.service(web::resource("/controller").get(show).post(save));
+    config.route("/controller/test", web::post().to(test));
+    config.route("/controller/delete", web::post().to(delete));
+    config.route("/controller/pins", web::post().to(approve));
+    config.route("/controller/pins/remove", web::post().to(remove_pin));
+}
+
+async fn show(visit: SignedIn, query: web::Query<Next>) -> PageResult {
+    let saved = visit.rooms.services.store.controller(visit.user.id).await?;
+    let (mut fields, mut presented) = (Fields { next: query.0.next, ..Fields::default() }, None);
+    if let Some(saved) = &saved {
+        (fields.host, fields.username, fields.label) = (saved.address(), saved.username.clone(), saved.label.clone());
+        // Asked afresh, since `untrusted_certificate` sends the user here when the last test had passed.
+        presented = visit.rooms.controllers.presented_certificate(saved).await;
+    }
+    Ok(visit.render("Controller", &View { page: &visit, saved, presented, fields, problem: Problem::default() }))
+}
+
+async fn save(visit: SignedIn, Form(mut fields): Form<Fields>) -> PageResult {
+    let form = ControllerForm {
+        label: fields.label.clone(),
+        host: fields.host.clone(),
+        username: fields.username.clone(),
+        password: fields.password.take(),
+        pins: Vec::new(),
+    };
+    let problem = match visit.rooms.controllers.connect_controller(visit.user.id, &form).await {
+        Err(SaveError::Invalid { field, message }) => Problem::new(field, message),
+        Err(error @ SaveError::TooOften { .. }) => Problem::new("", error),
+        tested => return after_test(&visit, &fields.next, tested),
+    };
+    let saved = visit.rooms.services.store.controller(visit.user.id).await?;
+    Ok(visit.render_as(problem.status(), "Controller", &View { page: &visit, saved, presented: None, fields, problem }))
+}
+
+async fn test(visit: SignedIn, Form(Next { next }): Form<Next>) -> PageResult {
+    after_test(&visit, &next, visit.rooms.controllers.test_controller(visit.user.id).await)
+}
+
+async fn delete(visit: SignedIn, Form(Next { next }): Form<Next>) -> PageResult {
+    visit.rooms.controllers.delete_controller(visit.user.id).await?;
+    Ok(visit.done(&here(&next), "the controller and its password are deleted"))
+}
+
+async fn approve(visit: SignedIn, Form(Pin { fingerprint, host, replace, next }): Form<Pin>) -> PageResult {
+    let (controllers, user) = (&visit.rooms.controllers, visit.user.id);
+    match controllers.approve_certificate(user, &Approval { fingerprint, host, replace }).await {
+        Ok(()) if replace => after_test(&visit, &next, controllers.test_controller(user).await),
+        Ok(()) => Ok(visit.done(&here(&next), "the certificate is approved")),
+        Err(error) => refused(&visit, &next, error),
+    }
+}
+
+async fn remove_pin(visit: SignedIn, Form(pin): Form<Pin>) -> PageResult {
+    match visit.rooms.controllers.remove_pin(visit.user.id, &pin.fingerprint).await {
+        Ok(()) => Ok(visit.done(&here(&pin.next), "the certificate is no longer approved")),
+        Err(error) => refused(&visit, &pin.next, error),
+    }
+}
+
+fn after_test(visit: &SignedIn, next: &str, tested: Result<Checkup, SaveError>) -> PageResult {
+    match tested {
+        Ok(checkup) if checkup.ok && safe_next(next) != "/" => Ok(visit.done(next, "your controller is connected")),
+        Ok(_) => Ok(visit.redirect(&here(next))),
+        Err(error) => refused(visit, next, error),
+    }
+}
+
+fn refused(visit: &SignedIn, next: &str, error: SaveError) -> PageResult {
+    match error {
+        SaveError::Store(error) => Err(error.into()),
+        _ => Ok(visit.refused(&here(next), error)),
+    }
+}
+
+fn here(next: &str) -> String {
+    link("/controller", &[("next", next)])
+}
+
+impl View<'_> {
+    fn next(&self) -> Option<&str> {
+        Some(safe_next(&self.fields.next)).filter(|next| *next != "/")
+    }
+
+    fn checkup(&self) -> Option<&Checkup> {
+        self.saved.as_ref()?.checkup.as_ref()
+    }
+
+    /// The certificate that awaits approval: the one presented now or, failing that, the one that stopped the test.
+    fn untrusted(&self) -> Option<Digest> {
+        match self.presented {
+            Some(presented) => (!presented.trusted).then_some(presented.fingerprint),
+            None => self.checkup()?.fingerprint,
+        }
+    }
+
+    fn is_in_use(&self, pin: &Digest) -> bool {
+        self.presented.is_some_and(|presented| presented.fingerprint == *pin)
+    }
+
+    /// A badge's tone and text.
+    fn state(&self) -> (&'static str, &'static str) {
+        match self.checkup() {
+            _ if self.untrusted().is_some() => ("warn", "Needs approval"),
+            _ if self.saved.as_ref().is_some_and(|saved| saved.logon_refused) => ("bad", "Password refused"),
+            Some(checkup) if checkup.ok => ("good", "Connected"),
+            Some(_) => ("bad", "Not connected"),
+            None => ("", "Not tested"),
+        }
+    }
+
+    fn tone(&self, verdict: &StepStatus) -> &'static str {
+        match verdict {
+            StepStatus::Passed => "good",
+            StepStatus::Warning => "warn",
+            StepStatus::Failed => "bad",
+            StepStatus::Skipped => "skipped",
+        }
+    }
+
+    /// As OpenSSL prints it, in quarters so that it wraps evenly.
+    fn quarters(&self, fingerprint: &Digest) -> [String; 4] {
+        let pairs = fingerprint.0.map(|byte| format!("{byte:02X}"));
+        [0, 8, 16, 24].map(|start| pairs[start..start + 8].join(":") + if start < 24 { ":" } else { "" })
+    }
+}

@@ -1,0 +1,38 @@
+//! `/`: what this is, for a visitor, and the next step, for a user.
+
+use actix_web::web;
+use askama::Template;
+
+use super::{Page, PageResult};
+
+#[derive(Template)]
+#[template(path = "welcome.html", config = "src/doors/web/askama.toml")]
+struct Welcome {
+    open: bool,
+}
+
+#[derive(Template)]
+#[template(path = "home.html", config = "src/doors/web/askama.toml")]
+struct Home {
+    controller: Option<String>,
+    has_client: bool,
+    mcp_url: String,
+    quota: crate::accounts::Quota,
+}
+
+pub(super) fn routes(config: &mut web::ServiceConfig) {
+    config.route("/", web::get().to(show));
+}
+
+async fn show(page: Page) -> PageResult {
+    let services = &page.rooms.services;
+    let Some(user) = &page.user else { return Ok(page.dialog("Welcome", &Welcome { open: page.is_sign_up_open() })) };
+    let controller = services.store.controller(user.id).await?;
+    let home = Home {
+        controller: controller.map(|saved| if saved.label.is_empty() { saved.host } else { saved.label }),
+        has_client: !services.store.tokens_of(user.id).await?.is_empty(),
+        mcp_url: format!("{}/mcp", services.public_url),
+        quota: page.rooms.accounts.quota(user.id).await?,
+    };
+    Ok(page.render("Home", &home))
+}

@@ -1,0 +1,149 @@
+//! `/operator/users` and `/operator/invitations`.
+
+use actix_web::web::{self, Path, Query};
+use askama::Template;
+use serde::Deserialize;
+
+use super::refusal::again;
+use super::{Form, Nothing, PageResult, Pager, Paging, Problem, SignedIn};
+use crate::accounts::{AccountError, AccountResult, Operating, Quota, Standing};
+use crate::model::{LinkId, LinkRecord, QuotaOverride, UserId, UserRecord};
+
+const USERS: &str = "/operator/users";
+const INVITATIONS: &str = "/operator/invitations";
+
+#[derive(Template)]
+#[template(path = "operator_users.html", config = "src/doors/web/askama.toml")]
+struct Users<'a> {
+    page: &'a SignedIn,
+    search: &'a str,
+    users: Vec<UserRecord>,
+    pager: Pager,
+}
+
+#[derive(Template)]
+#[template(path = "operator_user.html", config = "src/doors/web/askama.toml")]
+struct User<'a> {
+    page: &'a SignedIn,
+    user: UserRecord,
+    workspace: String,
+    quota: Quota,
+    limits: QuotaFields,
+    problem: Problem,
+}
+
+#[derive(Template)]
+#[template(path = "operator_invitations.html", config = "src/doors/web/askama.toml")]
+struct Invitations<'a> {
+    page: &'a SignedIn,
+    invitations: Vec<LinkRecord>,
+    email: &'a str,
+    problem: Problem,
+}
+
+#[derive(Deserialize)]
+pub struct Search {
+    #[serde(default)]
+    pub search: String,
+}
+
+#[derive(Deserialize)]
+pub struct Email {
+    pub email: String,
+}
+
+/// An empty one follows the settings.
+#[derive(Deserialize)]
+struct QuotaFields {
+    daily: String,
+    monthly: String,
+}
+
+pub(super) fn routes(config: &mut web::ServiceConfig) {
+    let user = async |page: SignedIn, id: Path<UserId>| show_user(&page, *id, Problem::default()).await;
+    let invitations = async |page: SignedIn| show_invitations(&page, "", Problem::default()).await;
+    config
+        .route(USERS, web::get().to(list))
+        .route("/operator/users/{id}", web::get().to(user))
+        .route("/operator/users/{id}/standing", web::post().to(set_standing))
+        .route("/operator/users/{id}/quota", web::post().to(set_quota))
+        .route("/operator/users/{id}/reset-link", web::post().to(reset_link))
+        .route("/operator/users/{id}/delete", web::post().to(delete))
+        .service(web::resource(INVITATIONS).get(invitations).post(invite))
+        .route("/operator/invitations/{id}/withdraw", web::post().to(withdraw));
+}
+
+fn operating(page: &SignedIn) -> AccountResult<Operating<'_>> {
+    page.rooms.accounts.operating(&page.caller, &page.user)
+}
+
+async fn list(page: SignedIn, query: Query<Search>, paging: Query<Paging>) -> PageResult {
+    let size = paging.size(&page.rooms);
+    let mut users = operating(&page)?.find_users(&query.search, paging.offset, size + 1).await?;
+    let pager = paging.pager(&page.request, size, &mut users);
+    Ok(page.render("Users", &Users { page: &page, search: &query.search, users, pager }))
+}
+
+async fn show_user(page: &SignedIn, id: UserId, problem: Problem) -> PageResult {
+    let (user, store) = (operating(page)?.user(id).await?, &page.rooms.services.store);
+    let set = store.quota(id).await?.limits;
+    let [daily, monthly] =
+        [set.daily, set.monthly].map(|limit| limit.map(|limit| limit.to_string()).unwrap_or_default());
+    let (workspace, quota) = (store.workspace(user.workspace).await?.name, page.rooms.accounts.quota(id).await?);
+    Ok(page.render("User", &User { page, user, workspace, quota, limits: QuotaFields { daily, monthly }, problem }))
+}
+
+async fn set_standing(page: SignedIn, id: Path<UserId>, Form(standing): Form<Standing>) -> PageResult {
+    let changed = operating(&page)?.set_standing(*id, &standing).await;
+    let stepped_down = changed.as_ref().is_ok_and(|user| user.id == page.user.id && !user.operator);
+    let to = if stepped_down { "/".into() } else { format!("{USERS}/{id}") };
+    page.report(&to, changed, "the account is changed")
+}
+
+fn limit(field: &'static str, typed: &str) -> AccountResult<Option<u32>> {
+    let number = Some(typed.trim()).filter(|typed| !typed.is_empty()).map(str::parse).transpose();
+    number
+        .map_err(|_| AccountError::Invalid { field, message: "give a whole number, or nothing for the default".into() })
+}
+
+async fn set_quota(page: SignedIn, id: Path<UserId>, Form(form): Form<QuotaFields>) -> PageResult {
+    let operating = operating(&page)?;
+    let set = async {
+        let limits = QuotaOverride { daily: limit("daily", &form.daily)?, monthly: limit("monthly", &form.monthly)? };
+        operating.set_quota(*id, limits).await
+    };
+    match set.await {
+        Ok(()) => Ok(page.done(&format!("{USERS}/{id}"), "the quota is saved")),
+        Err(error) => again(error, async |problem| show_user(&page, *id, problem).await).await,
+    }
+}
+
+async fn reset_link(page: SignedIn, id: Path<UserId>, _: Form<Nothing>) -> PageResult {
+    let operating = operating(&page)?;
+    let (user, link) = (operating.user(*id).await?, operating.reset_link(*id).await?);
+    Ok(page.hand_over_link(&format!("{USERS}/{id}"), &user.email, &link))
+}
+
+async fn delete(page: SignedIn, id: Path<UserId>, Form(form): Form<Email>) -> PageResult {
+    let operating = operating(&page)?;
+    match async { page.rooms.delete_account(operating.user_to_delete(*id, &form.email).await?.id).await }.await {
+        Ok(()) => Ok(page.done(USERS, "the account is deleted")),
+        Err(error) => again(error, async |problem| show_user(&page, *id, problem).await).await,
+    }
+}
+
+async fn show_invitations(page: &SignedIn, email: &str, problem: Problem) -> PageResult {
+    let invitations = operating(page)?.invitations().await?;
+    Ok(page.render("Invitations", &Invitations { page, invitations, email, problem }))
+}
+
+async fn invite(page: SignedIn, Form(form): Form<Email>) -> PageResult {
+    match operating(&page)?.invite(&form.email).await {
+        Ok(link) => Ok(page.hand_over_link(INVITATIONS, form.email.trim(), &link)),
+        Err(error) => again(error, async |problem| show_invitations(&page, &form.email, problem).await).await,
+    }
+}
+
+async fn withdraw(page: SignedIn, id: Path<LinkId>, _: Form<Nothing>) -> PageResult {
+    page.report(INVITATIONS, operating(&page)?.withdraw_invitation(*id).await, "the invitation is withdrawn")
+}

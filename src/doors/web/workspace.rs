@@ -1,0 +1,104 @@
+//! `/workspace`: its name, members and invitations.
+
+use actix_web::web::{self, Path, Query};
+use askama::Template;
+use serde::Deserialize;
+
+use super::refusal::again;
+use super::{Form, Nothing, Page, PageResult, Pager, Paging, Problem, SignedIn};
+use crate::accounts::IssuedLink;
+use crate::model::{LinkId, LinkRecord, UserId, UserRecord};
+
+const HERE: &str = "/workspace";
+
+#[derive(Template)]
+#[template(path = "workspace.html", config = "src/doors/web/askama.toml")]
+struct View<'a> {
+    page: &'a SignedIn,
+    name: String,
+    members: Vec<UserRecord>,
+    pager: Pager,
+    invitations: Vec<LinkRecord>,
+    email: &'a str,
+    problem: Problem,
+}
+
+#[derive(Deserialize)]
+pub struct Name {
+    pub name: String,
+}
+
+#[derive(Deserialize)]
+pub struct Invitation {
+    pub email: String,
+    #[serde(default)]
+    pub admin: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Role {
+    pub admin: bool,
+}
+
+pub(super) fn routes(config: &mut web::ServiceConfig) {
+    let list = async |page: SignedIn, paging: Query<Paging>| show(&page, *paging, "", Problem::default()).await;
+    config
+        .route(HERE, web::get().to(list))
+        .route("/workspace/name", web::post().to(rename))
+        .route("/workspace/invitations", web::post().to(invite))
+        .route("/workspace/invitations/{id}/withdraw", web::post().to(withdraw))
+        .route("/workspace/members/{id}/role", web::post().to(set_role))
+        .route("/workspace/members/{id}/remove", web::post().to(remove));
+}
+
+impl Page {
+    pub(super) fn hand_over_link(&self, to: &str, email: &str, link: &IssuedLink) -> actix_web::HttpResponse {
+        let until = link.record.expires_at.strftime("%Y-%m-%d %H:%M UTC");
+        let message = format!("send this link to {email}. It works once, until {until}, and is not shown again");
+        self.hand_over(to, message, &link.url)
+    }
+}
+
+impl View<'_> {
+    fn is_alone(&self) -> bool {
+        self.members.len() == 1 && self.pager.previous.is_none() && self.pager.next.is_none()
+    }
+}
+
+async fn show(page: &SignedIn, paging: Paging, email: &str, problem: Problem) -> PageResult {
+    let (store, user, size) = (&page.rooms.services.store, &page.user, paging.size(&page.rooms));
+    let mut members = store.members(user.workspace, paging.offset, size + 1).await?;
+    let pager = paging.pager(&page.request, size, &mut members);
+    let invitations = if user.workspace_admin { page.rooms.accounts.member_invitations(user).await? } else { vec![] };
+    let name = store.workspace(user.workspace).await?.name;
+    Ok(page.render("Workspace", &View { page, name, members, pager, invitations, email, problem }))
+}
+
+async fn rename(page: SignedIn, Form(form): Form<Name>) -> PageResult {
+    match page.rooms.accounts.rename_workspace(&page.user, &form.name).await {
+        Ok(()) => Ok(page.done(HERE, "the workspace is renamed")),
+        Err(error) => again(error, async |problem| show(&page, Paging::default(), "", problem).await).await,
+    }
+}
+
+async fn invite(page: SignedIn, Form(form): Form<Invitation>) -> PageResult {
+    match page.rooms.accounts.invite_member(&page.user, &form.email, form.admin).await {
+        Ok(link) => Ok(page.hand_over_link(HERE, form.email.trim(), &link)),
+        Err(error) => again(error, async |problem| show(&page, Paging::default(), &form.email, problem).await).await,
+    }
+}
+
+async fn withdraw(page: SignedIn, id: Path<LinkId>, _: Form<Nothing>) -> PageResult {
+    let withdrawn = page.rooms.accounts.withdraw_member_invitation(&page.user, *id).await;
+    page.report(HERE, withdrawn, "the invitation is withdrawn")
+}
+
+async fn set_role(page: SignedIn, id: Path<UserId>, Form(role): Form<Role>) -> PageResult {
+    page.report(HERE, page.rooms.accounts.set_member_role(&page.user, *id, role.admin).await, "the role is changed")
+}
+
+async fn remove(page: SignedIn, id: Path<UserId>, _: Form<Nothing>) -> PageResult {
+    let done =
+        if *id == page.user.id { "you have left, and have a workspace of your own" } else { "the member is removed" };
+    page.report(HERE, page.rooms.accounts.remove_member(&page.user, *id).await, done)
+}

@@ -1,0 +1,126 @@
+//! Creating and deleting exports.
+
+use serde::Deserialize;
+
+use super::schedule::{self, Schedule};
+use super::{ExportError, ExportResult, ExportView, Exports, TEMPLATES};
+use crate::config::limits::grouped;
+use crate::config::reached;
+use crate::model::{
+    AuditEvent, Caller, CallerKind, EventKind, ExportConflict, ExportId, ExportRecord, FileFormat, Level, UserRecord,
+};
+use crate::store::{StoreError, StoreResult};
+
+const PROGRAM: &str = "export program";
+const NAME_CHARACTERS: usize = 64;
+const SCHEDULE_CHARACTERS: usize = 200;
+
+/// Empty text is the same as none.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct NewExport {
+    pub name: String,
+    pub code: Option<String>,
+    /// The name of a ready-made program, in place of `code`.
+    pub template: Option<String>,
+    pub format: FileFormat,
+    pub schedule: Option<String>,
+    pub time_zone: Option<String>,
+}
+
+fn given(text: &Option<String>) -> Option<&str> {
+    text.as_deref().map(str::trim).filter(|text| !text.is_empty())
+}
+
+impl NewExport {
+    fn checked_name(&self) -> ExportResult<String> {
+        let name = self.name.trim().to_lowercase();
+        let is_plain = name.starts_with(char::is_alphanumeric)
+            && name.chars().all(|character| character.is_alphanumeric() || "-_.".contains(character));
+        if is_plain && name.chars().count() <= NAME_CHARACTERS {
+            return Ok(name);
+        }
+        let rule = format!("give a name such as nightly-aps: up to {NAME_CHARACTERS} letters, digits, - and _");
+        Err(ExportError::Invalid("name", rule))
+    }
+
+    fn program(&self, most: usize) -> ExportResult<&str> {
+        let names = || TEMPLATES.iter().map(|template| template.name).collect::<Vec<_>>().join(", ");
+        let problem = match (given(&self.code), given(&self.template)) {
+            (Some(code), None) if code.chars().nth(most).is_none() => return Ok(self.code.as_deref().unwrap_or(code)),
+            (Some(_), None) => format!("code must be under {} characters", grouped(most)),
+            (None, Some(name)) => match TEMPLATES.iter().find(|template| template.name.eq_ignore_ascii_case(name)) {
+                Some(template) => return Ok(template.code),
+                None => format!("there is no template {name:.50}: choose among {}", names()),
+            },
+            _ => format!("give either a program or a template ({})", names()),
+        };
+        Err(ExportError::Invalid("code", problem))
+    }
+}
+
+/// In the creator's log, where the admins of the export's workspace see it too.
+fn event(kind: EventKind, export: &ExportRecord, caller: &Caller) -> AuditEvent {
+    let when = export.schedule.as_ref().map_or("on demand".into(), |cron| format!("at {cron} in {}", export.time_zone));
+    let detail = format!("{}, {when}, through {}", export.name, caller.client);
+    AuditEvent::new(export.creator, kind).by(caller.user).workspace(export.workspace).detail(detail)
+}
+
+impl Exports {
+    pub async fn create(&self, caller: &Caller, creator: &UserRecord, new: &NewExport) -> ExportResult<ExportView> {
+        let (services, limits, now) = (&self.services, self.services.limits(), self.services.clock.now());
+        let (name, program) = (new.checked_name()?, new.program(limits.code_characters)?);
+        let zone = schedule::time_zone(given(&new.time_zone).unwrap_or("UTC"))?;
+        let time_zone = zone.iana_name().unwrap_or("UTC").to_owned();
+        let schedule = given(&new.schedule).map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
+        if schedule.as_ref().is_some_and(|text| text.len() > SCHEDULE_CHARACTERS) {
+            return Err(ExportError::Invalid("schedule", "the schedule is too long: use ranges, such as 1-5".into()));
+        }
+        let first_due = |text| Schedule::parse(text, &time_zone)?.first_after(now, limits.export_interval);
+        let next_due = schedule.as_deref().map(first_due).transpose()?;
+        let export = ExportRecord {
+            id: ExportId::new(now),
+            workspace: creator.workspace,
+            name,
+            creator: creator.id,
+            format: new.format,
+            schedule,
+            time_zone,
+            next_due,
+            due_after_execution: None,
+            created_at: now,
+            history: Vec::new(),
+        };
+        let (program, most) = (services.vault.seal(PROGRAM, export.id, program), limits.exports_per_workspace);
+        let problem = match services.store.create_export(&export, &program, most).await? {
+            Ok(()) => {
+                services.record(event(EventKind::ExportCreated, &export, caller)).await?;
+                return Ok(self.view(&export, 0).await?);
+            }
+            Err(ExportConflict::NameTaken) => format!("the workspace has an export named {} already", export.name),
+            Err(_) => format!("a workspace has at most {most} exports. {}", reached!(exports_per_workspace)),
+        };
+        Err(ExportError::Invalid("name", problem))
+    }
+
+    /// With its files. An execution under way stops.
+    pub async fn delete(&self, caller: &Caller, member: &UserRecord, name: &str) -> ExportResult<()> {
+        let export = self.find(member, name).await?;
+        let may_write = caller.kind == CallerKind::Session || caller.access.level >= Level::Write;
+        if export.creator != member.id && !(member.workspace_admin && caller.may_manage() && may_write) {
+            return Err(ExportError::NotYours);
+        }
+        let Some(deleted) = self.services.store.delete_export(export.id).await? else { return Ok(()) };
+        self.services.record(event(EventKind::ExportDeleted, &deleted, caller)).await?;
+        for file in deleted.history.into_iter().filter_map(|execution| execution.end?.file) {
+            self.services.store.delete_file(export.creator, file).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn program(&self, id: ExportId) -> StoreResult<String> {
+        let sealed = self.services.store.export_program(id).await?;
+        let sealed = sealed.ok_or_else(|| StoreError("an export was deleted while it was being read".into()))?;
+        Ok(self.services.vault.open_secret(PROGRAM, id, &sealed)?.expose().into())
+    }
+}

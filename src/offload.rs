@@ -1,0 +1,11 @@
+//! Keeps work on large inputs off the thread that other users share.
+
+pub const LARGE_BYTES: usize = 64 << 10;
+
+/// Does `work` on another thread if it goes through many `bytes`.
+pub async fn aside_by_size<T: Send + 'static>(bytes: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
+    if bytes <= LARGE_BYTES {
+        return work();
+    }
+    tokio::task::spawn_blocking(work).await.expect("the work does not panic, and the runtime is up")
+}

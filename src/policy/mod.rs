@@ -1,0 +1,3 @@
+//! What a caller may send and see. It does no I/O.
+
+pub mod mask;

@@ -1,0 +1,138 @@
+//! Stays beside a background run or an export: renews its lease, and stops it when it may not go on.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use futures_util::future::{Either, select};
+use jiff::Timestamp;
+use tokio::sync::{oneshot, watch};
+use tokio::time::Instant;
+
+use crate::config::reached;
+use crate::model::{Caller, ControllerRecord, ErrorCode, RunId};
+use crate::runs::job::{ExportFile, Job};
+use crate::runs::{OnDisconnect, Report, RunError, RunRequest, Runs};
+use crate::sandbox::Seat;
+use crate::store::StoreResult;
+use crate::telemetry::{Held, Phase};
+
+const CHECK_EVERY: Duration = Duration::from_millis(400);
+
+/// What came of renewing a lease.
+pub enum Lease {
+    Renewed,
+    /// Readers have been told that the run was interrupted.
+    Lapsed,
+    /// Someone has cancelled or deleted it.
+    Withdrawn,
+}
+
+/// A run that has been given room, and may start. A gateway that is stopping waits until this is dropped.
+pub struct LongRun {
+    pub id: RunId,
+    runs: Runs,
+    caller: Caller,
+    controller: ControllerRecord,
+    seat: Arc<Seat>,
+    _open: Held,
+}
+
+impl Runs {
+    pub async fn admit_long_run(&self, caller: Caller) -> Result<LongRun, RunError> {
+        let services = &self.0.services;
+        let open = services.metrics.runs_open.hold();
+        if services.metrics.health.phase() == Phase::Closing {
+            return Err(RunError::new(ErrorCode::Busy, "the gateway is restarting").advising("Try again shortly."));
+        }
+        let controller = services.store.controller(caller.user).await.map_err(RunError::internal)?;
+        let controller = controller.ok_or_else(|| RunError::no_controller(&services.public_url))?;
+        let seat = self.0.pool.seat(caller.user).ok_or_else(|| {
+            RunError::new(ErrorCode::Busy, "the gateway has no room for another long run")
+                .advising(reached!(background_memory_percent))
+        })?;
+        let id = RunId::new(services.clock.now());
+        Ok(LongRun { id, runs: self.clone(), caller, controller, seat: seat.into(), _open: open })
+    }
+}
+
+impl LongRun {
+    /// `renew` gets the time, the lease's new end, and the report so far if that has changed.
+    pub async fn run(
+        &self,
+        request: RunRequest,
+        export: Option<ExportFile>,
+        renew: impl AsyncFn(Timestamp, Timestamp, Option<Report>) -> StoreResult<Lease>,
+    ) -> Report {
+        let ((stop, stopped), (progress, mut seen)) = (oneshot::channel(), watch::channel(Report::default()));
+        let job = Job { id: self.id, seat: Some(self.seat.clone()), export, progress: Some(progress) };
+        let run = self.runs.submit(self.caller.clone(), request, job, OnDisconnect::Finish, Some(stopped));
+        let (mut run, mut stop, mut renewed_at) = (pin!(run), Some(stop), Instant::now());
+        loop {
+            // A check is never dropped halfway, so no late write of its can replace the final report.
+            if let Either::Left((report, _)) = select(&mut run, pin!(tokio::time::sleep(CHECK_EVERY))).await {
+                return report.unwrap_or_else(Report::refused);
+            }
+            let progress = seen.has_changed().unwrap_or(false).then(|| seen.borrow_and_update().clone());
+            let (services, asked_at) = (&self.runs.0.services, Instant::now());
+            let lease = services.limits().run_lease;
+            let mut check = pin!(async {
+                let lease = renew(services.clock.now(), services.clock.after(lease), progress).await?;
+                self.reason_to_stop(lease).await
+            });
+            let mut halt = |reason| _ = stop.take().map(|stop| stop.send(reason));
+            // A store that fails or hangs must not leave a run going that nobody can cancel.
+            let checked = match tokio::time::timeout_at(renewed_at + lease, &mut check).await {
+                Ok(checked) => checked,
+                Err(_) => {
+                    halt(RunError::interrupted());
+                    check.await
+                }
+            };
+            match checked {
+                Ok(reason) => {
+                    renewed_at = asked_at;
+                    reason.into_iter().for_each(halt);
+                }
+                Err(_) if renewed_at.elapsed() >= lease => halt(RunError::interrupted()),
+                Err(error) => tracing::warn!(%error, run = %self.id, "cannot renew a run's lease"),
+            }
+        }
+    }
+
+    async fn reason_to_stop(&self, lease: Lease) -> StoreResult<Option<RunError>> {
+        let (shared, services) = (&self.runs.0, &self.runs.0.services);
+        let stopped = |why| RunError::new(ErrorCode::Cancelled, format!("the run was stopped, because {why}"));
+        Ok(Some(if matches!(lease, Lease::Withdrawn) {
+            RunError::cancelled()
+        } else if matches!(lease, Lease::Lapsed) || shared.background.is_closing.load(Relaxed) {
+            RunError::interrupted()
+        } else if self.seat.must_give_way() {
+            reached!(background_memory_percent);
+            RunError::gave_way()
+        } else if !shared.accounts.is_still_valid(&self.caller).await? {
+            stopped("its token or account is no longer valid")
+        } else if services
+            .store
+            .controller(self.caller.user)
+            .await?
+            .is_none_or(|now| !now.has_settings_of(&self.controller))
+        {
+            stopped("its controller was changed or removed")
+        } else {
+            return Ok(None);
+        }))
+    }
+
+    /// Tries `write` for as long as a lease, so that a moment without the store loses no result.
+    pub async fn record_end<T>(&self, write: impl AsyncFn() -> StoreResult<T>) -> StoreResult<T> {
+        let give_up_at = Instant::now() + self.runs.0.services.limits().run_lease;
+        loop {
+            match write().await {
+                Err(_) if Instant::now() < give_up_at => tokio::time::sleep(CHECK_EVERY).await,
+                written => return written,
+            }
+        }
+    }
+}

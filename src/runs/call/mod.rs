@@ -1,0 +1,365 @@
+//! `call`, the one way from a program to the controller:
+//! normalise, classify, permit, charge, record, send, mask. No check lives in JavaScript.
+
+mod arguments;
+mod hints;
+mod masked_change;
+mod masker;
+mod permit;
+mod reading;
+mod relay;
+mod reset_guard;
+mod save_as;
+
+use std::sync::Arc;
+
+use awc::http::header::RETRY_AFTER;
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use self::arguments::Call;
+pub(super) use self::masked_change::MaskedChange;
+use self::masker::Masker;
+use self::reading::Flaw;
+use self::relay::Relay;
+use self::save_as::Saving;
+use super::failures::Failure;
+use super::host::Host;
+use super::ledger::{Entry, Target};
+use super::reservation::aside_if_large;
+use crate::catalog::{Class, classify, needs_catalog, trap_met};
+use crate::config::reached;
+use crate::engine::frame::MALFORMED_REPLY;
+use crate::files::FileInfo;
+use crate::model::Outcome;
+use crate::sandbox::{Answer, Charge, Pieces};
+use crate::smartzone::{CallError, Download, ErrorKind, Reply, Request};
+
+/// How the ids that a dry run makes up begin.
+const PLANNED_ID: &str = "planned-";
+
+const MAY_HAVE_BEEN_MADE: &str = " The change may have been made: read it back before sending it again.";
+
+type CallResult<T> = Result<T, CallError>;
+
+/// What `call` resolves with. The worker adds `body`.
+#[derive(Default, Serialize)]
+struct Response {
+    ok: bool,
+    status: u16,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    planned: bool,
+    /// With `message`, for an answer that is not the API's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<ErrorKind>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    message: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hint: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    retry_after: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<FileInfo>,
+    #[serde(skip)]
+    body: Bytes,
+}
+
+impl Response {
+    fn planned(body: Value, hint: Option<String>) -> Response {
+        Response { ok: true, status: 200, planned: true, hint, body: body.to_string().into(), ..Response::default() }
+    }
+}
+
+/// An error comes with the call's target as it was written.
+async fn parse(argument: &Bytes) -> Result<Call, (CallError, Target)> {
+    aside_if_large(argument, |argument| {
+        let as_written = || Target::as_written(&serde_json::from_slice(&argument).unwrap_or_default());
+        Call::parse(&argument).map_err(|error| (error, as_written()))
+    })
+    .await
+}
+
+/// For a call that there is no room to parse. Only its target is read.
+async fn too_large(argument: &Bytes) -> (CallError, Target) {
+    #[derive(Deserialize, Serialize)]
+    struct Written {
+        method: Option<String>,
+        path: Option<String>,
+        surface: Option<String>,
+    }
+    let read = |argument: Bytes| Target::as_written(&json!(serde_json::from_slice::<Written>(&argument).ok()));
+    let advice = reached!(controller_request_size);
+    let message = format!("the request was not sent: checking it takes more memory than the run has left. {advice}");
+    (CallError::new(ErrorKind::TooLarge, message), aside_if_large(argument, read).await)
+}
+
+impl Host<'_> {
+    pub(super) async fn call(&self, argument: &Bytes, fits: bool, pieces: Pieces) -> Answer {
+        self.ledger.borrow_mut().begin_call();
+        let charge = self.meter.charge(0);
+        let call = if fits { self.read_call(argument).await.map(Arc::new) } else { Err(too_large(argument).await) };
+        let mut change = None;
+        let result = match &call {
+            Ok(call) => self.perform(call, &charge, pieces, &mut change).await,
+            Err((error, _)) => Err(error.clone()),
+        };
+        self.ledger.borrow_mut().end_call();
+        let outcome = change.map(|entry| self.ledger.borrow().fate(entry).outcome);
+        let fail = |status, error, mut message: String| {
+            if outcome == Some(Outcome::Unknown) {
+                message += MAY_HAVE_BEEN_MADE;
+            }
+            // A change that was lost or never sent is a failure, whatever the program expects.
+            let is_expected = call.as_ref().is_ok_and(|call| call.expect.contains(&status));
+            if !is_expected || outcome.is_some_and(|outcome| outcome != Outcome::Rejected) {
+                let target = call.as_ref().map_or_else(|(_, target)| target.clone(), |call| Target::of(&call.request));
+                self.ledger.borrow_mut().add_failure(Failure { target, status, error, message: message.clone() });
+            }
+            message
+        };
+        let answer = match result {
+            Ok(mut response) => {
+                let Response { ok, status, error, .. } = response;
+                if let Some(message) = response.message.take() {
+                    response.message = Some(fail(status, error, message));
+                } else if !ok {
+                    fail(status, None, reading::reason(status, &response.body, response.hint.as_deref()));
+                }
+                Answer::reply(&response, response.body.clone(), charge)
+            }
+            Err(error) => {
+                let CallError { kind, message, .. } = self.shared.controllers.with_next_step(error);
+                let message = fail(0, Some(kind), message);
+                Answer::value(&json!({ "ok": false, "status": 0, "error": kind, "message": message }))
+            }
+        };
+        // Freeing a large tree takes about as long as building it.
+        aside_if_large(argument, |_| drop(call)).await;
+        answer
+    }
+
+    async fn read_call(&self, argument: &Bytes) -> Result<Call, (CallError, Target)> {
+        let mut call = parse(argument).await?;
+        let Request { surface, method, path, .. } = &call.request;
+        // The POSTs that are known without a catalog all take JSON.
+        if call.has_plain_body()
+            && (method != "POST" || needs_catalog(*surface, method.as_str(), path.as_str()))
+            && let Ok(document) = self.document(*surface).await
+        {
+            let encoding = document.encoding(method.as_str(), path.as_str());
+            call.encode(encoding).map_err(|error| (error, Target::of(&call.request)))?;
+        }
+        Ok(call)
+    }
+
+    /// The worker could not parse the successful reply to this call.
+    pub(super) async fn note_malformed_reply(&self, argument: &Bytes) -> Answer {
+        if let Some(call) = parse(argument).await.ok().filter(|call| !call.expect.contains(&200)) {
+            let target = Target::of(&call.request);
+            let error = Some(ErrorKind::NetworkError);
+            self.ledger.borrow_mut().add_failure(Failure {
+                target,
+                status: 200,
+                error,
+                message: MALFORMED_REPLY.into(),
+            });
+        }
+        Answer::value(&())
+    }
+
+    /// `change` gets the call's place in the ledger, if it is a change.
+    async fn perform(
+        &self,
+        call: &Arc<Call>,
+        charge: &Charge,
+        pieces: Pieces,
+        change: &mut Option<Entry>,
+    ) -> CallResult<Response> {
+        let Request { surface, method, path, .. } = &call.request;
+        let (method, path) = (method.as_str(), path.as_str());
+        let document = match needs_catalog(*surface, method, path) {
+            true => Some(self.document(*surface).await),
+            false => None,
+        };
+        let class = classify(*surface, method, path, document.as_ref().and_then(|found| found.as_deref().ok()));
+        let permitted =
+            permit::check(call, class, self.caller.access, &self.services.public_url).map_err(|mut error| {
+                if let Some(Err(missing)) = &document {
+                    error.message += &format!(" This POST counts as a change for want of a catalog. {missing}");
+                }
+                error
+            });
+        if let Some(trap) = trap_met(*surface, method, path, call.body.as_ref()) {
+            self.warn(trap);
+        }
+        let masker = Masker::new(self, call, class);
+        if class.changes {
+            let fitted = self.fit(call, permitted).await;
+            let call = fitted.as_ref().unwrap_or(call);
+            // Nothing is awaited between listing a change and noting it, so a run that ends has both or neither.
+            let masked = MaskedChange::of(call).await;
+            let admitted = fitted.as_ref().map_err(CallError::clone).and_then(|_| self.admit(call));
+            let entry = admitted.inspect_err(|error| *change = self.refuse(call, &masked, error))?;
+            *change = Some(entry);
+            self.note_change(entry, &call.request, &masked);
+            if self.request.dry_run {
+                return Ok(self.plan(call, masked, entry).await);
+            }
+            drop(masked);
+            let sent = async {
+                let saving = Saving::begin(self, call, masker).await?;
+                CallResult::Ok((self.send_change(call, class, entry, charge, saving.as_ref()).await?, saving))
+            };
+            let sent = sent.await;
+            let sent = sent.inspect_err(|error| self.ledger.borrow_mut().fail(entry, error.kind));
+            self.record_outcome(entry).await;
+            let ((reply, flaw), saving) = sent?;
+            return self.respond(call, masker, reply, flaw, saving).await;
+        }
+        permitted?;
+        if self.concerns_a_plan(&call.request) {
+            return Ok(Response::planned(json!({}), Some("Not sent: this exists only in the dry run's plan.".into())));
+        }
+        let saving = Saving::begin(self, call, masker).await?;
+        let relay = Relay::new(masker, pieces, &self.relaying);
+        let download = saving.as_ref().map_or(relay.download(), Saving::download);
+        let reply = self.send_read(&call.request, charge, Some(download)).await?;
+        let flaw = if relay.has_begun() { None } else { self.flaw(call, class, &reply, saving.as_ref()).await };
+        self.respond(call, masker, reply, flaw, saving).await
+    }
+
+    /// The call as it is to be sent.
+    async fn fit(&self, call: &Arc<Call>, permitted: CallResult<()>) -> CallResult<Arc<Call>> {
+        permitted?;
+        let has_room = self.ledger.borrow().has_room_for_a_change(self.request.max_changes);
+        let fitted = if has_room { self.guard_against_resets(call).await? } else { None };
+        Ok(fitted.map_or_else(|| call.clone(), Arc::new))
+    }
+
+    fn admit(&self, call: &Call) -> CallResult<Entry> {
+        let most = self.request.max_changes;
+        self.ledger.borrow_mut().admit_change(&call.request, most).ok_or_else(|| {
+            CallError::not_permitted(format!(
+                "this run has reached max_changes ({most}). {}",
+                reached!(changes_per_run)
+            ))
+        })
+    }
+
+    fn refuse(&self, call: &Call, masked: &MaskedChange, error: &CallError) -> Option<Entry> {
+        let entry = self.ledger.borrow_mut().refuse_change(&call.request)?;
+        self.ledger.borrow_mut().fail(entry, error.kind);
+        self.note_change(entry, &call.request, masked);
+        Some(entry)
+    }
+
+    async fn plan(&self, call: &Arc<Call>, masked: MaskedChange, entry: Entry) -> Response {
+        let number = self.ledger.borrow_mut().plan(entry, masked);
+        let hint = self.disagreement(call).await;
+        if let Some(hint) = &hint {
+            self.warn(format!("{} {} would probably fail. {hint}", call.request.method, call.request.path));
+        }
+        Response::planned(json!({ "id": format!("{PLANNED_ID}{number}") }), hint)
+    }
+
+    fn concerns_a_plan(&self, request: &Request) -> bool {
+        let is_planned = |text: &str| text.strip_prefix(PLANNED_ID).is_some_and(|number| number.parse::<u32>().is_ok());
+        let values = request.query().iter().map(|(_, value)| value.as_str());
+        self.request.dry_run && request.path.as_str().split('/').chain(values).any(is_planned)
+    }
+
+    async fn send_read(&self, request: &Request, charge: &Charge, download: Option<Download<'_>>) -> CallResult<Reply> {
+        let mut slot = self.connection.session.slot().await?;
+        slot.download = download;
+        self.check_still_running()?;
+        let reply = slot.send(request, &|bytes| charge.set(bytes)).await?;
+        match slot.follow_upgrade(&reply).await {
+            true => slot.send(request, &|bytes| charge.set(bytes)).await,
+            false => Ok(reply),
+        }
+    }
+
+    async fn send_change(
+        &self,
+        call: &Call,
+        class: Class,
+        entry: Entry,
+        charge: &Charge,
+        saving: Option<&Saving<'_>>,
+    ) -> CallResult<(Reply, Option<Flaw>)> {
+        // The turn and the ticket come first, so that a change which cannot be sent costs nothing.
+        let mut slot = self.connection.session.slot().await?;
+        slot.download = saving.map(Saving::download);
+        if !self.shared.accounts.is_still_valid(self.caller).await? {
+            return Err(CallError::not_permitted("this run's token or account is no longer valid"));
+        }
+        self.check_still_running()?;
+        self.record_change(entry).await?;
+        self.check_still_running()?;
+        self.ledger.borrow_mut().sending(entry);
+        let sent = slot.send(&call.request, &|bytes| charge.set(bytes)).await;
+        let reply = sent.inspect_err(|error| {
+            let (outcome, status) = reading::outcome_of_error(error);
+            self.ledger.borrow_mut().settle(entry, outcome, status);
+        })?;
+        let flaw = self.flaw(call, class, &reply, saving).await;
+        self.ledger.borrow_mut().settle(entry, reading::outcome_of_reply(reply.status, flaw), Some(reply.status));
+        if slot.follow_upgrade(&reply).await {
+            self.warn(
+                "The controller was upgraded, and refused a change in its old API version. Send it again.".into(),
+            );
+        }
+        Ok((reply, flaw))
+    }
+
+    async fn flaw(&self, call: &Call, class: Class, reply: &Reply, saving: Option<&Saving<'_>>) -> Option<Flaw> {
+        if let Some(saving) = saving.filter(|saving| saving.has_begun()) {
+            return saving.is_cut_off(reply).then_some(Flaw::Malformed);
+        }
+        // No worker parses what is saved, so it is checked as a change's reply is.
+        let flaw = Flaw::of_whole(reply, Class { changes: class.changes || saving.is_some(), ..class });
+        if flaw.is_some() || class.download || class.needs_secrets || !reading::is_plain_text(reply) {
+            return flaw;
+        }
+        let Request { surface, method, path, .. } = call.request.clone();
+        let catalog = self.catalog(surface).await;
+        let promises_json = move || catalog.promises_json(surface, method.as_str(), path.as_str());
+        self.connection.consult(promises_json).await.ok()?.then_some(Flaw::PlainText)
+    }
+
+    fn check_still_running(&self) -> Result<(), CallError> {
+        if self.ended.get() { Err(CallError::new(ErrorKind::NotPermitted, "the run has ended")) } else { Ok(()) }
+    }
+
+    async fn respond(
+        &self,
+        call: &Arc<Call>,
+        masker: Masker<'_>,
+        mut reply: Reply,
+        flaw: Option<Flaw>,
+        saving: Option<Saving<'_>>,
+    ) -> CallResult<Response> {
+        let ok = reply.is_success() && flaw.is_none();
+        let file = match saving.filter(|_| ok) {
+            Some(saving) => Some(saving.finish(&mut reply).await?),
+            None => None,
+        };
+        let lists_failures = masker.class.changes && ok && hints::failures_in_body(call, &reply.body).is_some();
+        let body = match flaw {
+            Some(Flaw::NotText) => Bytes::new(),
+            _ if ok && !lists_failures => masker.rest(&reply)?,
+            _ => masker.error(call, &reply)?,
+        };
+        if lists_failures {
+            let cut_short = || format!("{} {} reports failures in its body.", call.request.method, call.request.path);
+            self.fall_short(hints::failures_in_body(call, &body).unwrap_or_else(cut_short));
+        }
+        let retry_after = reply.header(RETRY_AFTER).map(|text| text.parse::<u64>().map_or(text.into(), Value::from));
+        let hint = self.hint(call, &reply).await;
+        // A web server's own error page, as for a wrong path, is better explained by its status.
+        let message = flaw.filter(|_| reply.is_success() || hint.is_none()).and_then(Flaw::message).map(String::from);
+        let error = message.as_ref().map(|_| ErrorKind::NetworkError);
+        Ok(Response { ok, status: reply.status, planned: false, error, message, hint, retry_after, file, body })
+    }
+}

@@ -1,0 +1,51 @@
+//! How one run is to be carried out, beyond what its caller asked for.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+
+use super::{OnDisconnect, Report};
+use crate::config::Limits;
+use crate::model::{ExportId, RunId};
+use crate::sandbox::Seat;
+
+pub(super) struct Job {
+    pub(super) id: RunId,
+    /// A run with a seat has the background limits, and takes none of its user's turns.
+    pub(super) seat: Option<Arc<Seat>>,
+    pub(super) export: Option<ExportFile>,
+    /// Gets the report so far, whenever that has changed.
+    pub(super) progress: Option<watch::Sender<Report>>,
+}
+
+/// What an export's rows become. It is the only one of the report's `files`.
+pub struct ExportFile {
+    pub id: ExportId,
+    /// Its extension gives the format.
+    pub file_name: String,
+}
+
+/// How a door waits for the tool.
+pub struct Waiting {
+    pub on_disconnect: OnDisconnect,
+    /// For a background run. No wait is longer than an ordinary run.
+    pub patience: Duration,
+    pub progress: Option<watch::Sender<Report>>,
+}
+
+impl From<OnDisconnect> for Waiting {
+    fn from(on_disconnect: OnDisconnect) -> Waiting {
+        Waiting { on_disconnect, patience: Duration::MAX, progress: None }
+    }
+}
+
+impl Job {
+    pub(super) fn wall_clock(&self, limits: &Limits) -> Duration {
+        if self.seat.is_some() { limits.background_wall_clock } else { limits.run_wall_clock }
+    }
+
+    pub(super) fn cpu(&self, limits: &Limits) -> Duration {
+        if self.seat.is_some() { limits.background_cpu } else { limits.run_cpu }
+    }
+}

@@ -1,0 +1,330 @@
+//! The list of a run's calls and changes. The gateway keeps it, so it survives any end of the program.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::call::MaskedChange;
+use super::failures::{Failure, Failures};
+use super::transcript::length;
+use crate::audit::Tally;
+use crate::config::Limits;
+use crate::model::{Fate, Outcome, Surface};
+use crate::policy::mask::MASK;
+use crate::smartzone::{ErrorKind, Request};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Target {
+    pub(super) method: String,
+    pub(super) path: String,
+    #[serde(skip_serializing_if = "is_default_surface")]
+    pub(super) surface: Surface,
+}
+
+fn is_default_surface(surface: &Surface) -> bool {
+    *surface == Surface::default()
+}
+
+impl Target {
+    pub(super) fn of(request: &Request) -> Target {
+        Target { method: request.method.to_string(), path: request.path.to_string(), surface: request.surface }
+    }
+
+    /// Of a call that was refused as it was written.
+    pub(super) fn as_written(argument: &Value) -> Target {
+        let text = |name, default| argument[name].as_str().unwrap_or(default).chars().take(200).collect();
+        let surface = serde_json::from_value(argument["surface"].clone()).unwrap_or_default();
+        Target { method: text("method", "GET"), path: text("path", ""), surface }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Change {
+    #[serde(flatten)]
+    target: Target,
+    outcome: Outcome,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    query: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    body: Option<Value>,
+    /// For the audit log. The reply has it under `failed`.
+    #[serde(skip)]
+    error: Option<ErrorKind>,
+}
+
+impl Change {
+    fn fate(&self) -> Fate {
+        Fate { outcome: self.outcome, status: self.status, error: self.error.map(|kind| kind.name().into()) }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct ChangeCount {
+    outcome: Outcome,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<u16>,
+    count: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Calls {
+    total: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    failed: Vec<Failure>,
+    /// Present when `failed` is not the whole list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failed_count: Option<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    changes: Vec<Change>,
+    /// Present when `changes` is not the whole list.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    change_counts: Vec<ChangeCount>,
+    /// Where the rest of the list is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<&'static str>,
+}
+
+/// A change's place in the ledger.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Entry(usize);
+
+impl Entry {
+    pub(super) fn number(self) -> u32 {
+        self.0 as u32
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Ledger {
+    total: usize,
+    finished: usize,
+    failures: Failures,
+    /// The first way in which the run fell short, other than a failed call.
+    shortfall: Option<String>,
+    changes: Vec<Change>,
+    admitted: usize,
+    refused: usize,
+    /// Refusals past this many are only counted.
+    listed_refusals: usize,
+    planned: usize,
+    in_flight: usize,
+    /// Planned bodies that could never fit in the reply are not kept.
+    body_characters_left: usize,
+}
+
+impl Ledger {
+    pub(super) fn new(limits: &Limits) -> Ledger {
+        Ledger {
+            body_characters_left: limits.tool_reply_characters,
+            listed_refusals: limits.audit_refusals.max(1),
+            ..Ledger::default()
+        }
+    }
+
+    /// Of a run that was cut off after at least `calls`.
+    pub(super) fn recovered(calls: usize, changes: Vec<(Target, Fate)>) -> Ledger {
+        let change = |(target, Fate { outcome, status, .. })| Change {
+            target,
+            outcome,
+            status,
+            query: None,
+            body: None,
+            error: None,
+        };
+        let changes: Vec<_> = changes.into_iter().map(change).collect();
+        Ledger { total: calls.max(changes.len()), admitted: changes.len(), changes, ..Ledger::default() }
+    }
+
+    /// Grows whenever a call begins or ends.
+    pub(super) fn version(&self) -> usize {
+        self.total + self.finished
+    }
+
+    pub(super) fn begin_call(&mut self) {
+        self.total += 1;
+    }
+
+    pub(super) fn end_call(&mut self) {
+        self.finished += 1;
+    }
+
+    pub(super) fn add_failure(&mut self, failure: Failure) {
+        self.failures.add(failure);
+    }
+
+    pub(super) fn add_shortfall(&mut self, reason: &str) {
+        self.shortfall.get_or_insert_with(|| reason.chars().take(500).collect());
+    }
+
+    /// Why the run is partial, if it is.
+    pub(super) fn shortfall(&self) -> Option<String> {
+        let failed_call = self.failures.iter().next();
+        // An incomplete list's reason may quote the failed call's.
+        let quoted = failed_call.map_or("", |call| &call.message);
+        let other = self.shortfall.as_ref().map(|reason| reason.replace(quoted, ""));
+        let reasons: Vec<_> = failed_call.map(Failure::sentence).into_iter().chain(other).collect();
+        (!reasons.is_empty()).then(|| reasons.join(" "))
+    }
+
+    pub(super) fn has_room_for_a_change(&self, most: usize) -> bool {
+        self.admitted < most
+    }
+
+    /// `None` once the run has had `most` changes.
+    pub(super) fn admit_change(&mut self, request: &Request, most: usize) -> Option<Entry> {
+        self.has_room_for_a_change(most).then(|| {
+            self.admitted += 1;
+            self.list(request)
+        })
+    }
+
+    pub(super) fn refuse_change(&mut self, request: &Request) -> Option<Entry> {
+        self.refused += 1;
+        (self.refused <= self.listed_refusals).then(|| self.list(request))
+    }
+
+    pub(super) fn fail(&mut self, Entry(index): Entry, error: ErrorKind) {
+        self.changes[index].error = Some(error);
+    }
+
+    fn list(&mut self, request: &Request) -> Entry {
+        let (target, outcome) = (Target::of(request), Outcome::NotSent);
+        self.changes.push(Change { target, outcome, status: None, query: None, body: None, error: None });
+        Entry(self.changes.len() - 1)
+    }
+
+    /// Returns how many changes have been planned, this one included.
+    pub(super) fn plan(&mut self, Entry(index): Entry, MaskedChange { query, body }: MaskedChange) -> usize {
+        let change = &mut self.changes[index];
+        change.outcome = Outcome::Planned;
+        let parse = |json: &String| serde_json::from_str::<Value>(json).unwrap_or(MASK.into());
+        // No character takes more than four bytes, so a longer text is not worth parsing.
+        let may_fit = query.iter().chain(&body).map(String::len).sum::<usize>() / 4 <= self.body_characters_left;
+        let shown = may_fit.then(|| (query.as_ref().map(parse), body.as_ref().map(parse)));
+        let fitting = shown.and_then(|shown| Some((self.body_characters_left.checked_sub(length(&shown))?, shown)));
+        (change.query, change.body) = match fitting {
+            Some((left, shown)) => {
+                self.body_characters_left = left;
+                shown
+            }
+            None => (None, body.map(|_| "[too long to show]".into())),
+        };
+        self.planned += 1;
+        self.planned
+    }
+
+    /// Until it is settled, the change counts as `unknown`.
+    pub(super) fn sending(&mut self, Entry(index): Entry) {
+        self.changes[index].outcome = Outcome::Unknown;
+        self.in_flight += 1;
+    }
+
+    pub(super) fn settle(&mut self, Entry(index): Entry, outcome: Outcome, status: Option<u16>) {
+        self.changes[index].outcome = outcome;
+        self.changes[index].status = status;
+        self.in_flight -= 1;
+    }
+
+    pub(super) fn fate(&self, Entry(index): Entry) -> Fate {
+        self.changes[index].fate()
+    }
+
+    pub(super) fn tally(&self) -> Tally {
+        let mut tally = Tally { not_sent: self.unlisted(), ..Tally::default() };
+        self.changes.iter().for_each(|change| tally.add(&change.fate()));
+        tally
+    }
+
+    fn unlisted(&self) -> usize {
+        self.refused.saturating_sub(self.listed_refusals)
+    }
+
+    pub(super) fn calls(&self) -> usize {
+        self.total
+    }
+
+    pub(super) fn has_changes_in_flight(&self) -> bool {
+        self.in_flight > 0
+    }
+
+    pub(super) fn tried_a_change(&self) -> bool {
+        !self.changes.is_empty()
+    }
+
+    pub(super) fn has_sent_a_change(&self) -> bool {
+        self.changes.iter().any(|change| !matches!(change.outcome, Outcome::NotSent | Outcome::Planned))
+    }
+
+    pub(super) fn has_plan(&self) -> bool {
+        self.planned > 0
+    }
+
+    /// For a run that ran out of time.
+    pub(super) fn progress(&self) -> String {
+        let calls = format!("{} of the {} calls that it started had finished", self.finished, self.total);
+        match self.changes.iter().filter(|change| change.outcome == Outcome::Done).count() {
+            0 => format!("{calls}."),
+            done => {
+                format!("{calls}, {done} of them changes: skip those when you go on. activity({{run_id}}) lists them.")
+            }
+        }
+    }
+
+    /// `None` for a run without calls.
+    pub(super) fn summary(&self, characters: usize) -> Option<Calls> {
+        if self.total == 0 {
+            return None;
+        }
+        let failed = fitting(self.failures.iter(), characters / 3);
+        let failed_count = (failed.len() < self.failures.count).then_some(self.failures.count);
+        let mut calls = Calls {
+            total: self.total,
+            failed,
+            failed_count,
+            changes: Vec::new(),
+            change_counts: Vec::new(),
+            note: None,
+        };
+        if self.changes.is_empty() {
+            return Some(calls);
+        }
+        let room = |calls: &Calls| characters.saturating_sub(length(calls) + r#","changes":[]"#.len());
+        calls.changes = fitting(self.changes.iter(), room(&calls));
+        if calls.changes.len() < self.admitted + self.refused {
+            calls.changes.clear();
+            calls.change_counts = self.counts();
+            calls.note = Some("Only some changes are listed here. activity({run_id}) has them all.");
+            let mut by_concern: Vec<_> = self.changes.iter().collect();
+            by_concern.sort_by_key(|change| match change.outcome {
+                Outcome::Unknown => 0,
+                Outcome::Rejected => 1,
+                Outcome::NotSent => 2,
+                Outcome::Done | Outcome::Planned => 3,
+            });
+            // The counts say all that there is to say of a long run of successes.
+            calls.changes = fitting(by_concern.into_iter(), room(&calls) / if self.has_plan() { 1 } else { 2 });
+        }
+        Some(calls)
+    }
+
+    fn counts(&self) -> Vec<ChangeCount> {
+        let mut counts = BTreeMap::from([((Outcome::NotSent, None), self.unlisted())]);
+        for change in &self.changes {
+            *counts.entry((change.outcome, change.status)).or_default() += 1;
+        }
+        let counts = counts.into_iter().filter(|(_, count)| *count > 0);
+        counts.map(|((outcome, status), count)| ChangeCount { outcome, status, count }).collect()
+    }
+}
+
+fn fitting<'a, T: Clone + Serialize + 'a>(entries: impl Iterator<Item = &'a T>, characters: usize) -> Vec<T> {
+    let mut taken = 0;
+    let fits = |entry: &&T| {
+        taken += length(entry) + 1;
+        taken <= characters
+    };
+    entries.take_while(fits).cloned().collect()
+}

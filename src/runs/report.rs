@@ -1,0 +1,158 @@
+//! The tool's reply.
+
+use std::fmt::Display;
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
+
+use super::ledger::Calls;
+use crate::accounts::Quota;
+use crate::config::{ADVICE, PublicUrl};
+use crate::crypto::random_bytes;
+use crate::files::FileInfo;
+use crate::model::{ErrorCode, RunId, RunStatus, Verdict};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Report {
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "even_null")]
+    pub result: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<RunError>,
+    /// The program ended well, but not all that it asked for was done.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
+    /// The first reason for which the run fell short, for an export's history.
+    #[serde(skip)]
+    pub shortfall: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub logs: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub calls: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileInfo>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quota: Option<Quota>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run_id: Option<RunId>,
+    /// Of a background run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<RunStatus>,
+}
+
+/// For an optional member in which `null` is a value.
+pub fn even_null<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}
+
+/// The figures of a report's `calls`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct CallCounts {
+    pub total: usize,
+    /// The first of them.
+    pub failed: Vec<serde_json::Value>,
+    changes: Vec<IgnoredAny>,
+    change_counts: Vec<Count>,
+}
+
+#[derive(Deserialize)]
+struct Count {
+    count: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunError {
+    pub code: ErrorCode,
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub column: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub advice: Option<Box<str>>,
+}
+
+impl RunError {
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> RunError {
+        RunError { code, message: message.into(), line: None, column: None, advice: None }
+    }
+
+    pub fn advising(self, advice: impl Into<Box<str>>) -> RunError {
+        RunError { advice: Some(advice.into()), ..self }
+    }
+
+    pub(super) fn cancelled() -> RunError {
+        RunError::new(ErrorCode::Cancelled, "the run was cancelled")
+    }
+
+    pub(super) fn interrupted() -> RunError {
+        RunError::new(ErrorCode::Interrupted, "the run was cut off when the gateway restarted or lost its store")
+            .advising(ADVICE.run_lease)
+    }
+
+    pub(super) fn gave_way() -> RunError {
+        RunError::new(
+            ErrorCode::MemoryExceeded,
+            "the gateway ran short of memory, you held the most, and this was your largest run",
+        )
+        .advising(ADVICE.run_memory)
+    }
+
+    pub(super) fn no_controller(gateway: &PublicUrl) -> RunError {
+        RunError::new(ErrorCode::NoController, "no controller is connected")
+            .advising(format!("Connect one at {gateway}/controller, then try again."))
+    }
+
+    /// The cause goes to the log, under a reference that the user can quote.
+    pub fn internal(cause: impl Display) -> RunError {
+        let reference = hex::encode(random_bytes::<4>());
+        tracing::error!(reference, %cause, "a run failed inside the gateway");
+        RunError::new(ErrorCode::Internal, format!("the gateway failed; its log has the cause under {reference}"))
+            .advising("Check calls.changes for what was done, then try again.")
+    }
+}
+
+impl Report {
+    pub(super) fn new(outcome: Result<Box<RawValue>, RunError>, shortfall: Option<String>) -> Report {
+        match outcome {
+            Ok(result) => Report { result: Some(result), partial: shortfall.is_some(), shortfall, ..Report::default() },
+            Err(error) => Report { shortfall, ..Report::refused(error) },
+        }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        match &self.error {
+            Some(error) => Verdict::Failed(error.code),
+            None if self.partial => Verdict::Partial,
+            None => Verdict::Ok,
+        }
+    }
+
+    pub fn refused(error: RunError) -> Report {
+        Report { error: Some(error), ..Report::default() }
+    }
+
+    pub(super) fn set_calls(&mut self, calls: Option<Calls>) {
+        self.calls = calls.map(|calls| serde_json::value::to_raw_value(&calls).expect("calls are plain data"));
+    }
+
+    pub fn call_counts(&self) -> CallCounts {
+        self.calls.as_ref().and_then(|calls| serde_json::from_str(calls.get()).ok()).unwrap_or_default()
+    }
+
+    /// How far the run has come, in one line.
+    pub fn progress(&self) -> String {
+        let calls = self.call_counts();
+        let changes = calls.changes.len().max(calls.change_counts.iter().map(|it| it.count).sum());
+        let last = self.logs.last().map(|line| format!(". {line:.200}")).unwrap_or_default();
+        format!("Calls: {}, changes: {changes}{last}", calls.total)
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("a report is plain data")
+    }
+}

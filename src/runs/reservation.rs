@@ -1,0 +1,133 @@
+//! The memory that the gateway needs to answer a question. It is claimed for the run before it is allocated.
+
+use bytes::Bytes;
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use super::host::Host;
+use crate::config::Limits;
+use crate::config::limits::bytes;
+use crate::offload::{LARGE_BYTES, aside_by_size};
+use crate::sandbox::Charge;
+
+const VALUE_BYTES: usize = size_of::<serde_json::Value>();
+
+/// A member of an object has its name and hash besides.
+const MEMBER_BYTES: usize = VALUE_BYTES + 48;
+
+/// A run's questions are worked on together while they fit in a quarter of its memory. The others wait, so a program
+/// that sends many large requests at once needs room for only one of them to be parsed.
+pub(super) struct WorkQueue {
+    permits: Semaphore,
+    most: u32,
+}
+
+impl WorkQueue {
+    pub(super) fn new(limits: &Limits) -> WorkQueue {
+        let most = u32::try_from(bytes(limits.run_memory) / 4).unwrap_or(u32::MAX);
+        WorkQueue { permits: Semaphore::new(most as usize), most }
+    }
+}
+
+/// Held while a question is answered.
+pub(super) struct Reservation<'a> {
+    _permit: SemaphorePermit<'a>,
+    _charge: Option<Charge>,
+}
+
+/// Work on another thread outlives a run that ends, so its memory must count for as long as the argument is held.
+struct Charged {
+    argument: Bytes,
+    _charge: Charge,
+}
+
+impl AsRef<[u8]> for Charged {
+    fn as_ref(&self) -> &[u8] {
+        &self.argument
+    }
+}
+
+impl Host<'_> {
+    /// If the run may not hold that much, a large call gets `None`, since it can fail alone. For any other question
+    /// this never returns, and the run ends as `memory_exceeded`.
+    pub(super) async fn reserve(&self, primitive: &[u8], argument: &mut Bytes) -> Option<Reservation<'_>> {
+        let tree = match primitive {
+            b"file.text" => 0,
+            _ => aside_if_large(argument, |json| tree_bytes(&json)).await,
+        };
+        // Checks and plans copy the tree. The text is in the tree, in the request, and in the socket's buffer.
+        let needed = 2 * tree + 3 * argument.len();
+        let permits = u32::try_from(needed).unwrap_or(u32::MAX).min(self.work_queue.most);
+        let _permit = self.work_queue.permits.acquire_many(permits).await.expect("the semaphore is never closed");
+        if is_large(argument) && primitive == b"call" && !self.meter.may_claim(needed) {
+            return None;
+        }
+        let _charge = self.meter.claim(needed).await;
+        if !is_large(argument) {
+            return Some(Reservation { _permit, _charge: Some(_charge) });
+        }
+        *argument = Bytes::from_owner(Charged { argument: std::mem::take(argument), _charge });
+        Some(Reservation { _permit, _charge: None })
+    }
+}
+
+pub(super) fn is_large(argument: &[u8]) -> bool {
+    argument.len() > LARGE_BYTES
+}
+
+pub(super) async fn aside_if_large<T: Send + 'static>(
+    argument: &Bytes,
+    work: impl FnOnce(Bytes) -> T + Send + 'static,
+) -> T {
+    let argument = argument.clone();
+    aside_by_size(argument.len(), || work(argument)).await
+}
+
+/// At least what `json` takes as a `Value`, besides its text. A list or a map starts with room for four, and has up to
+/// twice the room that it uses, of which the untouched part costs nothing.
+fn tree_bytes(json: &[u8]) -> usize {
+    let mut total = 0;
+    let mut string = None;
+    let mut bytes = json.iter();
+    while let Some(byte) = bytes.next() {
+        total += match (byte, string) {
+            (b'"', None) => {
+                string = Some(Text::of(bytes.as_slice()));
+                0
+            }
+            (b'"', Some(_)) => {
+                string = None;
+                0
+            }
+            (b'\\', _) => {
+                bytes.next();
+                0
+            }
+            // A query may be given as text, and is then split into pairs.
+            (b'&', _) => MEMBER_BYTES,
+            (_, Some(Text::Plain)) => 0,
+            (b',', _) => VALUE_BYTES * 3 / 2,
+            (b':', _) => MEMBER_BYTES,
+            (b'[', _) => 5 * VALUE_BYTES,
+            (b'{', _) => 4 * MEMBER_BYTES,
+            _ => 0,
+        };
+    }
+    total
+}
+
+#[derive(Clone, Copy)]
+enum Text {
+    Plain,
+    /// A body that has been through `JSON.stringify` is parsed in its turn.
+    Json,
+}
+
+impl Text {
+    /// From what follows the opening quote. An escape may stand for white space or for a bracket.
+    fn of(rest: &[u8]) -> Text {
+        match rest.trim_ascii_start() {
+            [b'{' | b'[' | b'\\', ..] => Text::Json,
+            _ => Text::Plain,
+        }
+    }
+}

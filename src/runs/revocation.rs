@@ -1,0 +1,49 @@
+//! A token that is revoked while it waits for a run gets nothing more of it.
+
+use std::time::{Duration, Instant};
+
+use super::{Report, RunError, Shared};
+use crate::model::{Caller, ErrorCode};
+
+const CHECK_EVERY: Duration = Duration::from_millis(400);
+
+/// The door's own check of the token stands for this long, which spares a short run the store.
+const FRESH_FOR: Duration = Duration::from_millis(20);
+
+/// A store that hangs must not keep the list of a run's changes from its caller.
+const STORE_PATIENCE: Duration = Duration::from_secs(1);
+
+impl Shared {
+    /// What `work` gives, or `None` once the caller is known to have lost their token or account. `work` is then
+    /// dropped as if they had gone away, which ends its progress too.
+    pub(super) async fn unless_revoked<T>(&self, caller: &Caller, work: impl Future<Output = T>) -> Option<T> {
+        let started = Instant::now();
+        let is_revoked = async || {
+            // Boxed, since few runs come here and the store's futures are large.
+            let check = Box::pin(tokio::time::timeout(STORE_PATIENCE, self.accounts.is_still_valid(caller)));
+            matches!(check.await, Ok(Ok(false)))
+        };
+        let revoked = async {
+            loop {
+                tokio::time::sleep(CHECK_EVERY).await;
+                if is_revoked().await {
+                    break;
+                }
+            }
+        };
+        let outcome = tokio::select! {
+            biased;
+            outcome = work => outcome,
+            () = revoked => return None,
+        };
+        (started.elapsed() < FRESH_FOR || !is_revoked().await).then_some(outcome)
+    }
+}
+
+impl Report {
+    pub(super) fn withheld() -> Report {
+        let error =
+            RunError::new(ErrorCode::Cancelled, "the token or account is no longer valid, so the result is withheld");
+        Report::refused(error.advising("The run may have sent changes before that: the Activity page lists them."))
+    }
+}
