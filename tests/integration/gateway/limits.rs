@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use serde_json::json;
 use sz_mcp::config::Limits;
-use sz_mcp::config::limits::TABLE;
+use sz_mcp::config::limits::{Limit, TABLE};
 use sz_mcp::simulator::Fault;
 
 use crate::support::app::{READ, TestApp, WRITE, simulator};
@@ -15,10 +15,16 @@ use crate::support::assert_mentions;
 #[test]
 fn the_limits_page_matches_the_table() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference/limits.md");
-    let (page, defaults) = (std::fs::read_to_string(path).unwrap(), json!(Limits::default()));
-    let header = "| Setting | Bounds | Default | On reaching it | What to do |\n|---|---|---|---|---|\n";
-    let mut expected = format!("{}{header}", page.split(header).next().unwrap());
+    let page = std::fs::read_to_string(path).unwrap();
+    let defaults = json!(Limits::default());
+    let header = "| Setting | What it limits | Default | When it is reached | What to do |\n|---|---|---|---|---|";
+    let mut expected = page.split("\n## ").next().unwrap().to_owned();
+    let mut subject = "";
     for limit in TABLE {
+        if limit.subject != subject {
+            subject = limit.subject;
+            writeln!(expected, "\n## {subject}\n\n{header}").unwrap();
+        }
         let default = match &defaults[limit.setting] {
             serde_json::Value::Null => "unset".to_owned(),
             // humantime would write 90 days as "2months 29days 2h 52m 48s".
@@ -27,7 +33,7 @@ fn the_limits_page_matches_the_table() {
             }
             value => value.to_string().replace('"', "").replace(".0 ", " "),
         };
-        let (setting, bounds, error, advice) = (limit.setting, limit.bounds, limit.error, limit.advice);
+        let Limit { setting, bounds, error, advice, .. } = limit;
         writeln!(expected, "| `{setting}` | {bounds} | {default} | {error} | {advice} |").unwrap();
     }
     if std::env::var_os("UPDATE_DOCS").is_some() {
