@@ -1,6 +1,8 @@
-//! Users, their workspaces, and what they sign in with: passwords, sessions, links and tokens.
+//! Users, their workspaces, and what they sign in with: passwords, sessions, links, tokens and OAuth grants.
 
+mod backup;
 mod error;
+mod grants;
 mod hashing;
 mod links;
 mod operators;
@@ -17,11 +19,12 @@ mod workspaces;
 use std::sync::Arc;
 
 pub use error::{AccountError, AccountResult};
+pub use grants::{GrantError, Issued};
 pub use links::IssuedLink;
 pub use operators::{Operating, Standing};
 pub use quota::Quota;
 pub use throttle::Throttle;
-pub use tokens::{NewToken, TOKEN_PREFIX, TokenError, token_event};
+pub use tokens::{NewToken, TOKEN_PREFIX, TokenError};
 use tokio::sync::Semaphore;
 pub use users::{Credential, NewUser};
 

@@ -7,7 +7,7 @@ use super::users::fold_email;
 use super::{AccountResult, Accounts, IssuedLink};
 use crate::model::{
     Access, AuditEvent, Caller, CallerKind, Conflict, EventKind, Holder, Level, LinkId, LinkRecord, Purpose,
-    QuotaOverride, UserChange, UserId, UserRecord,
+    QuotaOverride, UserChange, UserId, UserRecord, WorkspaceId,
 };
 
 /// Proof that an operator is asking.
@@ -94,6 +94,16 @@ impl Operating<'_> {
         let user = self.accounts.services.store.change_user(id, &change, None).await??;
         self.accounts.services.record(event).await?;
         Ok(user)
+    }
+
+    /// The limits that an operator has set for the user, in place of the settings'.
+    pub async fn quota_override(&self, id: UserId) -> AccountResult<QuotaOverride> {
+        Ok(self.accounts.services.store.quota(id).await?.limits)
+    }
+
+    /// The cap that an operator has set for the workspace, in place of the settings'.
+    pub async fn export_cap(&self, workspace: WorkspaceId) -> AccountResult<Option<u32>> {
+        Ok(self.accounts.services.store.export_allowance(workspace).await?.limit)
     }
 
     pub async fn set_quota(&self, id: UserId, limits: QuotaOverride) -> AccountResult<()> {

@@ -11,7 +11,14 @@ use crate::model::{AuditEvent, Caller, CallerKind, EventKind, UserChange, UserRe
 impl Accounts {
     /// Asks for the password again, so that a borrowed session cannot take the account over. An account that signs
     /// in only through the provider has none, and then no token will do.
-    pub async fn confirm(&self, caller: &Caller, user: &UserRecord, current: Secret, ip: IpAddr) -> AccountResult<()> {
+    pub async fn confirm(
+        &self,
+        caller: &Caller,
+        user: &UserRecord,
+        current: Option<Secret>,
+        ip: IpAddr,
+    ) -> AccountResult<()> {
+        let current = current.unwrap_or_else(|| "".into());
         match user.password_hash {
             Some(_) => self.check_password(&user.email, Some(user), "current_password", current, ip).await.map(drop),
             None => require(caller.kind == CallerKind::Session, "this account has no password: use the Account page"),
@@ -23,7 +30,8 @@ impl Accounts {
         &self,
         caller: &Caller,
         user: &UserRecord,
-        (current, new): (Secret, Secret),
+        current: Option<Secret>,
+        new: Secret,
         ip: IpAddr,
     ) -> AccountResult<()> {
         self.confirm(caller, user, current, ip).await?;

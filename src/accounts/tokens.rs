@@ -166,6 +166,11 @@ impl Accounts {
         Ok(self.live_tokens(user).await?.filter(|token| token.client.is_some()).collect())
     }
 
+    /// Whether any client or personal token can reach the user's controller.
+    pub async fn has_tokens(&self, user: UserId) -> StoreResult<bool> {
+        Ok(self.live_tokens(user).await?.next().is_some())
+    }
+
     async fn live_tokens(&self, user: UserId) -> StoreResult<impl Iterator<Item = TokenRecord>> {
         let now = self.services.clock.now();
         Ok(self.services.store.tokens_of(user).await?.into_iter().rev().filter(move |token| token.is_live(now)))

@@ -1,4 +1,4 @@
-//! Creating accounts.
+//! Creating, finding and deleting accounts.
 
 use std::net::IpAddr;
 
@@ -7,6 +7,7 @@ use super::{AccountResult, Accounts, Throttle};
 use crate::config::SignUp;
 use crate::crypto::{Digest, Secret};
 use crate::model::{AuditEvent, EventKind, Purpose, UserId, UserRecord, WorkspaceId};
+use crate::store::StoreResult;
 
 pub struct NewUser {
     pub email: String,
@@ -25,6 +26,26 @@ pub(super) fn fold_email(typed: &str) -> String {
 }
 
 impl Accounts {
+    pub async fn user(&self, id: UserId) -> StoreResult<Option<UserRecord>> {
+        self.services.store.user(id).await
+    }
+
+    /// The account that is linked to a user of the sign-in provider.
+    pub async fn user_by_identity(&self, identity: Digest) -> StoreResult<Option<UserRecord>> {
+        self.services.store.user_by_identity(identity).await
+    }
+
+    /// Ends the account, with its sessions and tokens. What it owned stays until [`Self::erase_account`].
+    pub async fn close_account(&self, user: UserId) -> AccountResult<()> {
+        self.services.store.delete_user(user, self.services.clock.now()).await??;
+        tracing::info!(%user, "an account was deleted");
+        Ok(())
+    }
+
+    pub async fn erase_account(&self, user: UserId) -> StoreResult<()> {
+        self.services.store.erase_user(user).await
+    }
+
     /// ASCII only, as in a browser's email field, so that no address can pass for another.
     pub(super) fn parse_email(&self, typed: &str) -> AccountResult<String> {
         let (email, most) = (fold_email(typed), self.services.limits().email_characters);

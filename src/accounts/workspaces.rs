@@ -6,12 +6,21 @@ use crate::crypto::Digest;
 use crate::model::{
     AuditEvent, Conflict, EventKind, Holder, LinkId, LinkRecord, Purpose, UserChange, UserId, UserRecord, WorkspaceId,
 };
+use crate::store::StoreResult;
 
 fn require_admin(by: &UserRecord) -> AccountResult<()> {
     require(by.workspace_admin, "only the workspace's admins can do that")
 }
 
 impl Accounts {
+    pub async fn workspace_name(&self, workspace: WorkspaceId) -> StoreResult<String> {
+        Ok(self.services.store.workspace(workspace).await?.name)
+    }
+
+    pub async fn members(&self, workspace: WorkspaceId, offset: usize, limit: usize) -> StoreResult<Vec<UserRecord>> {
+        self.services.store.members(workspace, offset, limit).await
+    }
+
     pub async fn rename_workspace(&self, by: &UserRecord, name: &str) -> AccountResult<()> {
         require_admin(by)?;
         let (name, most) = (name.trim(), self.services.limits().label_characters);

@@ -16,7 +16,9 @@ pub use self::credentials::{ControllerForm, SaveError};
 pub use self::pins::{Approval, MAX_PINS};
 pub use self::ration::{Ration, minutes};
 pub use self::session::{PASSWORD, Session, Slot};
+use crate::model::{ControllerRecord, UserId};
 use crate::services::Services;
+use crate::store::StoreResult;
 
 #[derive(Clone)]
 pub struct Controllers {
@@ -27,5 +29,10 @@ pub struct Controllers {
 impl Controllers {
     pub fn new(services: Arc<Services>) -> Controllers {
         Controllers { services, catalogs: Catalogs::default() }
+    }
+
+    /// The user's controller, if they have saved one.
+    pub async fn saved(&self, user: UserId) -> StoreResult<Option<ControllerRecord>> {
+        self.services.store.controller(user).await
     }
 }

@@ -114,7 +114,7 @@ fn serve_doors(rooms: &Rooms, listener: TcpListener, tls: Option<rustls::ServerC
     let shares = web::Data::new(Shares::new(services.limits()));
     give_up_on_stalled_readers(&listener, services.limits())?;
     let rooms = web::Data::new(rooms.clone());
-    let oauth = web::Data::new(OAuth::start(services.clone()));
+    let oauth = web::Data::new(OAuth::start(services.clone(), accounts.clone()));
     let mcp = web::Data::new(Mcp { services, accounts, runs });
     let app = move || {
         App::new()

@@ -18,6 +18,7 @@ fn rows() -> BTreeMap<&'static str, usize> {
 struct Source {
     /// From `src/`, without the extension.
     path: String,
+    is_rust: bool,
     text: String,
 }
 
@@ -27,6 +28,7 @@ impl Source {
         let is_code = |file: &PathBuf| file.extension().is_some_and(|kind| kind == "rs" || kind == "html");
         let read = |file: PathBuf| Source {
             path: file.strip_prefix(&root).unwrap().with_extension("").display().to_string(),
+            is_rust: file.extension().is_some_and(|kind| kind == "rs"),
             text: fs::read_to_string(&file).unwrap(),
         };
         let sources = files_under(&root).into_iter().filter(is_code).map(read);
@@ -85,4 +87,51 @@ fn a_room_uses_only_rooms_in_rows_below_its_own() {
         }
     }
     assert!(breaches.is_empty(), "{breaches:#?}");
+}
+
+/// The sources of each door, and of the kit.
+fn doors() -> impl Iterator<Item = (String, Source)> {
+    let in_doors = Source::all().into_iter().filter(|source| source.room() == "doors" && source.path != "doors/mod");
+    in_doors.map(|source| (source.path.split('/').nth(1).unwrap().to_owned(), source))
+}
+
+#[test]
+fn a_door_uses_the_kit_and_no_other_door() {
+    for (door, source) in doors() {
+        for import in source.imports() {
+            if let Some(used) = import.strip_prefix("doors").map(|rest| rest.split('/').nth(1).unwrap_or_default()) {
+                assert!(used == door || used == "kit", "{} uses {import}", source.path);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_door_knows_only_the_errors_of_the_store() {
+    for (_, source) in doors() {
+        for line in source.text.lines().map(str::trim).filter(|line| !line.starts_with("//")) {
+            // Every other piece is inside a string.
+            let code: String = line.split('"').step_by(2).collect();
+            let names: Vec<_> =
+                code.split(|character: char| !character.is_alphanumeric() && character != '_').collect();
+            let allowed = ["", "use", "crate", "store", "StoreError", "StoreResult"];
+            let touches = source.is_rust && names.contains(&"store");
+            assert!(!touches || names.iter().all(|name| allowed.contains(name)), "{}: {line}", source.path);
+        }
+    }
+}
+
+/// So renaming a field of a page cannot change what `/api/v1` takes.
+#[test]
+fn a_page_reads_its_fields_into_a_type_of_its_own_door() {
+    let sources: Vec<_> = doors().collect();
+    for (door, source) in sources.iter().filter(|(door, _)| door == "web" || door == "oauth") {
+        for extractor in ["Form<", "Query<"] {
+            for name in source.text.split(extractor).skip(1).map(|rest| rest.split('>').next().unwrap()) {
+                let declaration = format!("struct {name} {{");
+                let is_own = sources.iter().any(|(other, source)| other == door && source.text.contains(&declaration));
+                assert!(is_own || ["Nothing", "Paging"].contains(&name), "{} reads {extractor}{name}>", source.path);
+            }
+        }
+    }
 }

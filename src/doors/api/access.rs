@@ -8,8 +8,7 @@ use actix_web::middleware::Next;
 use actix_web::{FromRequest, HttpMessage, HttpRequest};
 
 use super::ApiError;
-use crate::doors::kit::{Rooms, Sender, credentials};
-use crate::doors::web::{csrf, session};
+use crate::doors::kit::{Rooms, Sender, credentials, csrf, session};
 use crate::model::{Caller, CallerKind, UserRecord};
 
 const OPERATORS_ONLY: &str = "this is for the gateway's operators";
@@ -67,7 +66,7 @@ async fn authenticate(request: &HttpRequest) -> Identity {
                 Err(ApiError::forbidden(format!("an OAuth token works on /mcp only: {}", make_one())))
             }
             Some(caller) if caller.may_manage() || caller.kind == CallerKind::Backup => {
-                let user = rooms.services.store.user(caller.user).await?;
+                let user = rooms.accounts.user(caller.user).await?;
                 Ok((caller, user))
             }
             Some(caller) => Ok((caller, None)),

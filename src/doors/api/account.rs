@@ -2,14 +2,42 @@
 
 use actix_web::web::{self, Data, Path, Query};
 use actix_web::{HttpRequest, HttpResponse};
+use serde::Deserialize;
 use serde_json::json;
 
 use super::{ApiResult, Json, List, Manager, people};
-use crate::doors::kit::{Rooms, client_ip};
-use crate::doors::web::Paging;
-use crate::doors::web::account::{Deletion, PasswordChange};
-use crate::doors::web::workspace::{Invitation, Name, Role};
+use crate::crypto::Secret;
+use crate::doors::kit::{Paging, Rooms, client_ip};
 use crate::model::{LinkId, UserId};
+
+#[derive(Deserialize)]
+struct PasswordChange {
+    current_password: Option<Secret>,
+    password: Secret,
+}
+
+#[derive(Deserialize)]
+struct Deletion {
+    email: String,
+    current_password: Option<Secret>,
+}
+
+#[derive(Deserialize)]
+struct Name {
+    name: String,
+}
+
+#[derive(Deserialize)]
+struct Invitation {
+    email: String,
+    #[serde(default)]
+    admin: bool,
+}
+
+#[derive(Deserialize)]
+struct Role {
+    admin: bool,
+}
 
 pub(super) fn routes(config: &mut web::ServiceConfig) {
     config
@@ -27,7 +55,10 @@ async fn account(by: Manager) -> ApiResult {
 }
 
 async fn delete(by: Manager, rooms: Data<Rooms>, request: HttpRequest, Json(body): Json<Deletion>) -> ApiResult {
-    rooms.delete_own_account(&by.caller, &by.user, body, client_ip(&request, &rooms.services.settings)).await?;
+    let ip = client_ip(&request, &rooms.services.settings);
+    rooms.accounts.confirm_email(&by.user, &body.email)?;
+    rooms.accounts.confirm(&by.caller, &by.user, body.current_password, ip).await?;
+    rooms.delete_account(by.user.id).await?;
     Ok(HttpResponse::NoContent().finish())
 }
 
@@ -38,13 +69,13 @@ async fn change_password(
     Json(body): Json<PasswordChange>,
 ) -> ApiResult {
     let ip = client_ip(&request, &rooms.services.settings);
-    rooms.accounts.change_password(&by.caller, &by.user, (body.current_password, body.password), ip).await?;
+    rooms.accounts.change_password(&by.caller, &by.user, body.current_password, body.password, ip).await?;
     Ok(HttpResponse::NoContent().finish())
 }
 
 async fn workspace(by: Manager, rooms: Data<Rooms>) -> ApiResult {
     let id = by.user.workspace;
-    Ok(HttpResponse::Ok().json(json!({ "id": id, "name": rooms.services.store.workspace(id).await?.name })))
+    Ok(HttpResponse::Ok().json(json!({ "id": id, "name": rooms.accounts.workspace_name(id).await? })))
 }
 
 async fn rename(by: Manager, rooms: Data<Rooms>, Json(body): Json<Name>) -> ApiResult {
@@ -54,7 +85,7 @@ async fn rename(by: Manager, rooms: Data<Rooms>, Json(body): Json<Name>) -> ApiR
 
 async fn members(by: Manager, rooms: Data<Rooms>, paging: Query<Paging>) -> ApiResult {
     let size = paging.size(&rooms);
-    let members = rooms.services.store.members(by.user.workspace, paging.offset, size + 1).await?;
+    let members = rooms.accounts.members(by.user.workspace, paging.offset, size + 1).await?;
     Ok(List::page(&paging, size, members.iter().map(people::member).collect()).respond())
 }
 

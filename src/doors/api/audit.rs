@@ -8,8 +8,7 @@ use serde::Serialize;
 
 use super::{ApiError, ApiResult, List, Owner};
 use crate::audit::{AuditQuery, AuditedChange, QueryError, RunDetail, Search, Viewer};
-use crate::doors::kit::{Rooms, Shares};
-use crate::doors::web::Paging;
+use crate::doors::kit::{Paging, Rooms, Shares};
 use crate::model::RecordId;
 use crate::spreadsheet;
 
@@ -19,7 +18,7 @@ pub(super) fn routes(config: &mut web::ServiceConfig) {
 }
 
 async fn viewer(rooms: &Rooms, Owner(caller): Owner) -> Result<Viewer, ApiError> {
-    let account = rooms.services.store.user(caller.user).await?;
+    let account = rooms.accounts.user(caller.user).await?;
     Ok(Viewer::new(&caller, &account.ok_or_else(|| ApiError::unauthorized("the account has been deleted"))?))
 }
 

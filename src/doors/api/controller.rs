@@ -33,7 +33,7 @@ pub(super) fn routes(config: &mut web::ServiceConfig) {
 }
 
 async fn describe(rooms: &Rooms, user: UserId) -> Result<Value, SaveError> {
-    let saved = rooms.services.store.controller(user).await?.ok_or(SaveError::NoController)?;
+    let saved = rooms.controllers.saved(user).await?.ok_or(SaveError::NoController)?;
     Ok(json!({
         "label": saved.label,
         "host": saved.address(),

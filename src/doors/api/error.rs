@@ -8,8 +8,7 @@ use actix_web::{HttpResponse, ResponseError};
 use serde::Serialize;
 
 use crate::accounts::AccountError;
-use crate::doors::kit::TooMany;
-use crate::doors::web::Refusal;
+use crate::doors::kit::{Refusal, TooMany};
 use crate::store::StoreError;
 
 pub type ApiResult = Result<HttpResponse, ApiError>;

@@ -10,8 +10,7 @@ use serde_json::json;
 
 use super::files::{attachment, by_way_of_sign_in};
 use super::{ApiError, ApiResult, Json, List, Operator, Owner};
-use crate::doors::kit::Rooms;
-use crate::doors::web::Paging;
+use crate::doors::kit::{Paging, Rooms};
 use crate::library::{ExportError, NewExport};
 use crate::model::{ErrorCode, RateLimit, RunId, UserId, UserRecord};
 
@@ -54,7 +53,7 @@ impl From<ExportError> for ApiError {
 }
 
 async fn member(rooms: &Rooms, Owner(caller): &Owner) -> Result<UserRecord, ApiError> {
-    rooms.services.store.user(caller.user).await?.ok_or_else(|| ApiError::unauthorized("the account has been deleted"))
+    rooms.accounts.user(caller.user).await?.ok_or_else(|| ApiError::unauthorized("the account has been deleted"))
 }
 
 async fn list(rooms: Data<Rooms>, owner: Owner, paging: Query<Paging>) -> ApiResult {

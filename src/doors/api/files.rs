@@ -7,9 +7,8 @@ use actix_web::{HttpRequest, HttpResponse, ResponseError};
 use futures_util::TryStreamExt;
 
 use super::{ApiError, ApiResult, List, Owner};
-use crate::doors::kit::{Rooms, Shares};
-use crate::doors::web::Paging;
-use crate::doors::web::format::link;
+use crate::doors::kit::format::link;
+use crate::doors::kit::{Paging, Rooms, Shares};
 use crate::files::{FileInfo, Withheld};
 use crate::model::{FileId, FileRecord, UserId};
 use crate::spreadsheet;

@@ -3,7 +3,7 @@
 use actix_web::HttpResponse;
 use serde::Serialize;
 
-use crate::doors::web::Paging;
+use crate::doors::kit::Paging;
 
 #[derive(Serialize)]
 pub struct List<T> {

@@ -6,10 +6,19 @@ use serde::Deserialize;
 
 use super::{ApiError, ApiResult, Json, List, Operator, people};
 use crate::accounts::{AccountResult, Operating, Standing};
-use crate::doors::kit::Rooms;
-use crate::doors::web::Paging;
-use crate::doors::web::operator::{Email, Search};
+use crate::doors::kit::{Paging, Rooms};
 use crate::model::{LinkId, QuotaOverride, UserId};
+
+#[derive(Deserialize)]
+struct Search {
+    #[serde(default)]
+    search: String,
+}
+
+#[derive(Deserialize)]
+struct Email {
+    email: String,
+}
 
 /// A misspelt name would otherwise put the user back on the default.
 #[derive(Deserialize)]

@@ -10,8 +10,7 @@ use serde_json::json;
 
 use super::{ApiError, ApiResult, List, Owner};
 use crate::accounts::Quota;
-use crate::doors::kit::{Rooms, read_body};
-use crate::doors::web::Paging;
+use crate::doors::kit::{Paging, Rooms, read_body};
 use crate::model::{Access, CallerKind, ErrorCode, Level, RateLimit, RunId};
 use crate::runs::{OnDisconnect, RunRequest, Waiting};
 

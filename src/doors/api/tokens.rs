@@ -10,8 +10,7 @@ use serde_json::{Value, json};
 
 use super::{ApiError, ApiResult, Json, List, Manager};
 use crate::accounts::{NewToken, TokenError};
-use crate::doors::kit::Rooms;
-use crate::doors::web::Paging;
+use crate::doors::kit::{Paging, Rooms};
 use crate::model::{Access, Level, TokenId, TokenRecord};
 
 #[derive(Default, Deserialize)]

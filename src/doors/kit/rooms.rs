@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use actix_web::{HttpRequest, web};
 
-use crate::accounts::Accounts;
+use crate::accounts::{AccountResult, Accounts};
 use crate::audit::Audit;
 use crate::controllers::Controllers;
 use crate::files::Files;
 use crate::library::Exports;
+use crate::model::UserId;
 use crate::runs::Runs;
 use crate::services::Services;
 
@@ -26,5 +27,17 @@ pub struct Rooms {
 impl Rooms {
     pub fn of(request: &HttpRequest) -> &web::Data<Rooms> {
         request.app_data().expect("the gateway registers its rooms")
+    }
+
+    /// The account goes first, since that step can be refused, and ends all its sessions and tokens at once.
+    pub async fn delete_account(&self, user: UserId) -> AccountResult<()> {
+        let rooms = self.clone();
+        // A task of its own, so that a client that hangs up leaves no ticket logged on.
+        let deletion = actix::spawn(async move {
+            rooms.accounts.close_account(user).await?;
+            rooms.controllers.delete_controller(user).await?;
+            Ok(rooms.accounts.erase_account(user).await?)
+        });
+        deletion.await.expect("deleting does not panic")
     }
 }

@@ -12,7 +12,6 @@ use crate::config::Limits;
 use crate::crypto::Digest;
 use crate::doors::kit::credentials;
 use crate::model::ClientRecord;
-use crate::store::StoreResult;
 
 pub(super) const AUTH_METHODS: [&str; 3] = ["none", "client_secret_post", "client_secret_basic"];
 pub(super) const GRANT_TYPES: [&str; 2] = ["authorization_code", "refresh_token"];
@@ -78,11 +77,6 @@ pub(super) fn is_document(id: &str) -> bool {
 }
 
 impl OAuth {
-    pub(super) async fn registered_client(&self, id: &str) -> StoreResult<Option<ClientRecord>> {
-        let now = self.services.clock.now();
-        Ok(self.services.store.client(id).await?.filter(|client| client.expires_at.is_none_or(|end| now < end)))
-    }
-
     /// The identifier of the client that sent a token or revocation request. A secret counts by either method.
     pub(super) async fn authenticate_client(
         &self,
@@ -101,7 +95,7 @@ impl OAuth {
         if is_document(&id) {
             return Ok(id);
         }
-        let client = self.registered_client(&id).await?;
+        let client = self.accounts.registered_client(&id).await?;
         match client.ok_or(OAuthError::InvalidClient("this client is unknown or has expired: register again"))?.secret {
             Some(hash) if hash != Digest::of(secret) => Err(OAuthError::InvalidClient("client_secret is wrong")),
             _ => Ok(id),

@@ -11,13 +11,13 @@ use super::authorize::{Callback, Parameters};
 use super::client::is_document;
 use super::{OAuth, OAuthError, redirect};
 use crate::crypto::Digest;
-use crate::doors::web::format::link;
-use crate::doors::web::{Form, Page, PageError, PageResult};
+use crate::doors::kit::format::link;
+use crate::doors::kit::{Form, Page, PageError, PageResult};
 use crate::model::{Access, ClientRecord, CodeRecord, Grantee, Level, TokenId, TokenRecord, UserRecord};
 use crate::store::StoreError;
 
 #[derive(Template)]
-#[template(path = "oauth/templates/consent.html", config = "src/doors/web/askama.toml")]
+#[template(path = "oauth/templates/consent.html", config = "src/doors/askama.toml")]
 struct Consent<'a> {
     page: &'a Page,
     name: &'a str,
@@ -32,7 +32,7 @@ struct Consent<'a> {
 }
 
 #[derive(Template)]
-#[template(path = "oauth/templates/refusal.html", config = "src/doors/web/askama.toml")]
+#[template(path = "oauth/templates/refusal.html", config = "src/doors/askama.toml")]
 struct Refusal {
     reason: String,
     /// Where the client would hear of it, and the link there. Anyone can register a client, so going there unasked
@@ -83,7 +83,8 @@ pub(super) async fn show(oauth: web::Data<OAuth>, page: Page) -> PageResult {
         Ok(request) => request,
         Err(obstacle) => return obstacle.show(&page),
     };
-    let (here, controller) = (here(&page), oauth.services.store.controller(user.id).await?);
+    let here = here(&page);
+    let controller = page.rooms.controllers.saved(user.id).await?;
     let consent = Consent {
         page: &page,
         name: &client.name,
@@ -121,7 +122,7 @@ pub(super) async fn decide(oauth: web::Data<OAuth>, page: Page, Form(form): Form
     };
     let expires_at = now + oauth.services.limits().code_lifetime;
     let code = CodeRecord { grant, redirect_uri: callback.uri.clone(), challenge, expires_at, redeemed: false };
-    let code = oauth.issue_code(&code, &page.request).await?.ok_or_else(PageError::not_found)?;
+    let code = oauth.accounts.issue_code(&code, page.ip()).await?.ok_or_else(PageError::not_found)?;
     Ok(page.redirect(&callback.with(&[("code", code.expose())], issuer)))
 }
 
@@ -147,7 +148,7 @@ async fn read_request<'a>(oauth: &OAuth, page: &'a Page) -> Result<Request<'a>, 
 
 async fn find_client(oauth: &OAuth, page: &Page, id: &str) -> Result<ClientRecord, Obstacle> {
     if !is_document(id) {
-        let client = oauth.registered_client(id).await.map_err(Obstacle::Store)?;
+        let client = oauth.accounts.registered_client(id).await.map_err(Obstacle::Store)?;
         return client.ok_or_else(|| Obstacle::because("its registration is unknown here, or has expired"));
     }
     // Otherwise a stranger could make the gateway fetch any URL.

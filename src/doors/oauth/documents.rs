@@ -15,8 +15,8 @@ use parking_lot::Mutex;
 use url::{Position, Url};
 
 use super::client::Metadata;
-use super::registrar::Register;
 use super::{OAuth, redirect};
+use crate::accounts::registrations::Register;
 use crate::config::reached;
 use crate::model::ClientRecord;
 use crate::services::Services;
@@ -63,7 +63,7 @@ impl OAuth {
             return Ok(Err("needs a plain https URL with a path, and without a fragment or a password".into()));
         };
         let fetched = fetch(&url, services).await.and_then(|reply| Ok((read(id, &reply, services)?, reply.headers)));
-        let copy = self.registered_client(id).await?;
+        let copy = self.accounts.registered_client(id).await?;
         match (fetched, copy) {
             (Ok((client, headers)), copy) => {
                 self.keep_copy(&client, copy, asker).await?;
@@ -97,7 +97,7 @@ impl OAuth {
         let mut absent = Vec::new();
         for id in &settings.oauth.well_known_clients {
             // Discovery does not depend on the store.
-            let Ok(copy) = self.registered_client(id).await else { break };
+            let Ok(copy) = self.accounts.registered_client(id).await else { break };
             absent.extend(copy.filter(is_absence));
         }
         if absent.is_empty() {
@@ -126,11 +126,13 @@ impl OAuth {
     }
 
     async fn keep_copy(&self, new: &ClientRecord, old: Option<ClientRecord>, asker: Option<IpAddr>) -> StoreResult<()> {
-        let Services { store, clock, settings, .. } = &*self.services;
+        let Services { clock, settings, .. } = &*self.services;
         match (old, asker) {
             (Some(old), _) if old.name == new.name && old.redirect_uris == new.redirect_uris => Ok(()),
-            _ if is_well_known(&new.id, &self.services) => store.put_client(new).await,
-            (Some(old), _) => store.put_client(&ClientRecord { expires_at: old.expires_at, ..new.clone() }).await,
+            _ if is_well_known(&new.id, &self.services) => self.accounts.keep_client(new).await,
+            (Some(old), _) => {
+                self.accounts.keep_client(&ClientRecord { expires_at: old.expires_at, ..new.clone() }).await
+            }
             // Any user can name any URL, so a first copy is counted and expires as a registration does. Past that
             // limit the client still works, without a copy.
             (None, Some(from)) => {
@@ -144,11 +146,11 @@ impl OAuth {
     }
 
     async fn note_absence(&self, id: &str) -> StoreResult<()> {
-        let Services { store, clock, settings, .. } = &*self.services;
+        let Services { clock, settings, .. } = &*self.services;
         let expires_at = Some(clock.after(settings.limits.registration_lifetime));
         let absence =
             ClientRecord { id: id.into(), name: String::new(), redirect_uris: vec![], secret: None, expires_at };
-        store.put_client(&absence).await
+        self.accounts.keep_client(&absence).await
     }
 }
 

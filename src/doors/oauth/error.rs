@@ -4,6 +4,8 @@ use actix_web::HttpResponse;
 use actix_web::http::{StatusCode, header};
 use serde_json::json;
 
+use crate::accounts::GrantError;
+use crate::accounts::registrations::RegistrationError;
 use crate::model::RateLimit;
 use crate::store::StoreError;
 
@@ -36,6 +38,24 @@ pub(super) enum OAuthError {
     RateLimited(RateLimit),
     #[error("the gateway could not use its store: try again")]
     Store(#[from] StoreError),
+}
+
+impl From<GrantError> for OAuthError {
+    fn from(error: GrantError) -> OAuthError {
+        match error {
+            GrantError::InvalidGrant(why) => OAuthError::InvalidGrant(why),
+            GrantError::Store(error) => OAuthError::Store(error),
+        }
+    }
+}
+
+impl From<RegistrationError> for OAuthError {
+    fn from(error: RegistrationError) -> OAuthError {
+        match error {
+            RegistrationError::RateLimited(limit) => OAuthError::RateLimited(limit),
+            RegistrationError::Store(error) => OAuthError::Store(error),
+        }
+    }
 }
 
 impl OAuthError {

@@ -1,7 +1,7 @@
 //! The OAuth 2.1 authorization server through which MCP clients get their tokens.
 //!
-//! A client is known by its registration (`register`, `registrar`) or by its metadata document (`documents`). A user
-//! approves it (`authorize`, `consent`), and it trades the code for tokens (`token`, `grants`).
+//! A client is known by its registration (`register`) or by its metadata document (`documents`). A user
+//! approves it (`authorize`, `consent`), and it trades the code for tokens (`token`).
 
 mod authorize;
 mod client;
@@ -9,10 +9,8 @@ mod consent;
 mod discovery;
 mod documents;
 mod error;
-mod grants;
 mod redirect;
 mod register;
-mod registrar;
 mod token;
 
 use std::sync::Arc;
@@ -24,8 +22,9 @@ use actix_web::{HttpRequest, HttpResponse, web};
 
 use self::documents::Documents;
 use self::error::OAuthError;
-use self::registrar::Registrar;
 use super::kit::{cors, read_body};
+use crate::accounts::Accounts;
+use crate::accounts::registrations::Registrar;
 use crate::config::limits::bytes;
 use crate::services::Services;
 
@@ -33,14 +32,15 @@ const SCOPE: &str = "sz:call";
 
 pub struct OAuth {
     services: Arc<Services>,
+    accounts: Accounts,
     registrar: Addr<Registrar>,
     documents: Documents,
 }
 
 impl OAuth {
     /// Must be called on an actix arbiter.
-    pub fn start(services: Arc<Services>) -> OAuth {
-        OAuth { registrar: Registrar::start(services.clone()), documents: Documents::default(), services }
+    pub fn start(services: Arc<Services>, accounts: Accounts) -> OAuth {
+        OAuth { registrar: Registrar::start(services.clone()), documents: Documents::default(), services, accounts }
     }
 }
 

@@ -4,8 +4,8 @@ use actix_web::{HttpRequest, HttpResponse};
 use serde_json::json;
 
 use super::client::{AUTH_METHODS, GRANT_TYPES, Metadata};
-use super::registrar::Register;
 use super::{OAuth, OAuthError, SCOPE};
+use crate::accounts::registrations::Register;
 use crate::crypto::{Digest, random_token};
 use crate::doors::kit::client_ip;
 use crate::model::ClientRecord;

@@ -14,9 +14,9 @@ pub(super) async fn token(oauth: &OAuth, request: &HttpRequest, body: &str) -> R
     let issued = match grant_type {
         "authorization_code" => {
             let (code, verifier) = (form.require("code")?, form.require("code_verifier")?);
-            oauth.redeem(&client, code, verifier, form.get("redirect_uri")?).await?
+            oauth.accounts.redeem_code(&client, code, verifier, form.get("redirect_uri")?).await?
         }
-        "refresh_token" => oauth.refresh(&client, form.require("refresh_token")?).await?,
+        "refresh_token" => oauth.accounts.refresh_grant(&client, form.require("refresh_token")?).await?,
         _ => return Err(OAuthError::UnsupportedGrantType),
     };
     let left = issued.access_expires_at.duration_since(oauth.services.clock.now());
@@ -33,7 +33,7 @@ pub(super) async fn token(oauth: &OAuth, request: &HttpRequest, body: &str) -> R
 pub(super) async fn revoke(oauth: &OAuth, request: &HttpRequest, body: &str) -> Result<HttpResponse, OAuthError> {
     let form = form(request, body)?;
     let client = oauth.authenticate_client(request, &form).await?;
-    oauth.revoke(&client, form.require("token")?).await?;
+    oauth.accounts.revoke_grant(&client, form.require("token")?).await?;
     Ok(HttpResponse::Ok().finish())
 }
 

@@ -4,15 +4,11 @@ use actix_web::web;
 use askama::Template;
 use serde::Deserialize;
 
-use super::refusal::again;
-use super::{Form, Nothing, PageResult, Problem, SignedIn, cookies};
-use crate::accounts::AccountResult;
 use crate::crypto::Secret;
-use crate::doors::kit::Rooms;
-use crate::model::{Caller, UserId, UserRecord};
+use crate::doors::kit::{Form, Nothing, PageResult, Problem, SignedIn, again, cookies};
 
 #[derive(Template)]
-#[template(path = "account.html", config = "src/doors/web/askama.toml")]
+#[template(path = "account.html", config = "src/doors/askama.toml")]
 struct View<'a> {
     page: &'a SignedIn,
     workspace: String,
@@ -20,28 +16,22 @@ struct View<'a> {
 }
 
 #[derive(Template)]
-#[template(path = "account_delete.html", config = "src/doors/web/askama.toml")]
+#[template(path = "account_delete.html", config = "src/doors/askama.toml")]
 struct Delete<'a> {
     page: &'a SignedIn,
     problem: Problem,
 }
 
-fn none() -> Secret {
-    "".into()
+#[derive(Deserialize)]
+struct PasswordChange {
+    current_password: Option<Secret>,
+    password: Secret,
 }
 
 #[derive(Deserialize)]
-pub struct PasswordChange {
-    #[serde(default = "none")]
-    pub current_password: Secret,
-    pub password: Secret,
-}
-
-#[derive(Deserialize)]
-pub struct Deletion {
-    pub email: String,
-    #[serde(default = "none")]
-    pub current_password: Secret,
+struct Deletion {
+    email: String,
+    current_password: Option<Secret>,
 }
 
 pub(super) fn routes(config: &mut web::ServiceConfig) {
@@ -52,41 +42,18 @@ pub(super) fn routes(config: &mut web::ServiceConfig) {
         .service(web::resource("/account/delete").get(show_delete).post(delete));
 }
 
-impl Rooms {
-    pub async fn delete_own_account(
-        &self,
-        caller: &Caller,
-        user: &UserRecord,
-        deletion: Deletion,
-        ip: std::net::IpAddr,
-    ) -> AccountResult<()> {
-        self.accounts.confirm_email(user, &deletion.email)?;
-        self.accounts.confirm(caller, user, deletion.current_password, ip).await?;
-        self.delete_account(user.id).await
-    }
-
-    /// The account goes first, since that step can be refused, and ends all its sessions and tokens at once.
-    pub async fn delete_account(&self, user: UserId) -> AccountResult<()> {
-        let rooms = self.clone();
-        // A task of its own, so that a client that hangs up leaves no ticket logged on.
-        let deletion = actix::spawn(async move {
-            rooms.services.store.delete_user(user, rooms.services.clock.now()).await??;
-            rooms.controllers.delete_controller(user).await?;
-            tracing::info!(%user, "an account was deleted");
-            Ok(rooms.services.store.erase_user(user).await?)
-        });
-        deletion.await.expect("deleting does not panic")
-    }
-}
-
 async fn show(page: &SignedIn, problem: Problem) -> PageResult {
-    let workspace = page.rooms.services.store.workspace(page.user.workspace).await?.name;
+    let workspace = page.rooms.accounts.workspace_name(page.user.workspace).await?;
     Ok(page.render("Account", &View { page, workspace, problem }))
 }
 
 async fn change_password(page: SignedIn, Form(form): Form<PasswordChange>) -> PageResult {
-    let passwords = (form.current_password, form.password);
-    match page.rooms.accounts.change_password(&page.caller, &page.user, passwords, page.ip()).await {
+    match page
+        .rooms
+        .accounts
+        .change_password(&page.caller, &page.user, form.current_password, form.password, page.ip())
+        .await
+    {
         Ok(()) => Ok(page.done("/account", "your password is changed, and your other browsers are signed out")),
         Err(error) => again(error, async |problem| show(&page, problem).await).await,
     }
@@ -102,7 +69,12 @@ async fn show_delete(page: SignedIn) -> PageResult {
 }
 
 async fn delete(page: SignedIn, Form(form): Form<Deletion>) -> PageResult {
-    if let Err(error) = page.rooms.delete_own_account(&page.caller, &page.user, form, page.ip()).await {
+    let deletion = async {
+        page.rooms.accounts.confirm_email(&page.user, &form.email)?;
+        page.rooms.accounts.confirm(&page.caller, &page.user, form.current_password, page.ip()).await?;
+        page.rooms.delete_account(page.user.id).await
+    };
+    if let Err(error) = deletion.await {
         return again(error, async |problem| Ok(page.dialog("Delete your account", &Delete { page: &page, problem })))
             .await;
     }

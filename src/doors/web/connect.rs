@@ -7,13 +7,13 @@ use askama::Template;
 use serde::Deserialize;
 
 use super::setup::{self, Setup};
-use super::{Form, Nothing, Page, PageError, PageResult, Problem, SignedIn};
 use crate::accounts::{NewToken, Quota, TokenError};
 use crate::crypto::Secret;
+use crate::doors::kit::{Form, Nothing, Page, PageError, PageResult, Problem, SignedIn};
 use crate::model::{Access, Level, TokenId, TokenRecord};
 
 #[derive(Template)]
-#[template(path = "connect.html", config = "src/doors/web/askama.toml")]
+#[template(path = "connect.html", config = "src/doors/askama.toml")]
 struct View<'a> {
     page: &'a Page,
     has_controller: bool,
@@ -58,7 +58,7 @@ impl<'a> View<'a> {
         let usable = setups.iter().position(|setup| rooms.is_https() || !setup.hosted);
         Ok(View {
             page: visit,
-            has_controller: rooms.services.store.controller(user).await?.is_some(),
+            has_controller: rooms.controllers.saved(user).await?.is_some(),
             is_operator: visit.user.operator,
             chosen: setups.iter().position(|setup| setup.id == tab).or(usable).unwrap_or_default(),
             setups,

@@ -3,7 +3,7 @@
 use actix_web::web;
 use askama::Template;
 
-use super::{PageResult, SignedIn};
+use crate::doors::kit::{PageResult, SignedIn};
 use crate::examples::{self, Example};
 
 const FIRST_PROGRAM: &str = r#"const request = { method: "POST", path: "/query/ap" };
@@ -12,7 +12,7 @@ const aps = await paginate(request, { fields, max: 25 });
 return aps.ok ? aps.list : aps;"#;
 
 #[derive(Template)]
-#[template(path = "console.html", config = "src/doors/web/askama.toml")]
+#[template(path = "console.html", config = "src/doors/askama.toml")]
 struct View {
     has_controller: bool,
     examples: &'static [Example],
@@ -26,7 +26,7 @@ pub(super) fn routes(config: &mut web::ServiceConfig) {
 async fn show(visit: SignedIn) -> PageResult {
     let services = &visit.rooms.services;
     let view = View {
-        has_controller: services.store.controller(visit.user.id).await?.is_some(),
+        has_controller: visit.rooms.controllers.saved(visit.user.id).await?.is_some(),
         examples: examples::ALL,
         max_changes: services.limits().changes_per_run,
     };

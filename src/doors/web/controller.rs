@@ -4,15 +4,14 @@ use actix_web::web;
 use askama::Template;
 use serde::Deserialize;
 
-use super::format::link;
-use super::session::safe_next;
-use super::{Form, Page, PageResult, Problem, SignedIn};
 use crate::controllers::{Approval, Certificate, ControllerForm, SaveError};
 use crate::crypto::{Digest, Secret};
+use crate::doors::kit::format::link;
+use crate::doors::kit::{Form, Page, PageResult, Problem, SignedIn, safe_next};
 use crate::model::{Checkup, ControllerRecord, StepStatus};
 
 #[derive(Template)]
-#[template(path = "controller.html", config = "src/doors/web/askama.toml")]
+#[template(path = "controller.html", config = "src/doors/askama.toml")]
 struct View<'a> {
     page: &'a Page,
     saved: Option<ControllerRecord>,
@@ -57,7 +56,7 @@ pub(super) fn routes(config: &mut web::ServiceConfig) {
 }
 
 async fn show(visit: SignedIn, query: web::Query<Next>) -> PageResult {
-    let saved = visit.rooms.services.store.controller(visit.user.id).await?;
+    let saved = visit.rooms.controllers.saved(visit.user.id).await?;
     let (mut fields, mut presented) = (Fields { next: query.0.next, ..Fields::default() }, None);
     if let Some(saved) = &saved {
         (fields.host, fields.username, fields.label) = (saved.address(), saved.username.clone(), saved.label.clone());
@@ -80,7 +79,7 @@ async fn save(visit: SignedIn, Form(mut fields): Form<Fields>) -> PageResult {
         Err(error @ SaveError::TooOften { .. }) => Problem::new("", error),
         tested => return after_test(&visit, &fields.next, tested),
     };
-    let saved = visit.rooms.services.store.controller(visit.user.id).await?;
+    let saved = visit.rooms.controllers.saved(visit.user.id).await?;
     Ok(visit.render_as(problem.status(), "Controller", &View { page: &visit, saved, presented: None, fields, problem }))
 }
 

@@ -4,11 +4,11 @@ use actix_web::http::header::{ContentDisposition, ContentType};
 use actix_web::{HttpResponse, web};
 use askama::Template;
 
-use super::{PageResult, SignedIn};
+use crate::doors::kit::{PageResult, SignedIn};
 use crate::examples::{self, Example};
 
 #[derive(Template)]
-#[template(path = "examples.html", config = "src/doors/web/askama.toml")]
+#[template(path = "examples.html", config = "src/doors/askama.toml")]
 struct View {
     examples: &'static [Example],
 }

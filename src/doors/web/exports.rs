@@ -4,12 +4,12 @@ use actix_web::web::{self, Path};
 use askama::Template;
 use serde::Deserialize;
 
-use super::{Form, Nothing, PageError, PageResult, Problem, SignedIn};
+use crate::doors::kit::{Form, Nothing, PageError, PageResult, Problem, SignedIn};
 use crate::library::{DailyQuota, ExportError, ExportView, NewExport, Preview};
 use crate::model::{FileFormat, UserId};
 
 #[derive(Template)]
-#[template(path = "exports.html", config = "src/doors/web/askama.toml")]
+#[template(path = "exports.html", config = "src/doors/askama.toml")]
 struct List<'a> {
     page: &'a SignedIn,
     exports: Vec<ExportView>,
@@ -19,7 +19,7 @@ struct List<'a> {
 }
 
 #[derive(Template)]
-#[template(path = "export.html", config = "src/doors/web/askama.toml")]
+#[template(path = "export.html", config = "src/doors/askama.toml")]
 struct One<'a> {
     page: &'a SignedIn,
     export: ExportView,
@@ -28,7 +28,7 @@ struct One<'a> {
 }
 
 #[derive(Template)]
-#[template(path = "export_cap.html", config = "src/doors/web/askama.toml")]
+#[template(path = "export_cap.html", config = "src/doors/askama.toml")]
 struct Cap<'a> {
     page: &'a SignedIn,
     user: UserId,
@@ -134,21 +134,19 @@ async fn delete(page: SignedIn, name: Path<String>, _: Form<Nothing>) -> PageRes
 
 /// Shows the cap of the workspace that `user` is in, or sets it to what was `typed`.
 async fn cap(page: SignedIn, user: UserId, typed: Option<String>) -> PageResult {
-    page.require_operator()?;
-    let store = &page.rooms.services.store;
-    let id = store.user(user).await?.ok_or_else(PageError::not_found)?.workspace;
+    let operating = page.rooms.accounts.operating(&page.caller, &page.user)?;
+    let id = operating.user(user).await?.workspace;
     let (typed, problem) = match typed {
         Some(typed) => match Some(typed.trim()).filter(|typed| !typed.is_empty()).map(str::parse).transpose() {
             Ok(limit) => {
-                page.rooms.accounts.operating(&page.caller, &page.user)?.set_export_cap(user, limit).await?;
+                operating.set_export_cap(user, limit).await?;
                 return Ok(page.done(page.request.path(), "the cap is saved"));
             }
             Err(_) => (typed, Problem::new("daily_limit", "give a whole number, or nothing for the default")),
         },
-        None => {
-            (store.export_allowance(id).await?.limit.map(|it| it.to_string()).unwrap_or_default(), Problem::default())
-        }
+        None => (operating.export_cap(id).await?.map(|it| it.to_string()).unwrap_or_default(), Problem::default()),
     };
-    let (workspace, quota) = (store.workspace(id).await?.name, page.rooms.exports.daily_quota(id).await?);
+    let workspace = page.rooms.accounts.workspace_name(id).await?;
+    let quota = page.rooms.exports.daily_quota(id).await?;
     Ok(page.render_as(problem.status(), "Export cap", &Cap { page: &page, user, workspace, quota, typed, problem }))
 }

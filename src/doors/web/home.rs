@@ -3,16 +3,16 @@
 use actix_web::web;
 use askama::Template;
 
-use super::{Page, PageResult};
+use crate::doors::kit::{Page, PageResult};
 
 #[derive(Template)]
-#[template(path = "welcome.html", config = "src/doors/web/askama.toml")]
+#[template(path = "welcome.html", config = "src/doors/askama.toml")]
 struct Welcome {
     open: bool,
 }
 
 #[derive(Template)]
-#[template(path = "home.html", config = "src/doors/web/askama.toml")]
+#[template(path = "home.html", config = "src/doors/askama.toml")]
 struct Home {
     controller: Option<String>,
     has_client: bool,
@@ -27,10 +27,10 @@ pub(super) fn routes(config: &mut web::ServiceConfig) {
 async fn show(page: Page) -> PageResult {
     let services = &page.rooms.services;
     let Some(user) = &page.user else { return Ok(page.dialog("Welcome", &Welcome { open: page.is_sign_up_open() })) };
-    let controller = services.store.controller(user.id).await?;
+    let controller = page.rooms.controllers.saved(user.id).await?;
     let home = Home {
         controller: controller.map(|saved| if saved.label.is_empty() { saved.host } else { saved.label }),
-        has_client: !services.store.tokens_of(user.id).await?.is_empty(),
+        has_client: page.rooms.accounts.has_tokens(user.id).await?,
         mcp_url: format!("{}/mcp", services.public_url),
         quota: page.rooms.accounts.quota(user.id).await?,
     };

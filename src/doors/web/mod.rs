@@ -1,47 +1,32 @@
 //! The web app: pages rendered on the server, with their assets inside the binary.
 //!
-//! A handler takes a [`Page`] (anyone) or a [`SignedIn`], and a [`Form`] if it changes something. Its template holds
-//! only what goes inside `<main>`, built from `templates/ui.html` and the classes of `assets/*.css`, and is declared
-//! with `#[template(path = "NAME.html", config = "src/doors/web/askama.toml")]`. No inline script or style is allowed.
+//! A handler takes the kit's `Page` (anyone) or `SignedIn`, and a `Form` if it changes something. Its template holds
+//! only what goes inside `<main>`, built from the kit's `templates/ui.html` and `assets/*.css`, and is declared
+//! with `#[template(path = "NAME.html", config = "src/doors/askama.toml")]`. No inline script or style is allowed.
 
-pub mod account;
+mod account;
 mod activity;
 mod assets;
 mod connect;
 mod console;
 mod controller;
-mod cookies;
-pub mod csrf;
 mod dashboard;
-mod error;
 mod examples;
 mod exports;
-mod form;
-pub mod format;
 mod home;
-mod navigation;
 mod oidc;
-pub mod operator;
-mod page;
-mod paging;
-mod refusal;
+mod operator;
 mod runs;
-mod session;
 mod setup;
 mod sign_in;
 mod sign_up;
-pub mod workspace;
+mod workspace;
 
 use actix_web::web;
 
 pub use self::assets::asset;
-pub use self::error::{PageError, PageResult};
-pub use self::form::{Form, Nothing, Problem};
-pub use self::page::Page;
-pub use self::paging::{Pager, Paging};
-pub use self::refusal::Refusal;
-pub use self::session::{SignedIn, session};
 pub use self::setup::bridge_configuration;
+use super::kit::{PageError, PageResult};
 
 pub fn routes(config: &mut web::ServiceConfig) {
     let bad_query = web::QueryConfig::default().error_handler(|error, _| PageError::bad_request(error).into());

@@ -4,16 +4,15 @@ use actix_web::web::{self, Path, Query};
 use askama::Template;
 use serde::Deserialize;
 
-use super::refusal::again;
-use super::{Form, Nothing, PageResult, Pager, Paging, Problem, SignedIn};
 use crate::accounts::{AccountError, AccountResult, Operating, Quota, Standing};
+use crate::doors::kit::{Form, Nothing, PageResult, Pager, Paging, Problem, SignedIn, again};
 use crate::model::{LinkId, LinkRecord, QuotaOverride, UserId, UserRecord};
 
 const USERS: &str = "/operator/users";
 const INVITATIONS: &str = "/operator/invitations";
 
 #[derive(Template)]
-#[template(path = "operator_users.html", config = "src/doors/web/askama.toml")]
+#[template(path = "operator_users.html", config = "src/doors/askama.toml")]
 struct Users<'a> {
     page: &'a SignedIn,
     search: &'a str,
@@ -22,7 +21,7 @@ struct Users<'a> {
 }
 
 #[derive(Template)]
-#[template(path = "operator_user.html", config = "src/doors/web/askama.toml")]
+#[template(path = "operator_user.html", config = "src/doors/askama.toml")]
 struct User<'a> {
     page: &'a SignedIn,
     user: UserRecord,
@@ -33,7 +32,7 @@ struct User<'a> {
 }
 
 #[derive(Template)]
-#[template(path = "operator_invitations.html", config = "src/doors/web/askama.toml")]
+#[template(path = "operator_invitations.html", config = "src/doors/askama.toml")]
 struct Invitations<'a> {
     page: &'a SignedIn,
     invitations: Vec<LinkRecord>,
@@ -42,14 +41,22 @@ struct Invitations<'a> {
 }
 
 #[derive(Deserialize)]
-pub struct Search {
+struct Search {
     #[serde(default)]
-    pub search: String,
+    search: String,
 }
 
 #[derive(Deserialize)]
-pub struct Email {
-    pub email: String,
+struct Email {
+    email: String,
+}
+
+/// Each button sends one of these.
+#[derive(Deserialize)]
+struct StandingFields {
+    suspended: Option<bool>,
+    operator: Option<bool>,
+    workspace_admin: Option<bool>,
 }
 
 /// An empty one follows the settings.
@@ -85,15 +92,18 @@ async fn list(page: SignedIn, query: Query<Search>, paging: Query<Paging>) -> Pa
 }
 
 async fn show_user(page: &SignedIn, id: UserId, problem: Problem) -> PageResult {
-    let (user, store) = (operating(page)?.user(id).await?, &page.rooms.services.store);
-    let set = store.quota(id).await?.limits;
+    let user = operating(page)?.user(id).await?;
+    let set = operating(page)?.quota_override(id).await?;
     let [daily, monthly] =
         [set.daily, set.monthly].map(|limit| limit.map(|limit| limit.to_string()).unwrap_or_default());
-    let (workspace, quota) = (store.workspace(user.workspace).await?.name, page.rooms.accounts.quota(id).await?);
+    let workspace = page.rooms.accounts.workspace_name(user.workspace).await?;
+    let quota = page.rooms.accounts.quota(id).await?;
     Ok(page.render("User", &User { page, user, workspace, quota, limits: QuotaFields { daily, monthly }, problem }))
 }
 
-async fn set_standing(page: SignedIn, id: Path<UserId>, Form(standing): Form<Standing>) -> PageResult {
+async fn set_standing(page: SignedIn, id: Path<UserId>, Form(form): Form<StandingFields>) -> PageResult {
+    let standing =
+        Standing { suspended: form.suspended, operator: form.operator, workspace_admin: form.workspace_admin };
     let changed = operating(&page)?.set_standing(*id, &standing).await;
     let stepped_down = changed.as_ref().is_ok_and(|user| user.id == page.user.id && !user.operator);
     let to = if stepped_down { "/".into() } else { format!("{USERS}/{id}") };

@@ -6,20 +6,20 @@ use actix_web::web::{self, Path, Query};
 use askama::Template;
 use serde_json::Value;
 
-use super::{Form, Nothing, PageError, PageResult, Pager, Paging, SignedIn};
+use crate::doors::kit::{Form, Nothing, PageError, PageResult, Pager, Paging, SignedIn};
 use crate::files::{FileInfo, Withheld};
 use crate::model::{FileId, RunId, RunRecord, RunStatus};
 use crate::runs::Report;
 
 #[derive(Template)]
-#[template(path = "runs.html", config = "src/doors/web/askama.toml")]
+#[template(path = "runs.html", config = "src/doors/askama.toml")]
 struct Runs {
     runs: Vec<(RunStatus, RunRecord)>,
     pager: Pager,
 }
 
 #[derive(Template)]
-#[template(path = "run.html", config = "src/doors/web/askama.toml")]
+#[template(path = "run.html", config = "src/doors/askama.toml")]
 struct Run<'a> {
     page: &'a SignedIn,
     run: RunRecord,
@@ -33,7 +33,7 @@ struct Run<'a> {
 }
 
 #[derive(Template)]
-#[template(path = "files.html", config = "src/doors/web/askama.toml")]
+#[template(path = "files.html", config = "src/doors/askama.toml")]
 struct Files<'a> {
     page: &'a SignedIn,
     files: Vec<FileInfo>,

@@ -4,14 +4,13 @@ use actix_web::{HttpResponse, web};
 use askama::Template;
 use serde::Deserialize;
 
-use super::format::link;
-use super::refusal::again;
-use super::session::safe_next;
-use super::{Form, Page, PageResult, Problem, cookies};
 use crate::crypto::Secret;
+use crate::doors::kit::format::link;
+use crate::doors::kit::{Form, Page, PageResult, Problem, again, cookies, safe_next};
+use crate::store::StoreResult;
 
 #[derive(Template)]
-#[template(path = "sign_in.html", config = "src/doors/web/askama.toml")]
+#[template(path = "sign_in.html", config = "src/doors/askama.toml")]
 struct View<'a> {
     page: &'a Page,
     email: &'a str,
@@ -20,7 +19,7 @@ struct View<'a> {
 }
 
 #[derive(Template)]
-#[template(path = "reset.html", config = "src/doors/web/askama.toml")]
+#[template(path = "reset.html", config = "src/doors/askama.toml")]
 struct Reset<'a> {
     page: &'a Page,
     email: String,
@@ -60,7 +59,7 @@ impl Page {
         Ok(response)
     }
 
-    async fn end_session(&self) -> crate::store::StoreResult<()> {
+    async fn end_session(&self) -> StoreResult<()> {
         match cookies::read(&self.request, cookies::SESSION) {
             Some(session) => self.rooms.accounts.sign_out(&session, self.ip()).await,
             None => Ok(()),

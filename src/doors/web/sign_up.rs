@@ -3,16 +3,14 @@
 use actix_web::web;
 use askama::Template;
 
-use super::format::link;
-use super::refusal::again;
-use super::session::safe_next;
 use super::sign_in::{Credentials, Next};
-use super::{Form, Nothing, Page, PageError, PageResult, Problem, SignedIn};
 use crate::accounts::Credential;
+use crate::doors::kit::format::link;
+use crate::doors::kit::{Form, Nothing, Page, PageError, PageResult, Problem, SignedIn, again, safe_next};
 use crate::model::Purpose;
 
 #[derive(Template)]
-#[template(path = "sign_up.html", config = "src/doors/web/askama.toml")]
+#[template(path = "sign_up.html", config = "src/doors/askama.toml")]
 struct View<'a> {
     page: &'a Page,
     title: &'a str,
@@ -26,7 +24,7 @@ struct View<'a> {
 }
 
 #[derive(Template)]
-#[template(path = "join.html", config = "src/doors/web/askama.toml")]
+#[template(path = "join.html", config = "src/doors/askama.toml")]
 struct Join<'a> {
     page: &'a SignedIn,
     invited: &'a str,
@@ -49,16 +47,17 @@ async fn show_open(page: Page, query: web::Query<Next>) -> PageResult {
 }
 
 async fn show_invitation(page: Page, secret: web::Path<String>) -> PageResult {
-    let (invitation, store) = (page.rooms.accounts.invitation(&secret).await?, &page.rooms.services.store);
+    let accounts = &page.rooms.accounts;
+    let invitation = accounts.invitation(&secret).await?;
     let Purpose::Member { email, workspace, .. } = &invitation.purpose else {
         return form(&page, "", "/", Problem::default()).await;
     };
     if page.user.is_none() {
         return form(&page, "", "/", Problem::default()).await;
     }
-    let workspace = store.workspace(*workspace).await?.name;
+    let workspace = accounts.workspace_name(*workspace).await?;
     let issuer = match invitation.issued_by {
-        Some(issuer) => store.user(issuer).await?.map(|issuer| issuer.email).unwrap_or_default(),
+        Some(issuer) => accounts.user(issuer).await?.map(|issuer| issuer.email).unwrap_or_default(),
         None => String::new(),
     };
     let page = page.signed_in()?;
@@ -79,7 +78,7 @@ async fn form(page: &Page, typed: &str, next: &str, problem: Problem) -> PageRes
             ("Set up this gateway", "The first account is its operator, who invites others.".into())
         }
         Some(Purpose::Member { workspace, .. }) => {
-            let name = page.rooms.services.store.workspace(*workspace).await?.name;
+            let name = page.rooms.accounts.workspace_name(*workspace).await?;
             ("Create your account", format!("You are invited to the workspace “{name}”."))
         }
         _ => ("Create your account", "Next you will connect your controller and your AI client.".into()),

@@ -4,15 +4,14 @@ use actix_web::web::{self, Path, Query};
 use askama::Template;
 use serde::Deserialize;
 
-use super::refusal::again;
-use super::{Form, Nothing, Page, PageResult, Pager, Paging, Problem, SignedIn};
 use crate::accounts::IssuedLink;
+use crate::doors::kit::{Form, Nothing, Page, PageResult, Pager, Paging, Problem, SignedIn, again};
 use crate::model::{LinkId, LinkRecord, UserId, UserRecord};
 
 const HERE: &str = "/workspace";
 
 #[derive(Template)]
-#[template(path = "workspace.html", config = "src/doors/web/askama.toml")]
+#[template(path = "workspace.html", config = "src/doors/askama.toml")]
 struct View<'a> {
     page: &'a SignedIn,
     name: String,
@@ -24,20 +23,20 @@ struct View<'a> {
 }
 
 #[derive(Deserialize)]
-pub struct Name {
-    pub name: String,
+struct Name {
+    name: String,
 }
 
 #[derive(Deserialize)]
-pub struct Invitation {
-    pub email: String,
+struct Invitation {
+    email: String,
     #[serde(default)]
-    pub admin: bool,
+    admin: bool,
 }
 
 #[derive(Deserialize)]
-pub struct Role {
-    pub admin: bool,
+struct Role {
+    admin: bool,
 }
 
 pub(super) fn routes(config: &mut web::ServiceConfig) {
@@ -66,11 +65,12 @@ impl View<'_> {
 }
 
 async fn show(page: &SignedIn, paging: Paging, email: &str, problem: Problem) -> PageResult {
-    let (store, user, size) = (&page.rooms.services.store, &page.user, paging.size(&page.rooms));
-    let mut members = store.members(user.workspace, paging.offset, size + 1).await?;
+    let user = &page.user;
+    let size = paging.size(&page.rooms);
+    let mut members = page.rooms.accounts.members(user.workspace, paging.offset, size + 1).await?;
     let pager = paging.pager(&page.request, size, &mut members);
     let invitations = if user.workspace_admin { page.rooms.accounts.member_invitations(user).await? } else { vec![] };
-    let name = store.workspace(user.workspace).await?.name;
+    let name = page.rooms.accounts.workspace_name(user.workspace).await?;
     Ok(page.render("Workspace", &View { page, name, members, pager, invitations, email, problem }))
 }
 

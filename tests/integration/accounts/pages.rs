@@ -12,7 +12,7 @@ fn hostile_text_stays_text() {
     let (id, controller) = (ann.id, sz_mcp::controllers::ControllerForm { label: HOSTILE.into(), ..form(&simulator) });
     app.inside(async move |rooms| rooms.controllers.save_controller(id, &controller).await.unwrap());
     let (link, query) = (ann.invite("bob@example.com"), |path, name| {
-        sz_mcp::doors::web::format::link(path, &[(name, &format!("/{HOSTILE}"))])
+        sz_mcp::doors::kit::format::link(path, &[(name, &format!("/{HOSTILE}"))])
     });
     for page in [
         ann.get("/"),

@@ -43,7 +43,7 @@ fn next_never_leads_to_another_site() {
     let app = TestApp::start();
     let ann = person(&app, "ann@example.com", false);
     let led_to =
-        |next| ann.get(&sz_mcp::doors::web::format::link("/sign-in", &[("next", next)])).header("location").to_owned();
+        |next| ann.get(&sz_mcp::doors::kit::format::link("/sign-in", &[("next", next)])).header("location").to_owned();
     for next in ["//a.example", "/\\a.example", "/\t/a.example", "https://a.example", "javascript:1", "/\r\nx: y"] {
         assert_eq!(led_to(next), "/", "{next:?}");
     }

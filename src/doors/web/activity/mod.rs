@@ -5,15 +5,15 @@ mod wording;
 use actix_web::http::StatusCode;
 use actix_web::web;
 use askama::Template;
+use serde::Deserialize;
 
-use super::format::{link, sentence};
-use super::{PageError, PageResult, Pager, Paging, SignedIn};
 use crate::audit::{AuditQuery, AuditedChange, Found, Kind, OUTCOMES, QueryError, Record, RunDetail, Viewer};
-use crate::doors::kit::Shares;
+use crate::doors::kit::format::{link, sentence};
+use crate::doors::kit::{PageError, PageResult, Pager, Paging, Shares, SignedIn};
 use crate::model::{Outcome, RecordId};
 
 #[derive(Template)]
-#[template(path = "activity.html", config = "src/doors/web/askama.toml")]
+#[template(path = "activity.html", config = "src/doors/askama.toml")]
 struct List<'a> {
     query: &'a AuditQuery,
     is_admin: bool,
@@ -27,7 +27,7 @@ struct List<'a> {
 }
 
 #[derive(Template)]
-#[template(path = "activity_record.html", config = "src/doors/web/askama.toml")]
+#[template(path = "activity_record.html", config = "src/doors/askama.toml")]
 struct Detail<'a> {
     title: &'a str,
     record: &'a Record,
@@ -36,9 +36,24 @@ struct Detail<'a> {
     pager: Pager,
 }
 
-impl From<&AuditQuery> for Paging {
-    fn from(query: &AuditQuery) -> Paging {
-        Paging { limit: query.limit, offset: query.offset }
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Filters {
+    since: String,
+    until: String,
+    before: String,
+    kind: String,
+    outcome: String,
+    user: String,
+    changes: String,
+    q: String,
+    limit: Option<usize>,
+    offset: usize,
+}
+
+impl From<Filters> for AuditQuery {
+    fn from(Filters { since, until, before, kind, outcome, user, changes, q, limit, offset }: Filters) -> AuditQuery {
+        AuditQuery { since, until, before, kind, outcome, user, changes, q, limit, offset }
     }
 }
 
@@ -58,9 +73,10 @@ fn too_many(error: impl std::fmt::Display) -> PageError {
     PageError::new(StatusCode::TOO_MANY_REQUESTS, error)
 }
 
-async fn list(page: SignedIn, shares: web::Data<Shares>, query: web::Query<AuditQuery>) -> PageResult {
+async fn list(page: SignedIn, shares: web::Data<Shares>, filters: web::Query<Filters>) -> PageResult {
+    let query = AuditQuery::from(filters.0);
     let turn = shares.audit_turn(page.user.id).await.map_err(too_many)?;
-    let (rooms, viewer, paging) = (&page.rooms, Viewer::new(&page.caller, &page.user), Paging::from(&*query));
+    let (rooms, viewer, paging) = (&page.rooms, Viewer::new(&page.caller, &page.user), Paging::from(&query));
     let size = query.size(rooms.services.limits());
     let (found, problem) = match query.filter(&rooms.services).await {
         Ok(filter) => (rooms.audit.search(viewer, filter).await?.page(paging.offset, size + 1).await?, None),

@@ -13,8 +13,8 @@ use serde::Deserialize;
 
 use self::chart::Chart;
 use self::units::Unit;
-use super::{PageResult, SignedIn};
 use crate::accounts::registrations::{self, Registrations};
+use crate::doors::kit::{PageResult, SignedIn};
 use crate::model::UserId;
 use crate::services::Services;
 use crate::store::StoreResult;
@@ -37,7 +37,7 @@ struct Query {
 }
 
 #[derive(Template)]
-#[template(path = "web/dashboard/page.html", config = "src/doors/web/askama.toml")]
+#[template(path = "web/dashboard/page.html", config = "src/doors/askama.toml")]
 struct View {
     range: Range,
     start: &'static str,
@@ -80,16 +80,16 @@ async fn show(page: SignedIn, query: web::Query<Query>) -> PageResult {
 
     let (mut users, mut controllers) = (Vec::new(), Vec::new());
     for (id, usage) in whole.users.heaviest(TABLE_ROWS) {
-        users.extend(person(services, UserId(id)).await?.map(|person| (person, usage)));
+        users.extend(person(&page, UserId(id)).await?.map(|person| (person, usage)));
     }
     for (id, failures) in whole.controllers.heaviest(TABLE_ROWS) {
-        let host = services.store.controller(UserId(id)).await?.map(|saved| saved.host);
-        controllers.extend(person(services, UserId(id)).await?.map(|person| (person, host, failures)));
+        let host = page.rooms.controllers.saved(UserId(id)).await?.map(|saved| saved.host);
+        controllers.extend(person(&page, UserId(id)).await?.map(|person| (person, host, failures)));
     }
     let room = services.limits().audit_changes_per_user.as_u64().max(1);
     let mut short_of_room = Vec::new();
     for (id, held) in page.rooms.audit.short_of_room().await?.into_iter().take(TABLE_ROWS) {
-        short_of_room.extend(person(services, id).await?.map(|person| (person, held * 100 / room)));
+        short_of_room.extend(person(&page, id).await?.map(|person| (person, held * 100 / room)));
     }
     let charts = charts::Charts { steps: &steps, whole: &whole, range };
     let view = View {
@@ -110,8 +110,8 @@ async fn show(page: SignedIn, query: web::Query<Query>) -> PageResult {
 }
 
 /// `None` once the account has been deleted.
-async fn person(services: &Services, id: UserId) -> StoreResult<Option<Person>> {
-    let user = services.store.user(id).await?;
+async fn person(page: &SignedIn, id: UserId) -> StoreResult<Option<Person>> {
+    let user = page.rooms.accounts.user(id).await?;
     Ok(user.map(|user| Person { link: format!("/operator/users/{id}"), email: user.email }))
 }
 

@@ -14,12 +14,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use self::provider::{Challenge, Person, Provider};
-use super::refusal::again;
-use super::session::safe_next;
-use super::{Form, Page, PageError, PageResult, Problem, SignedIn};
 use crate::accounts::{AccountError, Credential, Throttle};
 use crate::config::OidcSettings;
 use crate::crypto::{Digest, Secret};
+use crate::doors::kit::{Form, Page, PageError, PageResult, Problem, SignedIn, again, safe_next};
 use crate::model::{Conflict, UserId};
 
 const COOKIE: &str = "szmcp_oidc";
@@ -48,7 +46,7 @@ struct SignIn {
 
 #[derive(Deserialize)]
 struct Confirmation {
-    current_password: Secret,
+    current_password: Option<Secret>,
 }
 
 #[derive(Deserialize)]
@@ -58,7 +56,7 @@ struct Answer {
 }
 
 #[derive(Template)]
-#[template(path = "account_link.html", config = "src/doors/web/askama.toml")]
+#[template(path = "account_link.html", config = "src/doors/askama.toml")]
 struct Link<'a> {
     page: &'a SignedIn,
     provider: &'a str,
@@ -160,7 +158,7 @@ async fn come_back(page: Page, web::Query(answer): web::Query<Answer>) -> PageRe
 
 async fn sign_in(page: &Page, person: Person, SignIn { next, invitation }: SignIn) -> PageResult {
     let (accounts, invitation) = (&page.rooms.accounts, Some(invitation.as_str()).filter(|link| !link.is_empty()));
-    if let Some(user) = page.rooms.services.store.user_by_identity(person.identity).await? {
+    if let Some(user) = page.rooms.accounts.user_by_identity(person.identity).await? {
         let next = invitation.map_or(next, |link| format!("/join/{link}"));
         let session = accounts.admit(&user, "single sign-on", page.ip()).await?;
         return page.enter(&session, page.redirect(safe_next(&next))).await;

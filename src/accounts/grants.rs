@@ -1,51 +1,60 @@
-//! The life of a grant: its code, its tokens, their renewal and their end.
+//! The life of an OAuth grant: its code, its tokens, their renewal and their end.
 
-use actix_web::HttpRequest;
+use std::net::IpAddr;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::OAuth;
-use super::OAuthError::{self, InvalidGrant};
-use crate::accounts::{TOKEN_PREFIX, token_event};
+use self::GrantError::InvalidGrant;
+use super::Accounts;
+use super::tokens::{TOKEN_PREFIX, token_event};
 use crate::config::limits::reached;
 use crate::crypto::{Digest, Secret, random_token};
-use crate::doors::kit::client_ip;
 use crate::model::{CodeRecord, EventKind, Pair, Redemption, Rotated, Rotation, Successor, TokenRecord};
 use crate::store::{StoreError, StoreResult};
 
 const SUCCESSOR: &str = "refresh successor";
 
-const DEAD_CODE: OAuthError = InvalidGrant("the code is unknown, used or expired: authorize again");
-const DEAD_TOKEN: OAuthError = InvalidGrant("the refresh token is unknown, revoked or expired: authorize again");
+const DEAD_CODE: GrantError = InvalidGrant("the code is unknown, used or expired: authorize again");
+const DEAD_TOKEN: GrantError = InvalidGrant("the refresh token is unknown, revoked or expired: authorize again");
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct Issued {
-    pub(super) access_token: String,
-    pub(super) access_expires_at: Timestamp,
-    /// The grant's family, a dot, and a part of its own.
-    pub(super) refresh_token: String,
+#[derive(Debug, thiserror::Error)]
+pub enum GrantError {
+    /// The client must discard its tokens.
+    #[error("{0}")]
+    InvalidGrant(&'static str),
+    #[error(transparent)]
+    Store(#[from] StoreError),
 }
 
-impl OAuth {
+#[derive(Serialize, Deserialize)]
+pub struct Issued {
+    pub access_token: String,
+    pub access_expires_at: Timestamp,
+    /// The grant's family, a dot, and a part of its own.
+    pub refresh_token: String,
+}
+
+impl Accounts {
     /// `None` if the account is gone.
-    pub(super) async fn issue_code(&self, code: &CodeRecord, request: &HttpRequest) -> StoreResult<Option<Secret>> {
+    pub async fn issue_code(&self, code: &CodeRecord, ip: IpAddr) -> StoreResult<Option<Secret>> {
         let (services, secret) = (&self.services, random_token(""));
         if !services.store.add_code(Digest::of(secret.expose()), code, services.limits().clients_per_user).await? {
             return Ok(None);
         }
         let event = token_event(EventKind::ClientAuthorized, &code.grant, None);
-        services.record(event.ip(client_ip(request, &services.settings))).await?;
+        services.record(event.ip(ip)).await?;
         Ok(Some(secret))
     }
 
     /// Only someone who passes every check can spend a code, or revoke by replaying it.
-    pub(super) async fn redeem(
+    pub async fn redeem_code(
         &self,
         client: &str,
         code: &str,
         verifier: &str,
         redirect_uri: Option<&str>,
-    ) -> Result<Issued, OAuthError> {
+    ) -> Result<Issued, GrantError> {
         let (store, now, hash) = (&self.services.store, self.services.clock.now(), Digest::of(code));
         let code = store.code(hash).await?.filter(|code| now < code.expires_at && self.holds(client, &code.grant));
         let code = code.ok_or(DEAD_CODE)?;
@@ -74,7 +83,7 @@ impl OAuth {
         }
     }
 
-    pub(super) async fn refresh(&self, client: &str, token: &str) -> Result<Issued, OAuthError> {
+    pub async fn refresh_grant(&self, client: &str, token: &str) -> Result<Issued, GrantError> {
         let (services, now, presented) = (&self.services, self.services.clock.now(), Digest::of(token));
         let family = family_of(token).ok_or(DEAD_TOKEN)?;
         let grant = services.store.grant_of_family(Digest::of(family)).await?;
@@ -102,7 +111,7 @@ impl OAuth {
     }
 
     /// Either kind of token ends the whole grant.
-    pub(super) async fn revoke(&self, client: &str, token: &str) -> StoreResult<()> {
+    pub async fn revoke_grant(&self, client: &str, token: &str) -> StoreResult<()> {
         let store = &self.services.store;
         let grant = match family_of(token) {
             Some(family) => store.grant_of_family(Digest::of(family)).await?,
@@ -118,7 +127,7 @@ impl OAuth {
         grant.client.as_ref().is_some_and(|holder| holder.id == client && holder.is_for(&self.services.public_url))
     }
 
-    async fn require_active(&self, grant: &TokenRecord) -> Result<(), OAuthError> {
+    async fn require_active(&self, grant: &TokenRecord) -> Result<(), GrantError> {
         let active = self.services.store.is_active(grant.user).await?;
         active.then_some(()).ok_or(InvalidGrant("the account is suspended: ask the gateway's operator"))
     }

@@ -59,7 +59,7 @@ impl From<AccountError> for PageError {
 }
 
 /// Shows a form again with what was wrong, unless trying again cannot help.
-pub(super) async fn again(error: AccountError, show: impl AsyncFnOnce(Problem) -> PageResult) -> PageResult {
+pub async fn again(error: AccountError, show: impl AsyncFnOnce(Problem) -> PageResult) -> PageResult {
     let Refusal { status, field, headers, .. } = Refusal::of(&error);
     if matches!(status, StatusCode::NOT_FOUND | StatusCode::GONE | StatusCode::INTERNAL_SERVER_ERROR) {
         return Err(error.into());
@@ -74,7 +74,7 @@ pub(super) async fn again(error: AccountError, show: impl AsyncFnOnce(Problem) -
 
 impl Page {
     /// For a form that is only a button: goes back `to` its page, and says how it went.
-    pub(super) fn report<T>(&self, to: &str, outcome: AccountResult<T>, done: &str) -> PageResult {
+    pub fn report<T>(&self, to: &str, outcome: AccountResult<T>, done: &str) -> PageResult {
         match outcome {
             Ok(_) => Ok(self.done(to, done)),
             Err(error) if Refusal::of(&error).status == StatusCode::CONFLICT => Ok(self.refused(to, error)),

@@ -8,9 +8,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::format::sentence;
-use super::{PageError, csrf, session};
+use super::{PageError, Rooms, Sender, csrf, may_be_large, read_body, session};
 use crate::config::limits::bytes;
-use crate::doors::kit::{Rooms, Sender, may_be_large, read_body};
 
 /// A posted form whose CSRF token was right. Its template has `{% call ui::csrf(page) %}{% endcall %}`.
 pub struct Form<T>(pub T);

@@ -21,7 +21,7 @@ pub enum PageError {
 }
 
 #[derive(Template)]
-#[template(path = "error.html", config = "src/doors/web/askama.toml")]
+#[template(path = "error.html", config = "src/doors/askama.toml")]
 struct View<'a> {
     title: &'a str,
     message: String,

@@ -4,7 +4,8 @@ use actix_web::HttpRequest;
 use serde::Deserialize;
 use url::form_urlencoded;
 
-use crate::doors::kit::Rooms;
+use super::Rooms;
+use crate::audit::AuditQuery;
 
 /// `limit` and `offset` of a query string. Take it as a second `Query`, beside the list's filters.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
@@ -18,6 +19,12 @@ pub struct Paging {
 pub struct Pager {
     pub previous: Option<String>,
     pub next: Option<String>,
+}
+
+impl From<&AuditQuery> for Paging {
+    fn from(query: &AuditQuery) -> Paging {
+        Paging { limit: query.limit, offset: query.offset }
+    }
 }
 
 impl Paging {

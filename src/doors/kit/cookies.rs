@@ -9,25 +9,25 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::Rooms;
 use crate::crypto::Sealed;
-use crate::doors::kit::Rooms;
 
-pub(super) const SESSION: &str = "szmcp_session";
+pub const SESSION: &str = "szmcp_session";
 /// Stands in for the session in the forms of someone who has none.
 pub(super) const VISITOR: &str = "szmcp_visitor";
 pub(super) const FLASH: &str = "szmcp_flash";
 
-pub(super) fn read(request: &HttpRequest, name: &str) -> Option<String> {
+pub fn read(request: &HttpRequest, name: &str) -> Option<String> {
     request.cookie(name).map(|cookie| cookie.value().to_owned()).filter(|value| !value.is_empty())
 }
 
 impl Rooms {
-    pub(super) fn is_https(&self) -> bool {
+    pub fn is_https(&self) -> bool {
         self.services.public_url.as_str().starts_with("https:")
     }
 
     /// Without a lifetime, it lasts until the browser closes.
-    pub(super) fn set_cookie(&self, response: &mut HttpResponse, name: &str, value: &str, lifetime: Option<Duration>) {
+    pub fn set_cookie(&self, response: &mut HttpResponse, name: &str, value: &str, lifetime: Option<Duration>) {
         // Lax, not Strict: an MCP client sends the user here from its own site, and they must arrive signed in.
         let cookie = Cookie::build(name, value).path("/").http_only(true).same_site(SameSite::Lax);
         let mut cookie = cookie.secure(self.is_https()).finish();
@@ -35,17 +35,17 @@ impl Rooms {
         response.add_cookie(&cookie).expect("cookie values are Base64");
     }
 
-    pub(super) fn remove_cookie(&self, response: &mut HttpResponse, name: &str) {
+    pub fn remove_cookie(&self, response: &mut HttpResponse, name: &str) {
         self.set_cookie(response, name, "", Some(Duration::ZERO));
     }
 
     /// The browser can neither read nor forge it.
-    pub(super) fn set_sealed_cookie(&self, response: &mut HttpResponse, name: &str, value: &impl Serialize) {
+    pub fn set_sealed_cookie(&self, response: &mut HttpResponse, name: &str, value: &impl Serialize) {
         let sealed = self.services.vault.seal(name, [], serde_json::to_vec(value).expect("cookies hold plain data"));
         self.set_cookie(response, name, &URL_SAFE_NO_PAD.encode(sealed.0), None);
     }
 
-    pub(super) fn sealed_cookie<T: DeserializeOwned>(&self, request: &HttpRequest, name: &str) -> Option<T> {
+    pub fn sealed_cookie<T: DeserializeOwned>(&self, request: &HttpRequest, name: &str) -> Option<T> {
         let sealed = Sealed(URL_SAFE_NO_PAD.decode(read(request, name)?).ok()?);
         serde_json::from_slice(&self.services.vault.open(name, [], &sealed).ok()?).ok()
     }

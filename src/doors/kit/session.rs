@@ -8,8 +8,7 @@ use actix_web::{FromRequest, HttpRequest};
 use futures_util::future::LocalBoxFuture;
 
 use super::format::link;
-use super::{Page, PageError, cookies};
-use crate::doors::kit::Rooms;
+use super::{Page, PageError, Rooms, cookies};
 use crate::model::{Caller, UserRecord};
 use crate::store::StoreResult;
 
@@ -67,7 +66,7 @@ impl FromRequest for SignedIn {
 
 /// `next` if it is a path on this site, and otherwise `/`. Browsers read `//host` and `/\host` as another site, and
 /// drop tabs and line breaks first.
-pub(super) fn safe_next(next: &str) -> &str {
+pub fn safe_next(next: &str) -> &str {
     let plain = next.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
     if plain && next.starts_with('/') && !next.starts_with("//") { next } else { "/" }
 }

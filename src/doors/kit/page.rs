@@ -12,10 +12,9 @@ use futures_util::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize};
 
 use super::format::sentence;
-use super::{PageError, cookies, csrf, navigation, session};
+use super::{PageError, Rooms, client_ip, cookies, csrf, navigation, session};
 use crate::config::SignUp;
 use crate::crypto::{Secret, random_token};
-use crate::doors::kit::{Rooms, client_ip};
 use crate::model::{Caller, UserRecord};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
@@ -108,11 +107,11 @@ impl Page {
         self.request.path() == path
     }
 
-    pub(super) fn is_sign_up_open(&self) -> bool {
+    pub fn is_sign_up_open(&self) -> bool {
         self.rooms.services.settings.sign_up == SignUp::Open
     }
 
-    pub(super) fn password_hint(&self) -> String {
+    pub fn password_hint(&self) -> String {
         format!("At least {} characters.", self.rooms.services.limits().account_password_minimum)
     }
 
@@ -141,7 +140,7 @@ impl Page {
 }
 
 #[derive(Template)]
-#[template(path = "layout.html", config = "src/doors/web/askama.toml")]
+#[template(path = "layout.html", config = "src/doors/askama.toml")]
 pub(super) struct Layout<'a> {
     title: &'a str,
     content: String,
