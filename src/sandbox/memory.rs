@@ -1,25 +1,25 @@
-//! The pool's memory budget, and what each run holds of it.
+//! Counts memory: the pool's budget, and what each run holds of it. What to do when it is short is the pool's decision.
 
-use std::collections::HashMap;
 use std::future::pending;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock, Weak};
-use std::thread::Thread;
 use std::time::{Duration, Instant};
 
+use actix::Addr;
 use anyhow::Context;
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate};
 use tokio::sync::Notify;
 
+use super::pool::{OverBudget, PoolActor, WorkerEnded};
 use super::process;
 use crate::engine::frame::GRANT_SIGNAL;
 use crate::model::UserId;
 use crate::telemetry::Metrics;
 
 /// What a worker counts for at least.
-pub(super) const WORKER_BYTES: u64 = 2 << 20;
+const WORKER_BYTES: u64 = 2 << 20;
 
 /// A worker's own needs beyond its run's memory limit: the engine, its stack, and the result on its way out.
 const OVERHEAD_BYTES: u64 = 32 << 20;
@@ -37,22 +37,19 @@ pub(super) struct MemoryBudget {
     per_run: u64,
     /// Its `pool_memory_bytes` is the count itself.
     metrics: Arc<Metrics>,
-    meters: Mutex<HashMap<u64, Weak<Meter>>>,
-    next_meter: AtomicU64,
-    /// Kept until their workers have exited.
-    exiting: Mutex<Vec<Arc<Meter>>>,
-    pub(super) watcher: OnceLock<Thread>,
+    /// Set while an `OverBudget` is in the pool's mailbox, so that many waiting runs send one between them.
+    alarm: AtomicBool,
 }
 
 /// What one worker holds, with what the gateway holds for its run.
 pub struct Meter {
-    id: u64,
     pub(super) owner: UserId,
     bytes: AtomicU64,
     has_claimed_too_much: AtomicBool,
     worker: Mutex<WorkerMemory>,
     recall: Notify,
     budget: Arc<MemoryBudget>,
+    pub(super) pool: Addr<PoolActor>,
 }
 
 #[derive(Default)]
@@ -66,6 +63,8 @@ struct WorkerMemory {
     cpu_when_measured: Duration,
     /// From then on it gets no signal, since its id may pass to another process.
     ended_at: Option<Instant>,
+    /// It is between runs.
+    is_idle: bool,
     is_evicted: bool,
     /// Its run had ended, and has been told to drop what the gateway still holds for it.
     is_recalled: bool,
@@ -80,63 +79,44 @@ pub struct Charge {
 impl MemoryBudget {
     pub(super) fn new(total: u64, run_memory: u64, metrics: Arc<Metrics>) -> Arc<MemoryBudget> {
         metrics.pool_budget_bytes.set(total as i64);
-        Arc::new(MemoryBudget {
-            total,
-            per_run: run_memory.saturating_add(OVERHEAD_BYTES),
-            metrics,
-            meters: Mutex::default(),
-            next_meter: AtomicU64::new(0),
-            exiting: Mutex::default(),
-            watcher: OnceLock::new(),
-        })
+        let per_run = run_memory.saturating_add(OVERHEAD_BYTES);
+        Arc::new(MemoryBudget { total, per_run, metrics, alarm: AtomicBool::new(false) })
     }
 
     pub(super) fn used(&self) -> u64 {
         self.metrics.pool_memory_bytes.get().max(0) as u64
     }
 
-    /// Counts its worker at once, so that a burst of runs cannot all pass the same check.
-    pub(super) fn meter(self: &Arc<Self>, owner: UserId) -> Arc<Meter> {
-        let id = self.next_meter.fetch_add(1, Relaxed);
+    pub(super) fn is_exceeded(&self) -> bool {
+        self.used() > self.total
+    }
+
+    /// Leaves some of the budget for the runs under way to grow into, and for users who hold little of it.
+    pub(super) fn admits_run_beside(&self, used: u64) -> bool {
+        used + WORKER_BYTES <= self.total / 10 * 9
+    }
+
+    pub(super) fn clear_alarm(&self) {
+        self.alarm.store(false, Relaxed);
+    }
+}
+
+impl Meter {
+    /// It counts for a worker from the start.
+    pub(super) fn new(owner: UserId, budget: Arc<MemoryBudget>, pool: Addr<PoolActor>) -> Arc<Meter> {
         let meter = Arc::new(Meter {
-            id,
             owner,
             bytes: AtomicU64::new(0),
             has_claimed_too_much: AtomicBool::new(false),
             worker: Mutex::default(),
             recall: Notify::new(),
-            budget: self.clone(),
+            budget,
+            pool,
         });
         meter.count_worker(&mut meter.worker.lock(), WORKER_BYTES);
-        let mut meters = self.meters.lock();
-        meters.insert(id, Arc::downgrade(&meter));
-        if meters.len() == 1 {
-            self.wake_watcher();
-        }
         meter
     }
 
-    pub(super) fn meters(&self) -> Vec<Arc<Meter>> {
-        self.meters.lock().values().filter_map(Weak::upgrade).collect()
-    }
-
-    pub(super) fn wake_watcher(&self) {
-        self.watcher.get().into_iter().for_each(Thread::unpark);
-    }
-
-    pub(super) fn forget_exited(&self) {
-        self.exiting.lock().retain(|meter| {
-            let mut worker = meter.worker.lock();
-            let has_exited = worker.pid.is_none_or(process::has_exited);
-            if has_exited {
-                meter.forget_worker(&mut worker);
-            }
-            !has_exited
-        });
-    }
-}
-
-impl Meter {
     /// For memory that is held already, or that arrives no faster than a network brings it.
     pub fn charge(self: &Arc<Self>, bytes: usize) -> Charge {
         let charge = Charge { bytes: AtomicU64::new(0), meter: self.clone() };
@@ -167,33 +147,43 @@ impl Meter {
 
     /// Counts a heap of this size before the worker has it, and lets the worker go on once the pool has made room.
     pub(super) async fn grant(&self, heap_bytes: u64) {
-        self.set_grant(WORKER_BYTES + heap_bytes);
+        self.set_grant(&mut self.worker.lock(), WORKER_BYTES + heap_bytes);
         if self.wait_for_room().await {
-            self.signal(GRANT_SIGNAL);
+            self.worker.lock().signal(GRANT_SIGNAL);
         }
     }
 
-    /// A worker gives its heap back after each run.
-    pub(super) fn end_grant(&self) {
-        self.set_grant(0);
+    /// For the end of a run, when a worker gives its heap back.
+    pub(super) fn pause(&self) {
+        let mut worker = self.worker.lock();
+        worker.is_idle = true;
+        self.set_grant(&mut worker, 0);
     }
 
-    fn set_grant(&self, bytes: u64) {
+    /// For the start of another run. False if the pool has killed the worker meanwhile.
+    pub(super) fn resume(&self) -> bool {
         let mut worker = self.worker.lock();
+        worker.is_idle = false;
+        worker.is_running()
+    }
+
+    fn set_grant(&self, worker: &mut WorkerMemory, bytes: u64) {
         if worker.ended_at.is_none() {
             worker.granted = bytes;
             let measured = worker.measured;
-            self.count_worker(&mut worker, measured);
+            self.count_worker(worker, measured);
         }
     }
 
     /// False if the run ends first, as it does when it is the one that must give way.
     async fn wait_for_room(&self) -> bool {
-        while self.budget.used() > self.budget.total {
+        while self.budget.is_exceeded() {
             if self.has_ended() {
                 return false;
             }
-            self.budget.wake_watcher();
+            if !self.budget.alarm.swap(true, Relaxed) {
+                self.pool.do_send(OverBudget);
+            }
             tokio::time::sleep(CLAIM_AGAIN_EVERY).await;
         }
         true
@@ -251,8 +241,7 @@ impl Meter {
     }
 
     pub(super) fn is_running(&self) -> bool {
-        let worker = self.worker.lock();
-        worker.pid.is_some() && worker.ended_at.is_none()
+        self.worker.lock().is_running()
     }
 
     pub(super) fn has_ended(&self) -> bool {
@@ -270,10 +259,14 @@ impl Meter {
         worker.is_recalled || worker.ended_at.is_some_and(is_tidying)
     }
 
-    fn signal(&self, signal: Signal) {
-        if let WorkerMemory { pid: Some(pid), ended_at: None, .. } = *self.worker.lock() {
-            let _ = kill_process(pid, signal);
+    /// For a worker that has ended. Stops counting it once it has exited.
+    pub(super) fn is_exiting(&self) -> bool {
+        let mut worker = self.worker.lock();
+        let has_exited = worker.pid.is_none_or(process::has_exited);
+        if has_exited {
+            self.forget_worker(&mut worker);
         }
+        !has_exited
     }
 
     /// Returns when the pool needs back what the gateway still holds for a run that has ended.
@@ -283,34 +276,56 @@ impl Meter {
 
     /// Kills the worker, for the pool's sake. If that has gone already, recalls the rest.
     pub(super) fn evict(self: &Arc<Self>) {
-        if self.has_ended() {
-            self.worker.lock().is_recalled = true;
+        let mut worker = self.worker.lock();
+        if worker.ended_at.is_some() {
+            worker.is_recalled = true;
             return self.recall.notify_one();
         }
-        self.worker.lock().is_evicted = true;
-        self.signal(Signal::KILL);
-        self.end();
+        worker.is_evicted = true;
+        worker.signal(Signal::KILL);
+        self.end_worker(&mut worker);
+    }
+
+    pub(super) fn kill_if_idle(self: &Arc<Self>) {
+        let mut worker = self.worker.lock();
+        if worker.is_idle {
+            worker.signal(Signal::KILL);
+            self.end_worker(&mut worker);
+        }
     }
 
     /// For when its worker has been killed, or is about to be.
     pub(super) fn end(self: &Arc<Self>) {
-        let mut worker = self.worker.lock();
+        self.end_worker(&mut self.worker.lock());
+    }
+
+    fn end_worker(self: &Arc<Self>, worker: &mut WorkerMemory) {
         if worker.ended_at.is_some() {
             return;
         }
         worker.ended_at = Some(Instant::now());
         if worker.bytes <= SMALL_WORKER_BYTES {
-            return self.forget_worker(&mut worker);
+            self.forget_worker(worker);
         }
-        drop(worker);
-        self.budget.exiting.lock().push(self.clone());
+        self.pool.do_send(WorkerEnded(self.clone()));
+    }
+}
+
+impl WorkerMemory {
+    fn is_running(&self) -> bool {
+        self.pid.is_some() && self.ended_at.is_none()
+    }
+
+    fn signal(&self, signal: Signal) {
+        if let WorkerMemory { pid: Some(pid), ended_at: None, .. } = *self {
+            let _ = kill_process(pid, signal);
+        }
     }
 }
 
 impl Drop for Meter {
     fn drop(&mut self) {
         self.change(self.bytes(), 0);
-        self.budget.meters.lock().remove(&self.id);
     }
 }
 

@@ -1,167 +1,267 @@
-//! Leases workers. A worker serves one user for life, and the pool keeps to a memory budget.
+//! The actor that owns the spare and idle workers and the memory budget. It decides who gets a worker, and whose run
+//! ends when memory is short.
+//!
+//! It has a thread of its own, so that no request can keep it from its budget. Runs count their own bytes on their
+//! meters, which it only reads.
 
 use std::collections::VecDeque;
-use std::path::Path;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use actix::{Actor, Addr};
-use bytes::Bytes;
-use parking_lot::Mutex;
-use tokio::sync::{mpsc, oneshot};
+use actix::prelude::*;
+use tokio::sync::oneshot;
 
-use super::confine::Confinement;
 use super::fairness::Holdings;
-use super::memory::{MemoryBudget, Meter, WORKER_BYTES, available_memory};
-use super::run::{Budget, Run};
-use super::share::{Seat, Share};
-use super::spawner::Spawner;
-use super::supervisor::{Execute, Supervisor};
-use super::watcher;
-use crate::config::Limits;
-use crate::engine::frame::Start;
+use super::memory::{MemoryBudget, Meter};
+use super::spawner::{Forked, Spawner, Worker};
+use super::supervisor::LeasedWorker;
 use crate::model::UserId;
-use crate::telemetry::Metrics;
+
+const SPARES: usize = 4;
 
 /// A new worker costs well under a millisecond, so few are worth keeping.
 const MAX_IDLE: usize = 64;
 
-#[derive(Debug)]
-pub struct Busy;
+/// Workers ask before their heaps grow, so this need not be short. It finds their other memory, and any worker that
+/// has stopped asking.
+const MEASURE_EVERY: Duration = Duration::from_millis(50);
 
-#[derive(Clone)]
-pub struct Pool(Arc<Shared>);
-
-pub(super) struct Shared {
+pub(super) struct PoolActor {
     spawner: Spawner,
-    pub(super) budget: Arc<MemoryBudget>,
-    long_runs: Arc<Share>,
-    /// Longest idle first.
-    idle: Mutex<VecDeque<(Instant, Lease)>>,
+    budget: Arc<MemoryBudget>,
+    /// Workers that have never run a program.
+    spares: VecDeque<Worker>,
+    forks_under_way: usize,
+    /// Admitted runs that found no spare, oldest first.
+    waiting: VecDeque<WaitingRun>,
+    /// Workers that serve one user and have no run, with when each came back. Longest idle first.
+    idle: VecDeque<(Instant, LeasedWorker)>,
+    idle_timeout: Duration,
+    meters: Vec<Weak<Meter>>,
+    /// Kept until their workers have exited, so that their memory still counts.
+    exiting: Vec<Arc<Meter>>,
+    is_measuring: bool,
 }
 
-/// The supervisor stops, and its worker dies, when the last of these is dropped.
-#[derive(Clone)]
-pub(super) struct Lease {
-    supervisor: Addr<Supervisor>,
+struct WaitingRun {
     meter: Arc<Meter>,
+    reply: oneshot::Sender<Leased>,
 }
 
-impl Pool {
-    /// `binary` is an `sz-mcp` executable. Must be called on an actix arbiter.
-    pub fn start(binary: &Path, limits: &Limits, metrics: Arc<Metrics>) -> anyhow::Result<Pool> {
-        let total = match limits.pool_memory {
-            Some(size) => size.as_u64(),
-            None => available_memory()? / 4 * 3,
-        };
-        let shared = Arc::new(Shared {
-            spawner: Spawner::start(binary, limits.run_memory.as_u64(), metrics.clone())?,
-            budget: MemoryBudget::new(total, limits.run_memory.as_u64(), metrics),
-            long_runs: Share::new(total / 100 * limits.background_memory_percent.min(100)),
-            idle: Mutex::default(),
-        });
-        watcher::start(&shared)?;
-        actix::spawn(retire_idle(Arc::downgrade(&shared), limits.worker_idle));
-        Ok(Pool(shared))
-    }
+/// Asks for a worker.
+pub(super) struct Lease {
+    pub(super) owner: UserId,
+    /// The last one that this run got was dead. Whatever killed it may have killed the idle and spare ones too.
+    pub(super) is_retry: bool,
+    /// Dropped if there is no room, or no worker can be had.
+    pub(super) reply: oneshot::Sender<Leased>,
+}
 
-    pub fn confinement(&self) -> Confinement {
-        self.0.spawner.confinement
-    }
+pub(super) enum Leased {
+    Idle(LeasedWorker),
+    /// The caller starts its supervisor, which then shares a thread with the run.
+    New(Worker, Arc<Meter>),
+}
 
-    /// Room for a long run, if their share has any or another user must give way.
-    pub fn seat(&self, owner: UserId) -> Option<Seat> {
-        self.0.long_runs.seat(owner)
-    }
+/// Gives back a worker that is fit for another run.
+pub(super) struct Return(pub(super) LeasedWorker);
 
-    /// Starts a program on a worker of `owner`'s. A new worker's supervisor lives on the caller's arbiter.
-    pub async fn run(&self, owner: UserId, start: &Start, input: Bytes, budget: Budget) -> Result<Run, Busy> {
-        self.0.make_room(owner)?;
-        let head = Bytes::from(serde_json::to_vec(start).expect("a start frame is plain data"));
-        // A worker that died while it waited costs no run. Only a new one is tried after that.
-        let mut waiting = self.0.take_idle(owner);
-        for _ in 0..3 {
-            let lease = match waiting.take() {
-                Some(lease) => lease,
-                None => self.0.new_lease(owner).await?,
-            };
-            let (events, events_out) = mpsc::unbounded_channel();
-            let (answers_in, answers) = mpsc::unbounded_channel();
-            let (started, has_started) = oneshot::channel();
-            let (wanted, unwanted) = oneshot::channel();
-            let (pool, meter) = (Arc::downgrade(&self.0), lease.meter.clone());
-            let supervisor = lease.supervisor.clone();
-            let give_back = Box::new(move || pool.upgrade().into_iter().for_each(|pool| pool.give_back(lease.clone())));
-            let (head, input, limits) = (head.clone(), input.clone(), start.into());
-            supervisor.do_send(Execute { head, input, limits, budget, started, events, answers, unwanted, give_back });
-            if has_started.await.is_ok() {
-                return Ok(Run { events: events_out, answers: answers_in, meter, wanted });
-            }
-            self.0.spawner.discard_spares();
-        }
-        tracing::error!("new workers die before they read a program");
-        Err(Busy)
+/// This meter's worker has been killed, or is about to be.
+pub(super) struct WorkerEnded(pub(super) Arc<Meter>);
+
+/// A run is waiting for memory.
+pub(super) struct OverBudget;
+
+impl Message for Lease {
+    type Result = ();
+}
+
+impl Message for Return {
+    type Result = ();
+}
+
+impl Message for WorkerEnded {
+    type Result = ();
+}
+
+impl Message for OverBudget {
+    type Result = ();
+}
+
+impl Actor for PoolActor {
+    type Context = Context<Self>;
+
+    fn started(&mut self, context: &mut Context<Self>) {
+        self.order_forks(context);
     }
 }
 
-impl Shared {
-    /// Leaves some of the budget for the runs under way to grow into, and for users who hold little of it.
-    fn make_room(&self, owner: UserId) -> Result<(), Busy> {
-        let fits = |used: u64| used + WORKER_BYTES <= self.budget.total / 10 * 9;
-        if fits(self.budget.used()) {
-            return Ok(());
-        }
-        self.retire_all_idle();
-        let staying = self.budget.meters().into_iter().filter(|meter| !meter.is_leaving());
-        let holdings: Holdings = staying.map(|meter| (meter.owner, meter.bytes())).collect();
-        if fits(holdings.total()) || holdings.may_displace(owner) { Ok(()) } else { Err(Busy) }
-    }
+impl Handler<Lease> for PoolActor {
+    type Result = ();
 
-    pub(super) fn retire_all_idle(&self) {
-        let retired = std::mem::take(&mut *self.idle.lock());
-        retired.iter().for_each(|(_, lease)| lease.meter.end());
-    }
-
-    fn take_idle(&self, owner: UserId) -> Option<Lease> {
-        let mut idle = self.idle.lock();
-        let newest = idle.iter().rposition(|(_, lease)| lease.meter.owner == owner && lease.meter.is_running())?;
-        idle.remove(newest).map(|(_, lease)| lease)
-    }
-
-    async fn new_lease(&self, owner: UserId) -> Result<Lease, Busy> {
-        let meter = self.budget.meter(owner);
-        let supervisor = async { anyhow::Ok(Supervisor::new(self.spawner.take().await?, meter.clone())?) };
-        match supervisor.await {
-            Ok(supervisor) => Ok(Lease { supervisor: supervisor.start(), meter }),
-            Err(error) => {
-                tracing::error!(error = format!("{error:#}"), "cannot start a worker");
-                Err(Busy)
-            }
-        }
-    }
-
-    fn give_back(&self, lease: Lease) {
-        if !lease.meter.is_running() {
+    fn handle(&mut self, Lease { owner, is_retry, reply }: Lease, context: &mut Context<Self>) {
+        if !self.make_room(owner) {
             return;
         }
-        let mut idle = self.idle.lock();
-        if idle.len() == MAX_IDLE {
-            idle.pop_front();
+        if is_retry {
+            self.spares.clear();
+        } else if let Some(worker) = self.take_idle(owner) {
+            let _ = reply.send(Leased::Idle(worker));
+            return;
         }
-        idle.push_back((Instant::now(), lease));
+        // It counts at once, so that a burst of runs cannot all pass the same check.
+        let meter = Meter::new(owner, self.budget.clone(), context.address());
+        self.meters.push(Arc::downgrade(&meter));
+        match self.spares.pop_front() {
+            Some(worker) => _ = reply.send(Leased::New(worker, meter)),
+            None => self.waiting.push_back(WaitingRun { meter, reply }),
+        }
+        self.order_forks(context);
+        self.keep_measuring(context);
     }
 }
 
-impl Drop for Shared {
-    fn drop(&mut self) {
-        self.budget.wake_watcher();
+impl Handler<Return> for PoolActor {
+    type Result = ();
+
+    fn handle(&mut self, Return(worker): Return, _: &mut Context<Self>) {
+        if !worker.meter.is_running() {
+            return;
+        }
+        if self.idle.len() == MAX_IDLE {
+            self.idle.pop_front();
+        }
+        self.idle.push_back((Instant::now(), worker));
     }
 }
 
-async fn retire_idle(pool: Weak<Shared>, after: Duration) {
-    loop {
-        tokio::time::sleep((after / 4).max(Duration::from_millis(10))).await;
-        let Some(pool) = pool.upgrade() else { return };
-        pool.idle.lock().retain(|(since, _)| since.elapsed() < after);
+impl Handler<WorkerEnded> for PoolActor {
+    type Result = ();
+
+    fn handle(&mut self, WorkerEnded(meter): WorkerEnded, _: &mut Context<Self>) {
+        self.idle.retain(|(_, worker)| !Arc::ptr_eq(&worker.meter, &meter));
+        if meter.is_exiting() {
+            self.exiting.push(meter);
+        }
+    }
+}
+
+impl Handler<Forked> for PoolActor {
+    type Result = ();
+
+    /// A failure is not tried again until the next lease, so that a system without room is not asked in a loop.
+    fn handle(&mut self, Forked(forked): Forked, _: &mut Context<Self>) {
+        self.forks_under_way -= 1;
+        match (forked, self.waiting.pop_front()) {
+            (Ok(worker), run) => {
+                // A zygote that has died took its workers with it.
+                self.spares.retain(|spare| spare.process.zygote == worker.process.zygote);
+                match run {
+                    Some(run) => _ = run.reply.send(Leased::New(worker, run.meter)),
+                    None => self.spares.push_back(worker),
+                }
+            }
+            (Err(error), Some(_)) => tracing::error!(error = format!("{error:#}"), "cannot start a worker"),
+            (Err(_), None) => {}
+        }
+    }
+}
+
+impl Handler<OverBudget> for PoolActor {
+    type Result = ();
+
+    fn handle(&mut self, OverBudget: OverBudget, _: &mut Context<Self>) {
+        self.budget.clear_alarm();
+        self.enforce_budget();
+    }
+}
+
+impl PoolActor {
+    pub(super) fn new(spawner: Spawner, budget: Arc<MemoryBudget>, idle_timeout: Duration) -> PoolActor {
+        PoolActor {
+            spawner,
+            budget,
+            spares: VecDeque::new(),
+            forks_under_way: 0,
+            waiting: VecDeque::new(),
+            idle: VecDeque::new(),
+            idle_timeout,
+            meters: Vec::new(),
+            exiting: Vec::new(),
+            is_measuring: false,
+        }
+    }
+
+    fn order_forks(&mut self, context: &mut Context<Self>) {
+        while self.spares.len() + self.forks_under_way < SPARES + self.waiting.len() {
+            self.forks_under_way += 1;
+            self.spawner.fork(context.address().recipient());
+        }
+    }
+
+    fn take_idle(&mut self, owner: UserId) -> Option<LeasedWorker> {
+        let newest = self.idle.iter().rposition(|(_, worker)| worker.meter.owner == owner)?;
+        let (_, worker) = self.idle.remove(newest)?;
+        worker.meter.resume().then_some(worker)
+    }
+
+    fn meters(&self) -> impl Iterator<Item = Arc<Meter>> {
+        self.meters.iter().filter_map(Weak::upgrade)
+    }
+
+    /// The meters that are not about to give their memory back, and what each user holds on them.
+    fn staying(&self) -> (Vec<Arc<Meter>>, Holdings) {
+        let staying: Vec<_> = self.meters().filter(|meter| !meter.is_leaving()).collect();
+        let holdings = staying.iter().map(|meter| (meter.owner, meter.bytes())).collect();
+        (staying, holdings)
+    }
+
+    /// Whether `owner` may start a run, once idle workers have gone if they are in its way.
+    fn make_room(&self, owner: UserId) -> bool {
+        if self.budget.admits_run_beside(self.budget.used()) {
+            return true;
+        }
+        self.retire_all_idle();
+        let (_, holdings) = self.staying();
+        self.budget.admits_run_beside(holdings.total()) || holdings.may_displace(owner)
+    }
+
+    /// By their meters, which also reaches those whose `Return` is still on its way.
+    fn retire_all_idle(&self) {
+        self.meters().for_each(|meter| meter.kill_if_idle());
+    }
+
+    /// Stops when there are no workers to measure, so that an idle gateway sleeps.
+    fn keep_measuring(&mut self, context: &mut Context<Self>) {
+        if self.is_measuring || self.meters.is_empty() {
+            return;
+        }
+        self.is_measuring = true;
+        context.run_later(MEASURE_EVERY, |pool, context| {
+            pool.is_measuring = false;
+            pool.idle.retain(|(since, _)| since.elapsed() < pool.idle_timeout);
+            pool.meters.retain(|meter| meter.strong_count() > 0);
+            pool.enforce_budget();
+            pool.keep_measuring(context);
+        });
+    }
+
+    /// Kills runs until the rest fit. Those that wait for room go on only when the killed have given their memory back.
+    fn enforce_budget(&mut self) {
+        self.exiting.retain(|meter| meter.is_exiting());
+        self.meters().for_each(|meter| meter.measure());
+        if !self.budget.is_exceeded() {
+            return;
+        }
+        self.retire_all_idle();
+        loop {
+            let (staying, holdings) = self.staying();
+            // A run that has ended may hold much still, and others must not give way in its place.
+            let started = staying.iter().filter(|meter| meter.is_running() || meter.has_ended());
+            match started.max_by_key(|meter| holdings.rank(meter.owner, meter.bytes())) {
+                Some(heaviest) if holdings.total() > self.budget.total => heaviest.evict(),
+                _ => return,
+            }
+        }
     }
 }

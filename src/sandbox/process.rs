@@ -7,7 +7,8 @@ use rustix::process::Pid;
 #[cfg(target_os = "linux")]
 #[expect(unsafe_code, reason = "another process's CPU clock has no safe wrapper")]
 pub(super) fn cpu_time(pid: Pid) -> Option<Duration> {
-    let (mut clock, mut time) = (0, libc::timespec::default());
+    let mut clock = 0;
+    let mut time = libc::timespec::default();
     // SAFETY: both calls write only to the local that they are given.
     let read = unsafe {
         libc::clock_getcpuclockid(pid.as_raw_pid(), &mut clock) == 0 && libc::clock_gettime(clock, &mut time) == 0
@@ -24,7 +25,8 @@ pub(super) fn cpu_time(_: Pid) -> Option<Duration> {
 pub(super) fn memory(pid: Pid) -> Option<u64> {
     let statm = std::fs::read_to_string(format!("/proc/{}/statm", pid.as_raw_pid())).ok()?;
     let mut pages = statm.split(' ').skip(1).map(|count| count.parse::<u64>().ok());
-    let (resident, from_files) = (pages.next()??, pages.next()??);
+    let resident = pages.next()??;
+    let from_files = pages.next()??;
     Some(resident.saturating_sub(from_files) * rustix::param::page_size() as u64)
 }
 

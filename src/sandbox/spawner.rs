@@ -1,6 +1,5 @@
-//! The gateway's end of the zygote: a thread that orders forks and kills, and keeps spare workers ready.
+//! The gateway's end of the zygote: a thread that orders forks and kills, so that the pool never waits for one.
 
-use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, IoSliceMut, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
@@ -10,23 +9,20 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, mpsc};
 
+use actix::{Message, Recipient};
 use anyhow::{Context, anyhow, ensure};
-use parking_lot::Mutex;
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
 use rustix::process::Pid;
-use tokio::sync::oneshot;
 
 use super::confine::Confinement;
 use super::zygote::{COMMAND, FORK, Greeting};
 use crate::telemetry::Metrics;
 
-const SPARES: usize = 4;
-
 /// A process that is killed when this is dropped.
 pub(super) struct Process {
     pub(super) pid: Pid,
     /// Which zygote it came from. One that has died took its workers with it.
-    zygote: u32,
+    pub(super) zygote: u32,
     orders: mpsc::Sender<Order>,
 }
 
@@ -35,9 +31,15 @@ pub(super) struct Worker {
     pub(super) socket: UnixStream,
 }
 
+/// The answer to an order for a worker.
+pub(super) struct Forked(pub(super) anyhow::Result<Worker>);
+
+impl Message for Forked {
+    type Result = ();
+}
+
 enum Order {
-    Fork(oneshot::Sender<anyhow::Result<Worker>>),
-    Refill,
+    Fork(Recipient<Forked>),
     Kill { pid: Pid, zygote: u32 },
     Stop,
 }
@@ -49,37 +51,24 @@ impl Drop for Process {
 }
 
 pub(super) struct Spawner {
-    spares: Arc<Mutex<VecDeque<Worker>>>,
     orders: mpsc::Sender<Order>,
-    pub(super) confinement: Confinement,
 }
 
 impl Spawner {
-    pub(super) fn start(binary: &Path, run_memory: u64, metrics: Arc<Metrics>) -> anyhow::Result<Spawner> {
+    pub(super) fn start(
+        binary: &Path,
+        run_memory: u64,
+        metrics: Arc<Metrics>,
+    ) -> anyhow::Result<(Spawner, Confinement)> {
         let (zygote, confinement) = Zygote::start(binary, run_memory)?;
         let (orders, queue) = mpsc::channel();
-        let spares = Arc::<Mutex<VecDeque<Worker>>>::default();
-        let binary = binary.to_owned();
-        let keeper = Keeper { binary, run_memory, zygote, spares: spares.clone(), orders: orders.clone(), metrics };
-        std::thread::Builder::new().name("spawner".into()).spawn(move || keeper.obey(&queue))?;
-        let _ = orders.send(Order::Refill);
-        Ok(Spawner { spares, orders, confinement })
+        let thread = SpawnerThread { binary: binary.to_owned(), run_memory, zygote, orders: orders.clone(), metrics };
+        std::thread::Builder::new().name("spawner".into()).spawn(move || thread.obey(&queue))?;
+        Ok((Spawner { orders }, confinement))
     }
 
-    /// A worker that has never run a program.
-    pub(super) async fn take(&self) -> anyhow::Result<Worker> {
-        if let Some(spare) = self.spares.lock().pop_front() {
-            let _ = self.orders.send(Order::Refill);
-            return Ok(spare);
-        }
-        let (wanted, forked) = oneshot::channel();
-        let _ = self.orders.send(Order::Fork(wanted));
-        forked.await?
-    }
-
-    /// For when one was found dead, since whatever killed it may have killed them too.
-    pub(super) fn discard_spares(&self) {
-        self.spares.lock().clear();
+    pub(super) fn fork(&self, recipient: Recipient<Forked>) {
+        let _ = self.orders.send(Order::Fork(recipient));
     }
 }
 
@@ -89,32 +78,19 @@ impl Drop for Spawner {
     }
 }
 
-struct Keeper {
+struct SpawnerThread {
     binary: PathBuf,
     run_memory: u64,
     zygote: Zygote,
-    spares: Arc<Mutex<VecDeque<Worker>>>,
     orders: mpsc::Sender<Order>,
     metrics: Arc<Metrics>,
 }
 
-impl Keeper {
+impl SpawnerThread {
     fn obey(mut self, queue: &mpsc::Receiver<Order>) {
         for order in queue {
             match order {
-                Order::Fork(wanted) => {
-                    let spare = self.spares.lock().pop_front();
-                    let _ = wanted.send(spare.map_or_else(|| self.fork(), Ok));
-                    let _ = self.orders.send(Order::Refill);
-                }
-                Order::Refill if self.spares.lock().len() < SPARES => {
-                    if let Ok(worker) = self.fork() {
-                        self.spares.lock().push_back(worker);
-                        // One at a time, so that a run which is waiting comes first.
-                        let _ = self.orders.send(Order::Refill);
-                    }
-                }
-                Order::Refill => {}
+                Order::Fork(recipient) => recipient.do_send(Forked(self.fork())),
                 Order::Kill { pid, zygote } => {
                     self.metrics.workers.dec();
                     if zygote == self.zygote.child.id() {
@@ -131,7 +107,6 @@ impl Keeper {
             Ok(forked) => forked,
             Err(error) => {
                 tracing::warn!(%error, "the process that forks workers has died; starting another");
-                self.spares.lock().clear();
                 self.zygote = Zygote::start(&self.binary, self.run_memory)?.0;
                 self.zygote.fork()?
             }

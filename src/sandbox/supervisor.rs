@@ -34,6 +34,12 @@ pub(super) struct Supervisor {
     worker: Option<Supervised>,
 }
 
+/// The supervisor stops, and its worker dies, when this is dropped.
+pub(super) struct LeasedWorker {
+    pub(super) supervisor: Addr<Supervisor>,
+    pub(super) meter: Arc<Meter>,
+}
+
 struct Supervised {
     reader: BufReader<OwnedReadHalf>,
     writer: OwnedWriteHalf,
@@ -59,8 +65,8 @@ pub(super) struct Execute {
     pub(super) answers: mpsc::UnboundedReceiver<(u32, Answer)>,
     /// Closes when the run's host has gone, which a worker that reads no answers must not outlast.
     pub(super) unwanted: oneshot::Receiver<()>,
-    /// Called before the last event, so that the user's next run finds the worker idle.
-    pub(super) give_back: Box<dyn FnOnce() + Send>,
+    /// Given back before the last event, so that the user's next run finds it.
+    pub(super) leased: LeasedWorker,
 }
 
 /// What the worker was told to keep to.
@@ -87,13 +93,19 @@ impl Actor for Supervisor {
 }
 
 impl Supervisor {
-    pub(super) fn new(worker: Worker, meter: Arc<Meter>) -> io::Result<Supervisor> {
+    /// Starts one for a new worker, on this arbiter.
+    pub(super) fn lease(worker: Worker, meter: Arc<Meter>) -> io::Result<LeasedWorker> {
         worker.socket.set_nonblocking(true)?;
         let (reader, writer) = UnixStream::from_std(worker.socket)?.into_split();
         meter.attach(worker.process.pid);
-        let (cpu_before, demoted) = Default::default();
-        let watched = Watched { process: worker.process, meter, cpu_before, demoted };
-        Ok(Supervisor { worker: Some(Supervised { reader: BufReader::new(reader), writer, watched }) })
+        let watched = Watched {
+            process: worker.process,
+            meter: meter.clone(),
+            cpu_before: Duration::ZERO,
+            demoted: Cell::new(false),
+        };
+        let supervisor = Supervisor { worker: Some(Supervised { reader: BufReader::new(reader), writer, watched }) };
+        Ok(LeasedWorker { supervisor: supervisor.start(), meter })
     }
 }
 
@@ -142,15 +154,12 @@ impl Handler<Execute> for Supervisor {
                 _ => false,
             };
             let reusable = orderly && open.get() == 0 && !watched.demoted.get() && reader.buffer().is_empty();
-            if reusable {
-                watched.meter.end_grant();
-            }
-            (reusable.then_some(worker), run.events, run.give_back, Event::Ended { ending, cpu })
+            (reusable.then_some(worker), run.events, run.leased, Event::Ended { ending, cpu })
         };
-        context.spawn(supervise.into_actor(self).map(|(worker, events, give_back, ended), supervisor, _| {
+        context.spawn(supervise.into_actor(self).map(|(worker, events, leased, ended), supervisor, _| {
             if worker.is_some() {
                 supervisor.worker = worker;
-                give_back();
+                leased.give_back();
             }
             let _ = events.send(ended);
         }));

@@ -37,7 +37,8 @@ pub fn main(run_memory: u64) -> io::Result<()> {
     control.write_all(format!("{}\n", serde_json::json!(greeting)).as_bytes())?;
     let Ok((mut engine, confiner, _)) = ready else { return Ok(()) };
 
-    let (zygote, mut dying) = (getpid(), Vec::new());
+    let zygote = getpid();
+    let mut dying = Vec::new();
     let mut order = [0; 4];
     while control.read_exact(&mut order).is_ok() {
         dying.retain(|&pid| matches!(waitpid(Some(pid), WaitOptions::NOHANG), Ok(None)));
@@ -50,7 +51,7 @@ pub fn main(run_memory: u64) -> io::Result<()> {
             Ok((Some(pid), (gateway_end, _))) => hand_over(&control, pid, &gateway_end)?,
             Ok((None, (gateway_end, worker_end))) => {
                 // SAFETY: a worker starts no thread, and once confined it cannot.
-                unsafe { super::nursery::open() };
+                unsafe { super::allocator::open_arena() };
                 drop((control, gateway_end));
                 // A zygote that died before this point sends no parent-death signal.
                 if getppid() == Some(zygote) && confiner.confine().is_ok() {

@@ -13,30 +13,30 @@ use mimalloc::MiMalloc;
 const BYTES: usize = 192 << 10;
 const ALIGNMENT: usize = align_of::<u128>();
 
-static mut SPACE: [u128; BYTES / size_of::<u128>()] = [0; _];
+static mut ARENA: [u128; BYTES / size_of::<u128>()] = [0; _];
 static LEFT: AtomicUsize = AtomicUsize::new(0);
 
 /// # Safety
 /// Called once, in a process that will never have a second thread.
-pub(super) unsafe fn open() {
+pub(super) unsafe fn open_arena() {
     LEFT.store(BYTES, Relaxed);
 }
 
 fn take(layout: Layout) -> Option<*mut u8> {
     let left = LEFT.load(Relaxed).checked_sub(layout.size()).filter(|_| layout.align() <= ALIGNMENT)?;
     LEFT.store(left - left % ALIGNMENT, Relaxed);
-    Some((&raw mut SPACE).cast::<u8>().wrapping_add(left - left % ALIGNMENT))
+    Some((&raw mut ARENA).cast::<u8>().wrapping_add(left - left % ALIGNMENT))
 }
 
 fn holds(block: *mut u8) -> bool {
-    block.addr().wrapping_sub((&raw const SPACE).addr()) < BYTES
+    block.addr().wrapping_sub((&raw const ARENA).addr()) < BYTES
 }
 
 /// mimalloc is quicker than glibc's allocator on short runs. glibc's also places TLS buffers a few bytes apart in their
 /// pages, where AMD processors copy twenty times slower.
 pub struct Allocator;
 
-// SAFETY: each part of `SPACE` is given out once, aligned and still zero. All other blocks are mimalloc's.
+// SAFETY: each part of `ARENA` is given out once, aligned and still zero. All other blocks are mimalloc's.
 unsafe impl GlobalAlloc for Allocator {
     #[inline(never)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
