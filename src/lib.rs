@@ -4,6 +4,7 @@
 
 pub mod accounts;
 pub mod audit;
+pub mod calls;
 pub mod catalog;
 pub mod cli;
 pub mod clock;
@@ -19,6 +20,7 @@ pub mod library;
 pub mod model;
 mod offload;
 pub mod policy;
+pub mod primitives;
 pub mod rewriter;
 pub mod runs;
 pub mod sandbox;

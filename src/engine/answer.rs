@@ -38,7 +38,8 @@ pub fn receive(scope: &Scope, host: &Host, inlet: &mut Inlet) -> Result<(), Stop
         Kind::Reply => (settlers.resolve, reply(scope, &head, &body(scope, inlet, header, pieces)?)?.into_value()),
         Kind::Throw => {
             let message = body(scope, inlet, header, None)?;
-            (settlers.reject, error(&scope.ctx, &String::from_utf8_lossy(&message))?.into_value())
+            let kind = String::from_utf8_lossy(&head);
+            (settlers.reject, error(&scope.ctx, &kind, &String::from_utf8_lossy(&message))?.into_value())
         }
         _ => return Err(io::Error::from(io::ErrorKind::InvalidData).into()),
     };

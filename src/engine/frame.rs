@@ -13,10 +13,6 @@ use crate::rewriter::SyntaxError;
 /// A worker keeps further questions to itself, where they count against its memory, until one is answered.
 pub const MAX_OPEN_QUESTIONS: usize = 64;
 
-/// The question that a worker asks before it sends a result longer than [`Start::result_characters`].
-/// The answer is the number of characters that the tool's reply has left for it.
-pub const ROOM_QUESTION: &str = "room";
-
 /// The MiB of heap that each run has without asking.
 pub const FREE_HEAP_MIB: u32 = 2;
 
@@ -34,13 +30,13 @@ pub enum Kind {
     /// To the worker: resolves question `id` with the head, a JSON object, plus a `body` member made from the
     /// frame's body: `null` if it is empty, parsed if it is JSON, and text otherwise.
     Reply = 3,
-    /// To the worker: rejects question `id` with an `Error`. Body: its message.
+    /// To the worker: rejects question `id` with an `Error`. Head: its [`ThrowKind`]. Body: its message.
     Throw = 4,
     /// From the worker: question `id`. Head: the primitive's name. Body: its argument as JSON.
     Ask = 5,
     /// From the worker. Body: one `console` line.
     Log = 6,
-    /// From the worker. Body: a sentence for the reply's `warnings`.
+    /// From the worker. Body: a sentence for the reply's `warnings`. `id` is [`Warning::SHORTENED`] or 0.
     Warning = 7,
     /// From the worker, ending the run. Body: the result as JSON.
     Done = 8,
@@ -113,7 +109,7 @@ pub struct Start {
     /// The gateway keeps the deadline. The worker knows it only so that `paginate` can stop in time.
     pub wall_clock_ms: u64,
     pub memory_bytes: u64,
-    /// A result up to this long needs no [`ROOM_QUESTION`].
+    /// A result up to this long is sent without asking for room.
     pub result_characters: usize,
     /// All logs and warnings together. Past it the worker sends one warning and drops further logs.
     pub log_characters: usize,
@@ -144,6 +140,38 @@ pub struct Failure {
     /// Counted from 1, in the text as the client sent it.
     pub line: Option<u32>,
     pub column: Option<u32>,
+}
+
+/// Why a question failed. The `Error` has it as `kind`, so that the engine's modules never match a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ThrowKind {
+    Invalid,
+    TooLarge,
+    /// The controller has not given what the answer needs.
+    Unavailable,
+    Internal,
+}
+
+impl ThrowKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            ThrowKind::Invalid => "invalid",
+            ThrowKind::TooLarge => "too_large",
+            ThrowKind::Unavailable => "unavailable",
+            ThrowKind::Internal => "internal",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Warning {
+    pub text: String,
+    pub result_was_shortened: bool,
+}
+
+impl Warning {
+    pub const SHORTENED: u32 = 1;
 }
 
 /// The `message` of a call whose reply the worker could not parse.

@@ -10,11 +10,12 @@ use std::time::{Duration, Instant};
 use rquickjs::object::Property;
 use rquickjs::{Ctx, Exception, Function, Object, Persistent, Promise, Result, String as JsString, Value};
 
-use super::frame::{Frame, Kind, MAX_OPEN_QUESTIONS, Start};
+use super::frame::{Frame, Kind, MAX_OPEN_QUESTIONS, Start, ThrowKind};
 use super::heap::Heap;
 use super::json::Buffer;
 use super::link::Outlet;
 use super::output::Output;
+use crate::primitives::Ask;
 use crate::rewriter::Prepared;
 
 /// What an entry here is charged against the run's memory, spare capacity included.
@@ -27,7 +28,7 @@ pub struct Settlers {
 }
 
 struct Question {
-    name: String,
+    ask: Ask,
     argument: Persistent<JsString<'static>>,
     settlers: Settlers,
 }
@@ -104,18 +105,21 @@ impl Host {
         self.heap.charge(ENTRY_BYTES).then_some(()).ok_or(rquickjs::Error::Allocation)
     }
 
-    pub fn ask<'js>(&self, ctx: &Ctx<'js>, name: String, argument: JsString<'js>) -> Result<Promise<'js>> {
+    pub fn ask<'js>(&self, ctx: &Ctx<'js>, name: &str, argument: JsString<'js>) -> Result<Promise<'js>> {
+        let ask =
+            Ask::named(name.as_bytes()).ok_or_else(|| Exception::throw_internal(ctx, "there is no such primitive"))?;
         let (promise, resolve, reject) = ctx.promise()?;
-        let (length, limit) = (argument.clone().to_cstring()?.len(), self.agenda.borrow().question_bytes);
+        let length = argument.clone().to_cstring()?.len();
+        let limit = self.agenda.borrow().question_bytes;
         if length > limit {
             let message = format!("the argument of {name} is {length} bytes as JSON, and the limit is {limit}");
-            reject.call::<_, ()>((error(ctx, &message)?,))?;
+            reject.call::<_, ()>((error(ctx, ThrowKind::TooLarge.name(), &message)?,))?;
             return Ok(promise);
         }
         self.charge_entry()?;
         let settlers = Settlers { resolve: Persistent::save(ctx, resolve), reject: Persistent::save(ctx, reject) };
         self.agenda.borrow_mut().queued.push_back(Question {
-            name,
+            ask,
             argument: Persistent::save(ctx, argument),
             settlers,
         });
@@ -127,12 +131,12 @@ impl Host {
         let mut agenda = self.agenda.borrow_mut();
         let mut batch = Vec::new();
         while agenda.open.len() < MAX_OPEN_QUESTIONS
-            && let Some(Question { name, argument, settlers }) = agenda.queued.pop_front()
+            && let Some(Question { ask, argument, settlers }) = agenda.queued.pop_front()
         {
             let id = self.last_question.get().wrapping_add(1);
             self.last_question.set(id);
             agenda.open.insert(id, settlers);
-            batch.push((id, name, argument.restore(ctx)?.to_cstring()?));
+            batch.push((id, ask.name(), argument.restore(ctx)?.to_cstring()?));
         }
         let frames =
             batch.iter().map(|(id, name, argument)| Frame::new(Kind::Ask, *id, name.as_bytes(), argument.as_bytes()));
@@ -217,9 +221,10 @@ impl Host {
 }
 
 /// As `new Error(message)` gives. rquickjs alone makes the message enumerable, so it would be printed twice.
-pub fn error<'js>(ctx: &Ctx<'js>, message: &str) -> Result<Object<'js>> {
+pub fn error<'js>(ctx: &Ctx<'js>, kind: &str, message: &str) -> Result<Object<'js>> {
     let error = Exception::from_message(ctx.clone(), message)?.into_object();
     error.remove("message")?;
     error.prop("message", Property::from(message).writable().configurable())?;
+    error.prop("kind", Property::from(kind).writable().configurable())?;
     Ok(error)
 }

@@ -20,7 +20,7 @@ pub fn install<'js>(ctx: &Ctx<'js>, host: &Rc<Host>) -> Result<()> {
             natives.set($name, Function::new(ctx.clone(), move |$($argument: $type),*| $body)?)?;
         }};
     }
-    native!("ask", |host, ctx: Ctx<'js>, name: String, argument: JsString<'js>| host.ask(&ctx, name, argument));
+    native!("ask", |host, ctx: Ctx<'js>, name: String, argument: JsString<'js>| host.ask(&ctx, &name, argument));
     native!("log", |host, line: CString<'js>| host.output().log(&String::from_utf8_lossy(line.as_bytes())));
     native!("warn", |host, sentence: CString<'js>| host.output().warn(&String::from_utf8_lossy(sentence.as_bytes())));
     native!("setTimer", |host, callback: Function<'js>, delay_ms: f64| {

@@ -8,12 +8,13 @@ use rquickjs::promise::PromiseState;
 use rquickjs::{CString, Exception, String as JsString, Value, qjs};
 
 use super::answer::{self, Stop};
-use super::frame::{Failure, FailureCode, Header, Kind, ROOM_QUESTION, Start};
+use super::frame::{Failure, FailureCode, Frame, Header, Kind, Start, Warning};
 use super::host::Host;
 use super::link::{Inlet, Outlet};
 use super::output::first_characters;
 use super::shorten::shorten;
 use super::world::{Scope, compile, evaluate};
+use crate::primitives::Ask;
 use crate::rewriter::{self, Prepared};
 
 const MESSAGE_CHARACTERS: usize = 2000;
@@ -167,10 +168,10 @@ impl<'js> Run<'_, '_, 'js> {
             return Ok(());
         }
         let ctx = &self.scope.ctx;
-        let room = self.host.ask(ctx, ROOM_QUESTION.into(), JsString::from_str(ctx.clone(), "null")?)?;
+        let room = self.host.ask(ctx, Ask::ResultRoom.name(), JsString::from_str(ctx.clone(), "null")?)?;
         let (json, warning) = shorten(json, self.settle(room.into_value())?.get()?);
         if let Some(warning) = warning {
-            self.outlet.send(Kind::Warning, &warning);
+            self.outlet.send_all(&[Frame::new(Kind::Warning, Warning::SHORTENED, &[], warning.as_bytes())]);
         }
         self.outlet.send(Kind::Done, &json);
         Ok(())

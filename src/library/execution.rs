@@ -6,7 +6,7 @@ use crate::model::{
     Access, Caller, CallerKind, ErrorCode, Execution, ExecutionEnd, ExecutionStatus, ExportChange, ExportConflict,
     ExportRecord, FileFormat, RunId, TokenId, UserRecord,
 };
-use crate::runs::{ExportFile, Lease, LongRun, Report, RunError, RunRequest};
+use crate::runs::{ExportFile, LeaseState, LongRun, Report, RunError, RunRequest};
 use crate::store::StoreResult;
 
 pub(super) const PROBLEM: &str = "export problem";
@@ -70,9 +70,9 @@ impl Exports {
         let (store, run) = (&self.services.store, long.id);
         let renew = async |now, until, _| {
             Ok(match store.change_export(export.id, &ExportChange::Renew { run, now, until }).await? {
-                Ok(_) if self.why_disabled(&export).await?.is_some() => Lease::Withdrawn,
-                Ok(_) => Lease::Renewed,
-                Err(_) => Lease::Lapsed,
+                Ok(_) if self.why_disabled(&export).await?.is_some() => LeaseState::Withdrawn,
+                Ok(_) => LeaseState::Renewed,
+                Err(_) => LeaseState::Lapsed,
             })
         };
         let extension = if export.format == FileFormat::Csv { "csv" } else { "json" };

@@ -1,3 +1,4 @@
 //! What a caller may send and see. It does no I/O.
 
 pub mod mask;
+pub(crate) mod permit;

@@ -5,11 +5,10 @@ use serde_json::Value;
 
 use super::survey::{Holds, Survey, holds};
 use super::{TIMERS, idle};
+use crate::primitives::Primitive;
 
-/// The globals that a parameter gets by its name alone. Any other must be called by the function, since `{ update }`
-/// or `{ save }` may as well be a flag that `input` left out, and a function would count as true.
-const GLOBALS: &str = "call paginate search_endpoints list_tags list_endpoints_by_tag get_endpoint_details input dryRun \
-    console crypto quota activity";
+/// Besides primitives, the globals that a parameter gets by its name alone. Any other must be called by the function.
+const GLOBALS: [&str; 4] = ["input", "dryRun", "console", "crypto"];
 /// Names that stand for all of `input`, even if it has a member of that name.
 const WHOLE: &str =
     "input inputs args options opts params parameters config cfg settings data payload event context ctx";
@@ -146,7 +145,7 @@ impl Signature<'_, '_> {
 }
 
 fn is_named_global(name: &str) -> bool {
-    GLOBALS.split(' ').chain(TIMERS).any(|global| global == name)
+    GLOBALS.contains(&name) || TIMERS.contains(&name) || Primitive::named(name).is_some_and(|it| it.fills_parameter)
 }
 
 fn flag(name: &str, is_first: bool) -> String {

@@ -6,27 +6,13 @@ use oxc_span::GetSpan;
 
 use super::edits::Edits;
 use super::survey::{Reference, Survey, TOP};
+use crate::primitives::Primitive;
 
-/// Primitives that change nothing. `dryRun` is left out: `dryRun ?? true` must never turn out false by our doing.
-const LOOKUPS: [&str; 12] = [
-    "paginate",
-    "search_endpoints",
-    "list_tags",
-    "list_endpoints_by_tag",
-    "get_endpoint_details",
-    "quota",
-    "zones",
-    "help",
-    "activity",
-    "controllers",
-    "diff",
-    "load",
-];
-
+/// `dryRun` is no lookup: `dryRun ?? true` must never turn out false by our doing.
 pub fn reach_globals(survey: &Survey, edits: &mut Edits) {
     let is_lookup = |reference: &&Reference| match reference.name {
         "input" => !reference.is_shorthand,
-        name => reference.is_callee && LOOKUPS.contains(&name),
+        name => reference.is_callee && Primitive::named(name).is_some_and(|primitive| primitive.is_lookup),
     };
     for reference in survey.references.iter().filter(is_lookup).filter(|it| is_sure_to_throw(survey, it)) {
         edits.insert(reference.span.start, "globalThis.");

@@ -1,14 +1,17 @@
 //! The `activity` primitive: a program reads its caller's audit records, or all the changes of one run.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::RunError;
-use super::host::Host;
-use crate::audit::{AuditQuery, QueryError, Record, Viewer};
+use crate::audit::{Audit, AuditQuery, QueryError, Record, Viewer};
+use crate::calls::Executor;
 use crate::model::RecordId;
 use crate::offload::aside_by_size;
 use crate::sandbox::Answer;
+use crate::services::Services;
 use crate::store::StoreError;
 
 const USAGE: &str = "activity takes {since, until, before, kind, outcome, changes, q, limit, offset}, \
@@ -80,9 +83,14 @@ fn parse(argument: &[u8]) -> Result<(Option<RecordId>, AuditQuery), String> {
     Ok((run_id, query))
 }
 
-impl Host<'_> {
-    pub(super) async fn activity(&self, argument: &[u8]) -> Answer {
-        let _turn = self.shared.activity_searches.acquire(self.caller.user, 1).await;
+pub(super) struct Activity<'a> {
+    pub(super) services: &'a Services,
+    pub(super) audit: &'a Arc<Audit>,
+    pub(super) executor: &'a Executor<'a>,
+}
+
+impl Activity<'_> {
+    pub(super) async fn answer(&self, argument: &[u8]) -> Answer {
         let page = match parse(argument) {
             Ok((Some(run), query)) => self.changes_of(run, query).await,
             Ok((None, query)) => self.records(query).await,
@@ -90,33 +98,33 @@ impl Host<'_> {
         };
         match page {
             Ok(page) => page,
-            Err(Refusal::Invalid(why)) => Answer::throw(why),
-            Err(Refusal::Store(error)) => Answer::throw(RunError::internal(error).message),
+            Err(Refusal::Invalid(why)) => Answer::invalid(why),
+            Err(Refusal::Store(error)) => RunError::internal(error).into(),
         }
     }
 
     async fn records(&self, query: AuditQuery) -> Result<Answer, Refusal> {
         let size = query.size(self.services.limits());
         let filter = query.filter(self.services).await?;
-        let search = self.shared.audit.search(Viewer::of_own_records(self.caller), filter).await?;
+        let search = self.audit.search(Viewer::of_own_records(self.executor.mandate().caller), filter).await?;
         let found = search.page(query.offset, size + 1).await?;
         let mut page = Page::new(found.records, query.offset, size);
         if let Some(id) = found.stopped_at {
             let warning =
                 format!("The search took long, and stopped at {}: ask again with before: \"{id}\".", id.time());
-            self.warn(warning.clone());
+            self.executor.warn(warning.clone());
             page.warnings.push(warning);
         }
         Ok(self.write_page(page, 0).await)
     }
 
     async fn changes_of(&self, run: RecordId, query: AuditQuery) -> Result<Answer, Refusal> {
-        let detail = self.shared.audit.record(Viewer::of_own_records(self.caller), run).await?;
+        let detail = self.audit.record(Viewer::of_own_records(self.executor.mandate().caller), run).await?;
         let record = detail.ok_or_else(|| Refusal::Invalid("the audit log has no such run of yours".into()))?.record;
         // Whoever asks for a run wants all of it, so a page is as long as it may be.
         let size = AuditQuery { limit: query.limit.or(Some(usize::MAX)), ..AuditQuery::default() };
         let size = size.size(self.services.limits());
-        let changes = self.shared.audit.changes(&record, query.offset, size + 1).await?;
+        let changes = self.audit.changes(&record, query.offset, size + 1).await?;
         let total = record.run.as_ref().and_then(|run| run.changes).map_or(0, |tally| tally.total());
         let text_bytes =
             changes.iter().flat_map(|change| [&change.query, &change.body]).flatten().map(String::len).sum();
@@ -127,7 +135,7 @@ impl Host<'_> {
     async fn write_page(&self, page: Page<impl Serialize + Send + 'static>, text_bytes: usize) -> Answer {
         let bytes = page.results.len() * ENTRY_BYTES + text_bytes;
         // The page and its JSON are both held for a moment.
-        let _charge = self.meter.charge(2 * bytes);
+        let _charge = self.executor.client().meter.charge(2 * bytes);
         aside_by_size(bytes, move || Answer::value(&page)).await
     }
 }

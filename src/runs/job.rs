@@ -12,7 +12,7 @@ use crate::sandbox::Seat;
 
 pub(super) struct Job {
     pub(super) id: RunId,
-    /// A run with a seat has the background limits, and takes none of its user's turns.
+    /// A run with a seat has the background limits, and does not count among its user's ordinary runs.
     pub(super) seat: Option<Arc<Seat>>,
     pub(super) export: Option<ExportFile>,
     /// Gets the report so far, whenever that has changed.
@@ -41,11 +41,15 @@ impl From<OnDisconnect> for Waiting {
 }
 
 impl Job {
+    pub(super) fn is_long(&self) -> bool {
+        self.seat.is_some()
+    }
+
     pub(super) fn wall_clock(&self, limits: &Limits) -> Duration {
-        if self.seat.is_some() { limits.background_wall_clock } else { limits.run_wall_clock }
+        if self.is_long() { limits.background_wall_clock } else { limits.run_wall_clock }
     }
 
     pub(super) fn cpu(&self, limits: &Limits) -> Duration {
-        if self.seat.is_some() { limits.background_cpu } else { limits.run_cpu }
+        if self.is_long() { limits.background_cpu } else { limits.run_cpu }
     }
 }

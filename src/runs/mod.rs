@@ -1,44 +1,38 @@
-//! Running programs. [`Runs::run`] is the one way to run a program.
+//! Running programs. [`Runs::run`] is the one way to run one.
 //!
-//! The `directory` finds the user's `actor`, which gives the run a turn. `run` leases a worker, and `host` answers
-//! its questions. Every request to the controller goes through `call`. A run that outlasts its request goes the same
-//! way, watched over by `background`.
+//! The user's `actor` admits a run. `run` leases a worker, and `host` answers its questions. A run that outlasts its
+//! request goes the same way, with a `long_run` beside it, and `background` keeps its result.
 
 mod activity;
 mod actor;
 mod background;
-mod call;
-mod directory;
-mod failures;
 mod host;
 mod job;
-mod ledger;
-mod recovery;
+mod long_run;
+mod outputs;
 mod report;
 mod request;
 mod reservation;
 mod revocation;
 mod run;
-mod saving;
 mod table;
-mod trail;
 mod transcript;
 mod unknown_arguments;
 
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-pub use background::{Lease, LongRun};
-pub use job::{ExportFile, Waiting};
-pub use report::{Report, RunError, even_null};
-pub use request::{OnDisconnect, RunRequest};
+use tokio::sync::Notify;
 
-use self::directory::Directory;
+use self::actor::Directory;
 use self::job::Job;
+pub use self::job::{ExportFile, Waiting};
+pub use self::long_run::{LeaseState, LongRun};
+pub use self::report::{Report, RunError, even_null};
 use self::request::Order;
-use crate::accounts::Accounts;
-use crate::audit::Audit;
-use crate::controllers::Controllers;
+pub use self::request::{OnDisconnect, RunRequest};
+use crate::calls::Calls;
 use crate::files::Withheld;
 use crate::keyed_semaphore::KeyedSemaphore;
 use crate::model::{Caller, ErrorCode, RunId, UserId};
@@ -50,34 +44,32 @@ pub struct Runs(Arc<Shared>);
 
 struct Shared {
     services: Arc<Services>,
+    calls: Calls,
     pool: Pool,
-    accounts: Accounts,
-    controllers: Controllers,
-    audit: Arc<Audit>,
     directory: Directory,
-    background: background::Background,
+    is_closing: AtomicBool,
+    /// Spares a reader on this replica the wait for its next look at the store.
+    background_run_ended: Notify,
     /// Programs' searches of the audit log. The doors count theirs.
     activity_searches: KeyedSemaphore<UserId>,
 }
 
 impl Runs {
-    pub fn new(
-        services: Arc<Services>,
-        accounts: Accounts,
-        controllers: Controllers,
-        audit: Arc<Audit>,
-        pool: Pool,
-    ) -> Runs {
+    pub fn new(calls: Calls, pool: Pool) -> Runs {
         Runs(Arc::new(Shared {
-            activity_searches: KeyedSemaphore::new(services.limits().audit_searches_per_user),
-            directory: Directory::default(),
-            background: background::Background::default(),
-            services,
+            services: calls.services.clone(),
+            activity_searches: KeyedSemaphore::new(calls.services.limits().audit_searches_per_user),
+            calls,
             pool,
-            accounts,
-            controllers,
-            audit,
+            directory: Directory::default(),
+            is_closing: AtomicBool::new(false),
+            background_run_ended: Notify::new(),
         }))
+    }
+
+    /// For a gateway that is stopping: within a second, its long runs end as `interrupted`.
+    pub fn interrupt_long_runs(&self) {
+        self.0.is_closing.store(true, Relaxed);
     }
 
     /// Runs the tool. `arguments` are the tool's, as JSON. Must be called on an actix arbiter.
@@ -86,7 +78,7 @@ impl Runs {
         let mut warnings = Vec::new();
         let order = Order::parse(arguments, self.0.services.limits(), &mut warnings);
         let work = pin!(async { self.carry_out(caller.clone(), order?, waiting.into()).await });
-        let Some(report) = self.0.unless_revoked(&caller, work).await else { return Report::withheld() };
+        let Some(report) = self.unless_revoked(&caller, work).await else { return Report::withheld() };
         let mut report = report.unwrap_or_else(|refusal| {
             self.0.services.metrics.run_refused(user.0, refusal.code.name());
             Report::refused(refusal)
@@ -96,7 +88,8 @@ impl Runs {
     }
 
     async fn carry_out(&self, caller: Caller, order: Order, waiting: Waiting) -> Result<Report, RunError> {
-        let (services, Waiting { on_disconnect, patience, progress }) = (&self.0.services, waiting);
+        let services = &self.0.services;
+        let Waiting { on_disconnect, patience, progress } = waiting;
         let withheld = |withheld| match withheld {
             Withheld::Store(error) => RunError::internal(error),
             refusal => RunError::new(ErrorCode::InvalidArguments, refusal.to_string()),
@@ -104,7 +97,7 @@ impl Runs {
         let id = match order {
             Order::Run(request) => {
                 let job = Job { id: RunId::new(services.clock.now()), seat: None, export: None, progress };
-                return self.submit(caller, request, job, on_disconnect, None).await;
+                return actor::submit(&self.0, caller, request, job, on_disconnect).await;
             }
             Order::Start(request) => self.start_in_background(caller.clone(), request).await?,
             Order::Collect { id, cancel: true } => self.cancel(&caller, id).await.map(|()| id).map_err(withheld)?,

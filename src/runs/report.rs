@@ -6,8 +6,8 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
-use super::ledger::Calls;
 use crate::accounts::Quota;
+use crate::calls::CallSummary;
 use crate::config::{ADVICE, PublicUrl};
 use crate::crypto::random_bytes;
 use crate::files::FileInfo;
@@ -89,6 +89,10 @@ impl RunError {
         RunError::new(ErrorCode::Cancelled, "the run was cancelled")
     }
 
+    pub(super) fn revoked() -> RunError {
+        RunError::new(ErrorCode::Cancelled, "the run was stopped, because its token or account is no longer valid")
+    }
+
     pub(super) fn interrupted() -> RunError {
         RunError::new(ErrorCode::Interrupted, "the run was cut off when the gateway restarted or lost its store")
             .advising(ADVICE.run_lease)
@@ -136,7 +140,7 @@ impl Report {
         Report { error: Some(error), ..Report::default() }
     }
 
-    pub(super) fn set_calls(&mut self, calls: Option<Calls>) {
+    pub(super) fn set_calls(&mut self, calls: Option<CallSummary>) {
         self.calls = calls.map(|calls| serde_json::value::to_raw_value(&calls).expect("calls are plain data"));
     }
 

@@ -1,13 +1,15 @@
 //! The memory that the gateway needs to answer a question. It is claimed for the run before it is allocated.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::host::Host;
 use crate::config::Limits;
 use crate::config::limits::bytes;
-use crate::offload::{LARGE_BYTES, aside_by_size};
-use crate::sandbox::Charge;
+use crate::offload::{aside_if_large, is_large};
+use crate::primitives::{Ask, FileStep};
+use crate::sandbox::{Charge, Meter};
 
 const VALUE_BYTES: usize = size_of::<serde_json::Value>();
 
@@ -19,13 +21,6 @@ const MEMBER_BYTES: usize = VALUE_BYTES + 48;
 pub(super) struct WorkQueue {
     permits: Semaphore,
     most: u32,
-}
-
-impl WorkQueue {
-    pub(super) fn new(limits: &Limits) -> WorkQueue {
-        let most = u32::try_from(bytes(limits.run_memory) / 4).unwrap_or(u32::MAX);
-        WorkQueue { permits: Semaphore::new(most as usize), most }
-    }
 }
 
 /// Held while a question is answered.
@@ -46,40 +41,33 @@ impl AsRef<[u8]> for Charged {
     }
 }
 
-impl Host<'_> {
+impl WorkQueue {
+    pub(super) fn new(limits: &Limits) -> WorkQueue {
+        let most = u32::try_from(bytes(limits.run_memory) / 4).unwrap_or(u32::MAX);
+        WorkQueue { permits: Semaphore::new(most as usize), most }
+    }
+
     /// If the run may not hold that much, a large call gets `None`, since it can fail alone. For any other question
     /// this never returns, and the run ends as `memory_exceeded`.
-    pub(super) async fn reserve(&self, primitive: &[u8], argument: &mut Bytes) -> Option<Reservation<'_>> {
-        let tree = match primitive {
-            b"file.text" => 0,
+    pub(super) async fn reserve(&self, meter: &Arc<Meter>, ask: Ask, argument: &mut Bytes) -> Option<Reservation<'_>> {
+        let tree = match ask {
+            Ask::File(FileStep::Text) => 0,
             _ => aside_if_large(argument, |json| tree_bytes(&json)).await,
         };
         // Checks and plans copy the tree. The text is in the tree, in the request, and in the socket's buffer.
         let needed = 2 * tree + 3 * argument.len();
-        let permits = u32::try_from(needed).unwrap_or(u32::MAX).min(self.work_queue.most);
-        let _permit = self.work_queue.permits.acquire_many(permits).await.expect("the semaphore is never closed");
-        if is_large(argument) && primitive == b"call" && !self.meter.may_claim(needed) {
+        let permits = u32::try_from(needed).unwrap_or(u32::MAX).min(self.most);
+        let _permit = self.permits.acquire_many(permits).await.expect("the semaphore is never closed");
+        if is_large(argument) && ask == Ask::Call && !meter.may_claim(needed) {
             return None;
         }
-        let _charge = self.meter.claim(needed).await;
+        let _charge = meter.claim(needed).await;
         if !is_large(argument) {
             return Some(Reservation { _permit, _charge: Some(_charge) });
         }
         *argument = Bytes::from_owner(Charged { argument: std::mem::take(argument), _charge });
         Some(Reservation { _permit, _charge: None })
     }
-}
-
-pub(super) fn is_large(argument: &[u8]) -> bool {
-    argument.len() > LARGE_BYTES
-}
-
-pub(super) async fn aside_if_large<T: Send + 'static>(
-    argument: &Bytes,
-    work: impl FnOnce(Bytes) -> T + Send + 'static,
-) -> T {
-    let argument = argument.clone();
-    aside_by_size(argument.len(), || work(argument)).await
 }
 
 /// At least what `json` takes as a `Value`, besides its text. A list or a map starts with room for four, and has up to

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Report, RunError, Shared};
+use super::actor::{Stop, Which};
+use super::{Report, RunError, Runs};
 use crate::model::{Caller, ErrorCode};
 
 const CHECK_EVERY: Duration = Duration::from_millis(400);
@@ -13,14 +14,14 @@ const FRESH_FOR: Duration = Duration::from_millis(20);
 /// A store that hangs must not keep the list of a run's changes from its caller.
 const STORE_PATIENCE: Duration = Duration::from_secs(1);
 
-impl Shared {
+impl Runs {
     /// What `work` gives, or `None` once the caller is known to have lost their token or account. `work` is then
     /// dropped as if they had gone away, which ends its progress too.
     pub(super) async fn unless_revoked<T>(&self, caller: &Caller, work: impl Future<Output = T>) -> Option<T> {
         let started = Instant::now();
         let is_revoked = async || {
             // Boxed, since few runs come here and the store's futures are large.
-            let check = Box::pin(tokio::time::timeout(STORE_PATIENCE, self.accounts.is_still_valid(caller)));
+            let check = Box::pin(tokio::time::timeout(STORE_PATIENCE, self.0.calls.accounts.is_still_valid(caller)));
             matches!(check.await, Ok(Ok(false)))
         };
         let revoked = async {
@@ -34,7 +35,11 @@ impl Shared {
         let outcome = tokio::select! {
             biased;
             outcome = work => outcome,
-            () = revoked => return None,
+            () = revoked => {
+                let stop = Stop { which: Which::WaitingOf(caller.credential), reason: RunError::revoked() };
+                self.0.directory.tell(caller.user, stop);
+                return None;
+            }
         };
         (started.elapsed() < FRESH_FOR || !is_revoked().await).then_some(outcome)
     }

@@ -1,7 +1,7 @@
 //! One run, from leasing a worker to the report.
 
+use std::cell::RefCell;
 use std::pin::pin;
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
@@ -11,11 +11,13 @@ use tokio::time::Instant;
 
 use super::host::Host;
 use super::job::Job;
+use super::transcript::Transcript;
 use super::{Report, RunError, RunRequest, Shared};
+use crate::calls::{Executor, Mandate};
 use crate::config::limits::bytes;
 use crate::config::{Limits, reached};
 use crate::controllers::Connection;
-use crate::engine::frame::{FailureCode, Start};
+use crate::engine::frame::{FailureCode, Start, Warning};
 use crate::model::{Caller, ErrorCode};
 use crate::sandbox::{Budget, Busy, Ending, Event};
 
@@ -23,14 +25,15 @@ const PROGRESS_EVERY: Duration = Duration::from_millis(300);
 
 /// An error means that the program never started.
 pub(super) async fn run(
-    shared: &Arc<Shared>,
+    shared: &Shared,
     connection: &Connection,
     caller: &Caller,
     request: &RunRequest,
     job: &Job,
     stopped: impl Future<Output = RunError>,
 ) -> Result<Report, RunError> {
-    let (services, limits) = (&shared.services, shared.services.limits());
+    let services = &shared.services;
+    let limits = services.limits();
     let account = services.store.user(caller.user).await.map_err(RunError::internal)?;
     let workspace = account.ok_or_else(RunError::cancelled)?.workspace;
     let started = Instant::now();
@@ -42,9 +45,24 @@ pub(super) async fn run(
     })?;
 
     job.seat.iter().for_each(|seat| seat.occupy(running.meter()));
-    let host = Host::new(shared, connection, caller, (request, job), workspace, started, running.meter());
+    let mandate = Mandate {
+        run: job.id,
+        caller,
+        workspace,
+        program: &request.code,
+        input: &request.input,
+        dry_run: request.dry_run,
+        max_changes: request.max_changes,
+        started,
+        deadline,
+        export: job.export.as_ref().map(|export| export.id),
+    };
+    let executor = Executor::new(&shared.calls, &mandate, connection, running.meter());
+    let transcript = RefCell::new(Transcript::new(limits.tool_reply_characters));
+    let host = Host::new(shared, &executor, &transcript, job.export.as_ref().map(|export| export.file_name.as_str()));
     let mut answering = FuturesUnordered::new();
-    let (mut stopped, mut told) = (pin!(stopped), 0);
+    let mut stopped = pin!(stopped);
+    let mut told = 0;
     let mut time_to_tell = pin!(tokio::time::sleep(PROGRESS_EVERY));
     let ended = loop {
         tokio::select! {
@@ -55,12 +73,18 @@ pub(super) async fn run(
                     let pieces = running.pieces(question.id);
                     answering.push(host.answer(question, pieces));
                 }
-                Event::Log(line) => host.transcript.borrow_mut().log(line),
-                Event::Warning(warning) => host.warn(warning),
+                Event::Log(line) => transcript.borrow_mut().logs.push(line),
+                Event::Warning(Warning { text, result_was_shortened }) => {
+                    // The worker enforces this limit, and its counts are not the gateway's.
+                    if result_was_shortened {
+                        reached!(tool_reply_characters);
+                    }
+                    executor.warn(text);
+                }
                 Event::Ended { ending, cpu } => break Ok((ending, cpu)),
             },
             () = &mut time_to_tell, if job.progress.is_some() => {
-                host.publish_progress(&mut told);
+                publish_progress(&executor, &transcript.borrow(), job, &mut told);
                 time_to_tell.as_mut().reset(Instant::now() + PROGRESS_EVERY);
             }
             Some((id, answer)) = answering.next() => running.answer(id, answer),
@@ -76,28 +100,52 @@ pub(super) async fn run(
 
     // Nothing more is sent, but a change on its way gets the rest of the run's time to learn its outcome,
     // unless the pool needs its memory. It is stored as `unknown` already.
-    host.ended.set(true);
+    executor.close();
     let deadline = deadline.min(Instant::now() + limits.run_wall_clock);
-    while host.ledger.borrow().has_changes_in_flight() && !answering.is_empty() {
+    while executor.ledger().has_changes_in_flight() && !answering.is_empty() {
         tokio::select! {
             biased;
             Some(_) = answering.next() => {}
-            () = host.meter.recalled() => break,
+            () = executor.client().meter.recalled() => break,
             () = tokio::time::sleep_until(deadline) => break,
         }
     }
     drop(answering);
 
-    if host.ledger.borrow().has_changes_in_flight() {
-        host.ledger.borrow_mut().add_shortfall("A change was still unanswered when the run ended.");
+    if executor.ledger().has_changes_in_flight() {
+        executor.add_shortfall("A change was still unanswered when the run ended.");
     }
 
-    let report = host.judge(ending.and_then(|ending| conclude(ending, &host, limits)));
-    host.record_end(report.verdict(), cpu).await;
+    let mut report = judge(ending.and_then(|ending| conclude(ending, &executor, job, limits)), &executor, job);
+    let (ledger, notes) = executor.finish(report.verdict(), cpu).await;
     let ended = report.verdict().name();
     services.metrics.run_ended(caller.user.0, ended, started.elapsed(), cpu);
-    tracing::debug!(run = %host.id, user = %caller.user, ended, cpu_micros = cpu.as_micros() as u64, "run");
-    Ok(host.into_report(report).await)
+    tracing::debug!(run = %job.id, user = %caller.user, ended, cpu_micros = cpu.as_micros() as u64, "run");
+    if ledger.tried_a_change() {
+        report.run_id = Some(job.id);
+        report.quota = shared.calls.accounts.quota(caller.user).await.ok();
+    }
+    Ok(transcript.replace(Transcript::new(0)).complete(report, &ledger, notes))
+}
+
+/// Tells whoever is watching how far the run has come, unless that is still as at `told`.
+fn publish_progress(executor: &Executor, transcript: &Transcript, job: &Job, told: &mut usize) {
+    let ledger = executor.ledger();
+    let notes = executor.notes();
+    let version = ledger.version() + notes.version() + transcript.logs.len();
+    if let Some(progress) = job.progress.as_ref().filter(|_| std::mem::replace(told, version) != version) {
+        progress.send_replace(transcript.clone().complete(Report::default(), &ledger, notes.clone()));
+    }
+}
+
+/// The reply's first members, which hold the verdict.
+fn judge(outcome: Result<Box<RawValue>, RunError>, executor: &Executor, job: &Job) -> Report {
+    let shortfall = executor.ledger().shortfall();
+    let is_empty_export = job.export.is_some() && !executor.notes().has_rows();
+    match shortfall {
+        Some(why) if outcome.is_ok() && is_empty_export => Report::refused(RunError::new(ErrorCode::ExportFailed, why)),
+        _ => Report::new(outcome, shortfall),
+    }
 }
 
 fn start_frame(request: &RunRequest, job: &Job, limits: &Limits) -> Start {
@@ -113,12 +161,12 @@ fn start_frame(request: &RunRequest, job: &Job, limits: &Limits) -> Start {
     }
 }
 
-fn conclude(ending: Ending, host: &Host, limits: &Limits) -> Result<Box<RawValue>, RunError> {
+fn conclude(ending: Ending, executor: &Executor, job: &Job, limits: &Limits) -> Result<Box<RawValue>, RunError> {
     let exceeded = |code, budget: String, advice: &str| {
         RunError::new(code, format!("code_mode exceeded {budget} budget")).advising(advice)
     };
     let memory = || exceeded(ErrorCode::MemoryExceeded, format!("{} memory", limits.run_memory), reached!(run_memory));
-    let is_long = host.job.seat.is_some();
+    let is_long = job.is_long();
     Err(match ending {
         Ending::Done(result) => return Ok(result),
         Ending::Failed(failure) => {
@@ -132,12 +180,12 @@ fn conclude(ending: Ending, host: &Host, limits: &Limits) -> Result<Box<RawValue
         }
         Ending::WallClock => {
             let advice = if is_long { reached!(background_wall_clock) } else { reached!(run_wall_clock) };
-            let budget = format!("{}ms wallclock", host.job.wall_clock(limits).as_millis());
-            exceeded(ErrorCode::WallclockExceeded, budget, &format!("{} {advice}", host.ledger.borrow().progress()))
+            let budget = format!("{}ms wallclock", job.wall_clock(limits).as_millis());
+            exceeded(ErrorCode::WallclockExceeded, budget, &format!("{} {advice}", executor.ledger().progress()))
         }
         Ending::Cpu => {
             let advice = if is_long { reached!(background_cpu) } else { reached!(run_cpu) };
-            exceeded(ErrorCode::CpuExceeded, format!("{}ms CPU", host.job.cpu(limits).as_millis()), advice)
+            exceeded(ErrorCode::CpuExceeded, format!("{}ms CPU", job.cpu(limits).as_millis()), advice)
         }
         Ending::Memory => memory(),
         Ending::PoolMemory => {

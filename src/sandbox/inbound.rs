@@ -8,7 +8,7 @@ use bytes::Bytes;
 use serde_json::value::RawValue;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use crate::engine::frame::{Failure, Header, Kind, MAX_OPEN_QUESTIONS, Start};
+use crate::engine::frame::{Failure, Header, Kind, MAX_OPEN_QUESTIONS, Start, Warning};
 
 pub const MAX_HEAD_BYTES: usize = 64 << 10;
 
@@ -24,7 +24,7 @@ pub enum Inbound<Charge> {
     /// The bytes that its heap is about to hold.
     Grow(u64),
     Log(String),
-    Warning(String),
+    Warning(Warning),
     Done(Box<RawValue>),
     Failed(Failure),
     /// Something that no sound worker sends.
@@ -77,7 +77,10 @@ impl Allowance {
             kind => {
                 self.log_bytes -= body.len() + 1;
                 let text = String::from_utf8_lossy(&body).into_owned();
-                if kind == Kind::Log { Inbound::Log(text) } else { Inbound::Warning(text) }
+                match kind {
+                    Kind::Log => Inbound::Log(text),
+                    _ => Inbound::Warning(Warning { text, result_was_shortened: header.id == Warning::SHORTENED }),
+                }
             }
         })
     }

@@ -9,7 +9,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
 use super::memory::{Charge, Meter};
-use crate::engine::frame::{Failure, Kind};
+use crate::engine::frame::{Failure, Kind, ThrowKind, Warning};
 
 /// What the supervisor enforces from outside, besides the memory limit.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +23,7 @@ pub struct Budget {
 pub enum Event {
     Question(Question),
     Log(String),
-    Warning(String),
+    Warning(Warning),
     /// Always the last event.
     Ended {
         ending: Ending,
@@ -76,8 +76,13 @@ impl Answer {
         Answer::new(Kind::Reply, serde_json::to_vec(head).expect("answers are plain data"), body, Some(charge))
     }
 
-    pub fn throw(message: impl ToString) -> Answer {
-        Answer::new(Kind::Throw, Vec::new(), message.to_string().into(), None)
+    pub fn throw(kind: ThrowKind, message: impl ToString) -> Answer {
+        Answer::new(Kind::Throw, kind.name().into(), message.to_string().into(), None)
+    }
+
+    /// The program asked wrongly.
+    pub fn invalid(message: impl ToString) -> Answer {
+        Answer::throw(ThrowKind::Invalid, message)
     }
 }
 

@@ -16,6 +16,7 @@ use tracing_actix_web::TracingLogger;
 use super::{lifecycle, storage};
 use crate::accounts::Accounts;
 use crate::audit::Audit;
+use crate::calls::Calls;
 use crate::clock::Clock;
 use crate::config::{Limits, PublicUrl, Settings, TlsSettings};
 use crate::controllers::Controllers;
@@ -100,7 +101,13 @@ fn build_rooms(services: Arc<Services>, pool: Pool) -> Rooms {
     let controllers = Controllers::new(services.clone());
     let audit = Audit::start(services.clone());
     let files = Files::new(services.clone());
-    let runs = Runs::new(services.clone(), accounts.clone(), controllers.clone(), audit.clone(), pool);
+    let calls = Calls {
+        services: services.clone(),
+        accounts: accounts.clone(),
+        controllers: controllers.clone(),
+        audit: audit.clone(),
+    };
+    let runs = Runs::new(calls, pool);
     let exports = Exports::new(services.clone(), runs.clone(), files.clone());
     Rooms { services, accounts, controllers, audit, files, runs, exports }
 }

@@ -64,7 +64,7 @@ fn by_the_gateway(mut stream: Trickle, mut open: usize) -> Vec<Seen> {
             }
             Ok(Inbound::Grow(bytes)) => Seen::Grow(bytes),
             Ok(Inbound::Log(text)) => Seen::Log(text),
-            Ok(Inbound::Warning(text)) => Seen::Warning(text),
+            Ok(Inbound::Warning(warning)) => Seen::Warning(warning.text),
             Ok(Inbound::Done(result)) => Seen::Done(result.get().into()),
             Ok(Inbound::Failed(failure)) => Seen::Failed(format!("{failure:?}")),
             Ok(Inbound::Breach) => Seen::Breach,

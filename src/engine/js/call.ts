@@ -1,6 +1,6 @@
 // `call`: puts a request into the one shape that the gateway takes. Every check on its meaning is the gateway's.
 
-import { host, lazy } from "./host.ts";
+import { host, lazy, type Thrown } from "./host.ts";
 import { plainJson } from "./values/json.ts";
 
 export interface Request {
@@ -36,7 +36,7 @@ function brief(text: unknown): string | undefined {
 }
 
 /** The gateway answers this as a failed call, so that it counts even if the program drops the reply. */
-function notSent(request: unknown, error: string, reason: string): Promise<unknown> {
+function notSent(request: unknown, error: Thrown["kind"], reason: string): Promise<unknown> {
   const { method, path, surface } = Object(request) as Request;
   const refused = { error, message: `The call was not sent: ${brief(reason)}.` };
   return host.ask(
@@ -54,15 +54,15 @@ export async function call(...given: unknown[]): Promise<Reply> {
     // JSON writes `null` for what it cannot hold, such as NaN.
     if (json === undefined || json.includes("null")) json = encoder().requestJson(request);
   } catch (error) {
-    return (await notSent(request, "invalid_request", `${(error as Error)?.message ?? error}`)) as Reply;
+    return (await notSent(request, "invalid", `${(error as Error)?.message ?? error}`)) as Reply;
   }
   try {
     const reply = (await host.ask("call", json)) as Reply & { isMalformed?: true };
     if (reply.isMalformed) await host.ask("malformed_reply", json);
     return reply;
   } catch (error) {
-    const { message } = error as Error;
-    if (!message.startsWith("the argument of call is")) throw error;
+    const { kind, message } = error as Thrown;
+    if (kind !== "too_large") throw error;
     return (await notSent(request, "too_large", `${message}. Send the items in several calls`)) as Reply;
   }
 }

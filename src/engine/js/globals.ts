@@ -1,24 +1,11 @@
 // The globals of a program.
 
 import { call } from "./call.ts";
-import { forCaller } from "./caller.ts";
+import { askGateway } from "./caller.ts";
 import { host, lazy } from "./host.ts";
 
-const { stringify } = JSON;
 const sorter = lazy<typeof import("./sort.ts")>("sort.ts");
-const criteria = lazy<typeof import("./discovery/criteria.ts")>("criteria.ts");
 const logger = lazy<typeof import("./values/console.ts")>("console.ts");
-
-/** A question for the gateway. `finish` has the last word on its answer. */
-function primitive(name: string, finish = (answer: unknown) => answer): (argument?: unknown) => Promise<unknown> {
-  return (argument) => forCaller(async () => finish(await host.ask(name, stringify(argument) ?? "null")));
-}
-
-/** A program tends to return only the results, so a doubt about them goes into the tool's reply too. */
-function passOnWarnings(found: unknown): unknown {
-  for (const warning of (found as { warnings?: string[] }).warnings ?? []) host.warn(warning);
-  return found;
-}
 
 function unavailable(advice: string): () => never {
   return () => {
@@ -56,12 +43,6 @@ const rareMethods = new Proxy({}, { get: (_, name) => Reflect.get(logger().metho
 
 Object.assign(globalThis, {
   call,
-  search_endpoints: primitive("search_endpoints", passOnWarnings),
-  list_tags: primitive("list_tags"),
-  list_endpoints_by_tag: primitive("list_endpoints_by_tag"),
-  get_endpoint_details: primitive("get_endpoint_details", (details) => criteria().declareOnce(details)),
-  quota: primitive("quota"),
-  activity: primitive("activity"),
   sleep: (ms: unknown) => new Promise<void>((resolve) => host.setTimer(resolve, Number(ms))),
   console: { __proto__: rareMethods, log, info: log, warn: log, error: log, debug: log, trace: log },
   input: undefined,
@@ -72,10 +53,11 @@ Object.assign(globalThis, {
   require: unavailable("require is not available. call, paginate, URL, crypto and the rest are globals."),
 });
 
-defineLazily(globalThis, "paginate.ts", ["paginate"]);
-defineLazily(globalThis, "help.ts", ["help"]);
-defineLazily(globalThis, "zones.ts", ["zones"]);
-defineLazily(globalThis, "save.ts", ["save", "emit"]);
+for (const [name, source] of host.primitives()) {
+  if (source === "gateway") Object.assign(globalThis, { [name]: (argument?: unknown) => askGateway(name, argument) });
+  else if (source !== "prelude") defineLazily(globalThis, source, [name]);
+}
+
 defineLazily(globalThis, "url.ts", ["URL", "URLSearchParams"]);
 defineLazily(globalThis, "text.ts", ["TextEncoder", "TextDecoder"]);
 defineLazily(globalThis, "clone.ts", ["structuredClone"]);

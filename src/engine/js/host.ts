@@ -1,7 +1,14 @@
 // What the engine gives the prelude. Programs cannot reach it.
 
+/** What a question is rejected with. */
+export interface Thrown extends Error {
+  kind: "invalid" | "too_large" | "unavailable" | "internal";
+}
+
 export interface Host {
-  /** Asks the gateway. Rejects with an `Error` if the gateway throws or the argument is too long. */
+  /** The globals of the table of primitives. `source` is `gateway`, `prelude` or a module's file name. */
+  primitives(): [name: string, source: string][];
+  /** Asks the gateway, by a name in that table. Rejects with a `Thrown`. */
   ask(name: string, json: string): Promise<unknown>;
   /** Says how many unanswered reads the run need not wait for at its end. */
   setAbandoned(count: number): void;

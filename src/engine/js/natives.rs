@@ -13,6 +13,7 @@ use rquickjs::{CString, Ctx, Exception, Function, Object, Result, TypedArray};
 use url::{Url, form_urlencoded, quirks};
 
 use crate::engine::intl;
+use crate::primitives::{Global, Primitive};
 
 /// Adds members to `host`, once, before the snapshot.
 pub fn add_natives<'js>(ctx: &Ctx<'js>, host: &Object<'js>) -> Result<()> {
@@ -45,6 +46,14 @@ pub fn add_natives<'js>(ctx: &Ctx<'js>, host: &Object<'js>) -> Result<()> {
     });
     native!("dateParts", |ctx: Ctx<'js>, settings: String, time: f64| {
         in_range(&ctx, intl::date_parts(&settings, time)).map(|parts| Vec::from_iter(parts.into_iter().map(List)))
+    });
+    native!("primitives", || {
+        let source = |global| match global {
+            Global::Module(file_name) => file_name,
+            Global::Direct => "gateway",
+            Global::Prelude | Global::Hidden => "prelude",
+        };
+        Vec::from_iter(Primitive::globals().map(|primitive| List((primitive.name, source(primitive.global)))))
     });
     native!("parseUrl", parse_url);
     native!("changeUrl", change_url);

@@ -1,6 +1,6 @@
 // `save` and `emit`: values go to the gateway in pieces, so that no file has to fit in memory twice.
 
-import { host, lazy, reportShortfall, run } from "./host.ts";
+import { host, lazy, reportShortfall, run, type Thrown } from "./host.ts";
 import { plainJson } from "./values/json.ts";
 
 interface Step {
@@ -16,10 +16,11 @@ const PIECE_CHARACTERS = 1 << 20;
 const encoder = lazy<typeof import("./values/encode.ts")>("encode.ts");
 const toJson = (value: unknown) => plainJson(value) ?? encoder().resultJson(value);
 
-async function ask(step: string, handle: number, content = ""): Promise<Step> {
+async function ask(step: "open" | "rows" | "text" | "close", handle: number, content = ""): Promise<Step> {
   try {
     return (await host.ask(`file.${step}`, `${handle}:${content}`)) as Step;
   } catch (error) {
+    if ((error as Thrown).kind !== "too_large") throw error;
     const message = `one row is too large (${(error as Error).message})`;
     host.warn(`A file was not saved: ${message}`);
     run.shortfall ??= `A file was not saved: ${message}`;

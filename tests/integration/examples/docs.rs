@@ -2,6 +2,7 @@
 
 use serde_json::json;
 use sz_mcp::examples;
+use sz_mcp::primitives::Primitive;
 
 use crate::support::assert_mentions;
 use crate::support::engine::TestEngine;
@@ -48,4 +49,14 @@ fn every_declared_global_exists() {
     assert!(names.contains(&"paginate"));
     let missing = TestEngine::default().run(&format!("return {}.filter(name => !(name in globalThis))", json!(names)));
     assert_eq!(missing.value(), json!([]));
+}
+
+#[test]
+fn every_primitive_of_the_table_is_typed_documented_and_defined() {
+    let mut engine = TestEngine::default();
+    for Primitive { name, .. } in Primitive::globals() {
+        assert_mentions(include_str!("../../../src/examples/globals.d.ts"), &format!("declare function {name}"));
+        assert_mentions(include_str!("../../../docs/reference/primitives.md"), &format!("`{name}"));
+        assert_eq!(engine.run(&format!("return typeof {name}")).value(), "function");
+    }
 }

@@ -110,15 +110,15 @@ fn call_takes_requests_as_models_write_them() {
 #[test]
 fn a_request_that_cannot_be_sent_reaches_the_gateway_as_a_refusal() {
     for (rest, error, words) in [
-        ("body: (() => { const a = {}; a.a = a; return a })()", "invalid_request", "circular"),
-        ("body: {zoneId: Promise.resolve(1)}", "invalid_request", "body.zoneId is a promise"),
-        ("body: {latitude: Number('12,5')}", "invalid_request", "body.latitude is NaN"),
-        ("body: {aps: [{}, {limit: -1 / 0}]}", "invalid_request", "body.aps[1].limit is -Infinity"),
-        ("body: new Map([['ids', new Set([NaN])]])", "invalid_request", "body.ids[0] is NaN"),
-        ("body: {macs: ['a', undefined]}", "invalid_request", "body.macs[1] is undefined"),
-        ("body: {until: new Date('soon')}", "invalid_request", "body.until is an invalid Date"),
-        ("query: {index: NaN}", "invalid_request", "query.index is NaN"),
-        ("form: {size: Infinity}", "invalid_request", "form.size is Infinity"),
+        ("body: (() => { const a = {}; a.a = a; return a })()", "invalid", "circular"),
+        ("body: {zoneId: Promise.resolve(1)}", "invalid", "body.zoneId is a promise"),
+        ("body: {latitude: Number('12,5')}", "invalid", "body.latitude is NaN"),
+        ("body: {aps: [{}, {limit: -1 / 0}]}", "invalid", "body.aps[1].limit is -Infinity"),
+        ("body: new Map([['ids', new Set([NaN])]])", "invalid", "body.ids[0] is NaN"),
+        ("body: {macs: ['a', undefined]}", "invalid", "body.macs[1] is undefined"),
+        ("body: {until: new Date('soon')}", "invalid", "body.until is an invalid Date"),
+        ("query: {index: NaN}", "invalid", "query.index is NaN"),
+        ("form: {size: Infinity}", "invalid", "form.size is Infinity"),
         ("body: 'x'.repeat(2e6)", "too_large", "several calls"),
     ] {
         let mut request = sent(&format!("call({{method: 'PUT', path: '/a', surface: 'switchm', {rest}}})")).0.unwrap();

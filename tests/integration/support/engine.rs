@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 use sz_mcp::engine::Engine;
-use sz_mcp::engine::frame::{Failure, Frame, Header, Kind, ROOM_QUESTION, Start};
+use sz_mcp::engine::frame::{Failure, Frame, Header, Kind, Start};
+use sz_mcp::primitives::Ask;
 
 const STACK_BYTES: usize = 16 << 20;
 /// Turns a hang into a failure.
@@ -97,7 +98,7 @@ impl TestEngine {
         loop {
             let (header, head, body) = self.receive();
             match header.kind {
-                Kind::Ask if head == ROOM_QUESTION => {
+                Kind::Ask if head == Ask::ResultRoom.name() => {
                     self.answer(header.id, Answer::Value(self.start.result_characters.into()))
                 }
                 Kind::Ask if ["shortfall", "malformed_reply"].contains(&head.as_str()) => {

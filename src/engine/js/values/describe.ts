@@ -18,7 +18,10 @@ const ADVICE: [names: string, advice: string][] = [
   ["GET POST PUT PATCH DELETE", 'This tool takes JavaScript, such as call({method: "GET", path: "/aps"}).'],
   [
     "sz api client codemode tools smartzone searchEndpoints listTags listEndpointsByTag getEndpointDetails",
-    "The globals are call, paginate, search_endpoints, list_tags, list_endpoints_by_tag and get_endpoint_details.",
+    `The globals are ${host
+      .primitives()
+      .map(([name]) => name)
+      .join(", ")}.`,
   ],
 ];
 

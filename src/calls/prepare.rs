@@ -1,4 +1,4 @@
-//! The argument of `call`, as models write it, made into one request.
+//! Makes one request of the argument of `call`, as models write it.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -7,18 +7,21 @@ use serde_json::{Map, Value, json};
 
 use crate::catalog::Encoding;
 use crate::crypto::random_bytes;
+use crate::engine::frame::ThrowKind;
 use crate::model::Surface;
+use crate::policy::permit::Sending;
 use crate::smartzone::{Body, CallError, ErrorKind, Request};
 
 const USAGE: &str = "call takes {method, path, query, body, surface, saveAs, expect}";
 
+#[derive(Clone)]
 pub(super) struct Call {
     pub(super) request: Request,
     /// What the request's body was written from, so what is checked is what is sent.
     pub(super) body: Option<Value>,
     /// The fields of a body that is sent as a form, which a servlet reads as it reads the query.
     pub(super) form: Vec<(String, String)>,
-    encoding: Encoding,
+    pub(super) encoding: Encoding,
     pub(super) has_files: bool,
     /// `paginate` repeats its request, which must therefore change nothing.
     pub(super) read_only: bool,
@@ -33,7 +36,7 @@ pub(super) struct Call {
 /// Why the worker could not pass a request on.
 #[derive(Deserialize)]
 struct Refused {
-    error: String,
+    error: ThrowKind,
     message: String,
 }
 
@@ -64,13 +67,12 @@ impl Call {
                 }
             })?;
         let mut take = |name| members.swap_remove(name).filter(|value| !value.is_null());
-        let (method, path, query, body) = (take("method"), take("path"), take("query"), take("body"));
-        let (surface, files, read_only) = (take("surface"), take("files"), take("readOnly"));
+        let [method, path, query, body, surface, files, read_only] =
+            ["method", "path", "query", "body", "surface", "files", "readOnly"].map(&mut take);
         let save_as = take("saveAs").map(serde_json::from_value).transpose();
         let save_as = save_as.map_err(|_| CallError::invalid("saveAs must be a file's name, such as backup.bak"))?;
         if let Some(Ok(Refused { error, message })) = take("refused").map(Refused::deserialize) {
-            let kind =
-                if error == ErrorKind::TooLarge.name() { ErrorKind::TooLarge } else { ErrorKind::InvalidRequest };
+            let kind = if error == ThrowKind::TooLarge { ErrorKind::TooLarge } else { ErrorKind::InvalidRequest };
             return Err(CallError::new(kind, format!("{message:.500}")));
         }
         let expect = take("expect").map(|statuses| if statuses.is_array() { statuses } else { vec![statuses].into() });
@@ -97,17 +99,33 @@ impl Call {
         };
         let written = path.split('?').next().unwrap_or_default().trim().trim_start_matches('/');
         let has_empty_segment = written.split('/').any(|segment| segment.trim().is_empty());
-        Ok(Call {
+        let read_only = read_only.is_some();
+        Ok(Call { body, has_files, read_only, save_as, expect, has_empty_segment, ..Call::of(request) })
+    }
+
+    /// With no options. The request has no body yet.
+    pub(super) fn of(request: Request) -> Call {
+        Call {
             request,
-            body,
+            body: None,
             form: Vec::new(),
             encoding: Encoding::Json,
-            has_files,
-            read_only: read_only.is_some(),
-            save_as,
-            expect,
-            has_empty_segment,
-        })
+            has_files: false,
+            read_only: false,
+            save_as: None,
+            expect: Vec::new(),
+            has_empty_segment: false,
+        }
+    }
+
+    pub(super) fn sending(&self) -> Sending<'_> {
+        Sending {
+            request: &self.request,
+            body: self.body.as_ref(),
+            form: &self.form,
+            read_only: self.read_only,
+            has_empty_segment: self.has_empty_segment,
+        }
     }
 
     /// Whether the way to send its body is the catalog's to say.
@@ -234,7 +252,8 @@ fn multipart(fields: &[(String, String)], files: Value) -> Result<Body, CallErro
             |text: &str| text.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A").replace('\\', "%5C");
         let file =
             file_name.map(|file| format!("; filename=\"{}\"\r\nContent-Type: application/octet-stream", quoted(file)));
-        let (name, file) = (quoted(name), file.unwrap_or_default());
+        let name = quoted(name);
+        let file = file.unwrap_or_default();
         form.extend(format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{name}\"{file}\r\n\r\n").bytes());
         form.extend_from_slice(content);
         form.extend_from_slice(b"\r\n");

@@ -2,13 +2,15 @@
 
 use bytes::{Buf, Bytes, BytesMut};
 
-use super::{Call, permit};
+use super::prepare::Call;
+use super::reading::is_file;
 use crate::catalog::Class;
 use crate::catalog::secrets::contextual_secret_names;
 use crate::config::PublicUrl;
+use crate::model::Access;
 use crate::policy::mask::{Masked, mask_error, mask_piece, mask_tickets, query_object, secrets_in};
-use crate::runs::host::Host;
-use crate::smartzone::{CallError, Reply};
+use crate::policy::permit;
+use crate::smartzone::{CallError, Progress, Reply};
 
 #[derive(Clone, Copy)]
 pub(super) struct Masker<'a> {
@@ -20,9 +22,9 @@ pub(super) struct Masker<'a> {
 }
 
 impl<'a> Masker<'a> {
-    pub(super) fn new(host: &'a Host, call: &Call, class: Class) -> Masker<'a> {
+    pub(super) fn new(call: &Call, class: Class, access: Access, gateway: &'a PublicUrl) -> Masker<'a> {
         let also = contextual_secret_names(call.request.surface, call.request.path.as_str());
-        Masker { class, may_see_secrets: host.caller.access.secrets, also, gateway: &host.services.public_url }
+        Masker { class, may_see_secrets: access.secrets, also, gateway }
     }
 
     /// Tickets are masked all the same.
@@ -30,11 +32,20 @@ impl<'a> Masker<'a> {
         self.may_see_secrets || (self.class.generates_keys && head.is_success())
     }
 
+    /// Refuses a file that no list foresaw, such as one of a newer release.
+    fn check_maskable(&self, reply: &Reply) -> Result<(), CallError> {
+        if is_file(reply) && !self.class.download {
+            let why = "the reply is a file, which cannot be masked, so it needs secrets access";
+            return Err(CallError { progress: Progress::Answered(reply.status), ..permit::refusal(why, self.gateway) });
+        }
+        Ok(())
+    }
+
     fn masked(&self, head: &Reply, text: &[u8]) -> Result<Masked, CallError> {
         if self.shows_secrets(head) {
             return Ok(mask_tickets(text));
         }
-        permit::check_maskable(head, self.class, self.gateway)?;
+        self.check_maskable(head)?;
         Ok(mask_piece(text, self.also))
     }
 
@@ -49,7 +60,7 @@ impl<'a> Masker<'a> {
         if self.shows_secrets(reply) || reply.body.is_empty() {
             return self.rest(reply);
         }
-        permit::check_maskable(reply, self.class, self.gateway)?;
+        self.check_maskable(reply)?;
         let query = query_object(&call.request);
         let sent: Vec<_> = call.body.iter().chain(&query).flat_map(|part| secrets_in(part, self.also)).collect();
         Ok(mask_error(&reply.body, self.also, &sent).into())
@@ -85,7 +96,9 @@ fn last_cut(text: &[u8]) -> usize {
 
 /// The last that is in no string, and that suits what comes after it.
 fn last_comma(text: &[u8], suits: impl Fn(&[u8]) -> bool) -> Option<usize> {
-    let (mut cut, mut from, mut in_string) = (None, 0, false);
+    let mut cut = None;
+    let mut from = 0;
+    let mut in_string = false;
     while let Some(rest) = text.get(from..) {
         let unescaped = &rest[..memchr::memchr(b'\\', rest).unwrap_or(rest.len())];
         in_string ^= memchr::memchr_iter(b'"', unescaped).count() % 2 == 1;

@@ -47,13 +47,13 @@ impl Flaw {
         }
     }
 
-    /// Of a reply that the gateway holds whole. Only a change's is parsed here: the worker parses the others.
-    pub(super) fn of_whole(reply: &Reply, class: Class) -> Option<Flaw> {
+    /// Of a reply that the gateway holds whole. It is parsed only if no worker will do that.
+    pub(super) fn of_whole(reply: &Reply, class: Class, must_parse: bool) -> Option<Flaw> {
         let body = opening(&reply.body);
         Flaw::at_start(reply, class, &reply.body).or_else(|| {
             if !reply.is_success() || class.download || !opens_as_json(body) {
                 None
-            } else if class.changes && serde_json::from_slice::<IgnoredAny>(body).is_err() {
+            } else if must_parse && serde_json::from_slice::<IgnoredAny>(body).is_err() {
                 Some(Flaw::Malformed)
             } else {
                 denies_success(body).then_some(Flaw::Refusal)

@@ -20,19 +20,19 @@ pub(super) struct Relay<'a> {
     masker: Masker<'a>,
     pieces: Pieces,
     /// One of a run's replies at a time: the worker sets aside room for all of it at its first piece.
-    turns: &'a Mutex<()>,
-    turn: OnceCell<MutexGuard<'a, ()>>,
+    relaying: &'a Mutex<()>,
+    lock: OnceCell<MutexGuard<'a, ()>>,
     patience: Cell<Duration>,
 }
 
 impl<'a> Relay<'a> {
-    pub(super) fn new(masker: Masker<'a>, pieces: Pieces, turns: &'a Mutex<()>) -> Relay<'a> {
-        Relay { masker, pieces, turns, turn: OnceCell::new(), patience: Cell::new(PATIENCE) }
+    pub(super) fn new(masker: Masker<'a>, pieces: Pieces, relaying: &'a Mutex<()>) -> Relay<'a> {
+        Relay { masker, pieces, relaying, lock: OnceCell::new(), patience: Cell::new(PATIENCE) }
     }
 
     /// The reply's `body` is then only its end.
     pub(super) fn has_begun(&self) -> bool {
-        self.turn.get().is_some()
+        self.lock.get().is_some()
     }
 
     pub(super) fn download(&self) -> Download<'_> {
@@ -43,11 +43,12 @@ impl<'a> Relay<'a> {
 #[async_trait(?Send)]
 impl Sink for Relay<'_> {
     async fn take(&self, head: &Reply, text: &mut BytesMut, usable: usize) -> Result<(), CallError> {
-        if self.turn.get().is_none() && !may_stream(head, self.masker.class, text) {
+        if self.lock.get().is_none() && !may_stream(head, self.masker.class, text) {
             return Ok(());
         }
-        let has_turn = self.turn.get().is_some() || self.turns.try_lock().is_ok_and(|turn| self.turn.set(turn).is_ok());
-        if has_turn && !self.patience.get().is_zero() {
+        let has_lock =
+            self.lock.get().is_some() || self.relaying.try_lock().is_ok_and(|lock| self.lock.set(lock).is_ok());
+        if has_lock && !self.patience.get().is_zero() {
             let written = self.pieces.send(self.masker.front(head, text, usable)?, head.declared_length());
             let since = Instant::now();
             let _ = tokio::time::timeout(self.patience.get(), written).await;

@@ -1,53 +1,47 @@
-//! `call`, the one way from a program to the controller:
-//! normalise, classify, permit, charge, record, send, mask. No check lives in JavaScript.
+//! Carries out a run's calls: prepare, classify, permit, count, record, send, mask. No check lives anywhere else.
 
-mod arguments;
-mod hints;
-mod masked_change;
-mod masker;
-mod permit;
-mod reading;
-mod relay;
-mod reset_guard;
-mod save_as;
-
+use std::cell::{Ref, RefCell, RefMut};
 use std::sync::Arc;
+use std::time::Duration;
 
 use awc::http::header::RETRY_AFTER;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use self::arguments::Call;
-pub(super) use self::masked_change::MaskedChange;
-use self::masker::Masker;
-use self::reading::Flaw;
-use self::relay::Relay;
-use self::save_as::Saving;
+use super::change::MaskedChange;
+use super::client::Client;
 use super::failures::Failure;
-use super::host::Host;
-use super::ledger::{Entry, Target};
-use super::reservation::aside_if_large;
+use super::journal::Journal;
+use super::ledger::{Entry, Ledger, Target};
+use super::masker::Masker;
+use super::prepare::Call;
+use super::reading::{self, Flaw};
+use super::relay::Relay;
+use super::run_files::RunFiles;
+use super::save_as::Saving;
+use super::{CallResult, Calls, Change, Mandate, Notes, hints, reset_guard};
 use crate::catalog::{Class, classify, needs_catalog, trap_met};
 use crate::config::reached;
+use crate::controllers::Connection;
 use crate::engine::frame::MALFORMED_REPLY;
 use crate::files::FileInfo;
-use crate::model::Outcome;
-use crate::sandbox::{Answer, Charge, Pieces};
-use crate::smartzone::{CallError, Download, ErrorKind, Reply, Request};
+use crate::model::{Outcome, Verdict};
+use crate::offload::aside_if_large;
+use crate::policy::permit;
+use crate::sandbox::{Answer, Charge, Meter, Pieces};
+use crate::smartzone::{CallError, ErrorKind, Reply, Request};
 
 /// How the ids that a dry run makes up begin.
 const PLANNED_ID: &str = "planned-";
 
 const MAY_HAVE_BEEN_MADE: &str = " The change may have been made: read it back before sending it again.";
 
-type CallResult<T> = Result<T, CallError>;
-
 /// What `call` resolves with. The worker adds `body`.
 #[derive(Default, Serialize)]
-struct Response {
-    ok: bool,
-    status: u16,
+pub struct Response {
+    pub ok: bool,
+    pub status: u16,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     planned: bool,
     /// With `message`, for an answer that is not the API's.
@@ -62,7 +56,7 @@ struct Response {
     #[serde(skip_serializing_if = "Option::is_none")]
     file: Option<FileInfo>,
     #[serde(skip)]
-    body: Bytes,
+    pub body: Bytes,
 }
 
 impl Response {
@@ -72,6 +66,8 @@ impl Response {
 }
 
 /// An error comes with the call's target as it was written.
+type Prepared = Result<Arc<Call>, (CallError, Target)>;
+
 async fn parse(argument: &Bytes) -> Result<Call, (CallError, Target)> {
     aside_if_large(argument, |argument| {
         let as_written = || Target::as_written(&serde_json::from_slice(&argument).unwrap_or_default());
@@ -94,14 +90,115 @@ async fn too_large(argument: &Bytes) -> (CallError, Target) {
     (CallError::new(ErrorKind::TooLarge, message), aside_if_large(argument, read).await)
 }
 
-impl Host<'_> {
-    pub(super) async fn call(&self, argument: &Bytes, fits: bool, pieces: Pieces) -> Answer {
+pub struct Executor<'a> {
+    rooms: &'a Calls,
+    mandate: &'a Mandate<'a>,
+    client: Client<'a>,
+    journal: Journal<'a>,
+    files: RunFiles<'a>,
+    ledger: RefCell<Ledger>,
+    notes: RefCell<Notes>,
+    /// Held by the reply that is going to the worker in pieces.
+    relaying: tokio::sync::Mutex<()>,
+}
+
+impl<'a> Executor<'a> {
+    pub(crate) fn new(
+        rooms: &'a Calls,
+        mandate: &'a Mandate<'a>,
+        connection: &'a Connection,
+        meter: Arc<Meter>,
+    ) -> Self {
+        let limits = rooms.services.limits();
+        Executor {
+            rooms,
+            mandate,
+            client: Client::new(&rooms.controllers, connection, meter.clone()),
+            journal: Journal::new(rooms, mandate, meter),
+            files: RunFiles::new(&rooms.services, mandate),
+            ledger: Ledger::new(limits).into(),
+            notes: Notes::new(limits.tool_reply_characters).into(),
+            relaying: Default::default(),
+        }
+    }
+
+    pub(crate) fn mandate(&self) -> &Mandate<'a> {
+        self.mandate
+    }
+
+    pub(crate) fn client(&self) -> &Client<'a> {
+        &self.client
+    }
+
+    pub(crate) fn files(&self) -> &RunFiles<'a> {
+        &self.files
+    }
+
+    pub(crate) fn ledger(&self) -> Ref<'_, Ledger> {
+        self.ledger.borrow()
+    }
+
+    pub(crate) fn notes(&self) -> RefMut<'_, Notes> {
+        self.notes.borrow_mut()
+    }
+
+    pub(crate) fn warn(&self, warning: String) {
+        self.notes().warn(warning);
+    }
+
+    /// Makes the run partial.
+    pub(crate) fn add_shortfall(&self, reason: &str) {
+        self.ledger.borrow_mut().add_shortfall(reason);
+    }
+
+    /// Warns, and makes the run partial.
+    pub(crate) fn fall_short(&self, reason: String) {
+        self.add_shortfall(&reason);
+        self.warn(reason);
+    }
+
+    /// Nothing more is sent. A change on its way may still learn its outcome.
+    pub(crate) fn close(&self) {
+        self.client.close();
+    }
+
+    /// Writes the run's end to the audit log, and gives what its reply is made of.
+    pub(crate) async fn finish(&self, verdict: Verdict, cpu: Duration) -> (Ledger, Notes) {
+        let ledger = self.ledger.take();
+        self.journal.record_end(&ledger, verdict, cpu).await;
+        (ledger, self.notes.replace(Notes::new(0)))
+    }
+
+    /// A program's `call`. With `fits` false, there is no room to parse it.
+    pub(crate) async fn call(&self, argument: &Bytes, fits: bool, pieces: Pieces) -> Answer {
         self.ledger.borrow_mut().begin_call();
-        let charge = self.meter.charge(0);
-        let call = if fits { self.read_call(argument).await.map(Arc::new) } else { Err(too_large(argument).await) };
+        let charge = self.client.meter.charge(0);
+        let parsed = if fits { parse(argument).await } else { Err(too_large(argument).await) };
+        let call = self.encode(parsed).await;
+        let answer = match self.carry_out(&call, &charge, Some(pieces)).await {
+            Ok(response) => Answer::reply(&response, response.body.clone(), charge),
+            Err(CallError { kind, message, .. }) => {
+                Answer::value(&json!({ "ok": false, "status": 0, "error": kind, "message": message }))
+            }
+        };
+        // Freeing a large tree takes about as long as building it.
+        aside_if_large(argument, |_| drop(call)).await;
+        answer
+    }
+
+    /// Sends a change that no program is asking for, past the same checks.
+    pub async fn apply(&self, change: Change) -> CallResult<Response> {
+        self.ledger.borrow_mut().begin_call();
+        let target = Target { method: change.method.clone(), path: change.path.clone(), surface: change.surface };
+        let call = self.encode(change.into_call().map_err(|error| (error, target))).await;
+        self.carry_out(&call, &self.client.meter.charge(0), None).await
+    }
+
+    /// Lists whatever goes wrong among the run's failures.
+    async fn carry_out(&self, call: &Prepared, charge: &Charge, pieces: Option<Pieces>) -> CallResult<Response> {
         let mut change = None;
-        let result = match &call {
-            Ok(call) => self.perform(call, &charge, pieces, &mut change).await,
+        let result = match call {
+            Ok(call) => self.perform(call, charge, pieces, &mut change).await,
             Err((error, _)) => Err(error.clone()),
         };
         self.ledger.borrow_mut().end_call();
@@ -118,43 +215,36 @@ impl Host<'_> {
             }
             message
         };
-        let answer = match result {
-            Ok(mut response) => {
-                let Response { ok, status, error, .. } = response;
-                if let Some(message) = response.message.take() {
-                    response.message = Some(fail(status, error, message));
-                } else if !ok {
-                    fail(status, None, reading::reason(status, &response.body, response.hint.as_deref()));
-                }
-                Answer::reply(&response, response.body.clone(), charge)
-            }
-            Err(error) => {
-                let CallError { kind, message, .. } = self.shared.controllers.with_next_step(error);
-                let message = fail(0, Some(kind), message);
-                Answer::value(&json!({ "ok": false, "status": 0, "error": kind, "message": message }))
-            }
-        };
-        // Freeing a large tree takes about as long as building it.
-        aside_if_large(argument, |_| drop(call)).await;
-        answer
+        let mut response = result.map_err(|error| {
+            let error = self.rooms.controllers.with_next_step(error);
+            CallError { message: fail(0, Some(error.kind), error.message), ..error }
+        })?;
+        let Response { ok, status, error, .. } = response;
+        if let Some(message) = response.message.take() {
+            response.message = Some(fail(status, error, message));
+        } else if !ok {
+            fail(status, None, reading::reason(status, &response.body, response.hint.as_deref()));
+        }
+        Ok(response)
     }
 
-    async fn read_call(&self, argument: &Bytes) -> Result<Call, (CallError, Target)> {
-        let mut call = parse(argument).await?;
+    /// Writes the body as the operation takes it.
+    async fn encode(&self, parsed: Result<Call, (CallError, Target)>) -> Prepared {
+        let mut call = parsed?;
         let Request { surface, method, path, .. } = &call.request;
         // The POSTs that are known without a catalog all take JSON.
         if call.has_plain_body()
             && (method != "POST" || needs_catalog(*surface, method.as_str(), path.as_str()))
-            && let Ok(document) = self.document(*surface).await
+            && let Ok(document) = self.client.document(*surface).await
         {
             let encoding = document.encoding(method.as_str(), path.as_str());
             call.encode(encoding).map_err(|error| (error, Target::of(&call.request)))?;
         }
-        Ok(call)
+        Ok(Arc::new(call))
     }
 
     /// The worker could not parse the successful reply to this call.
-    pub(super) async fn note_malformed_reply(&self, argument: &Bytes) -> Answer {
+    pub(crate) async fn note_malformed_reply(&self, argument: &Bytes) {
         if let Some(call) = parse(argument).await.ok().filter(|call| !call.expect.contains(&200)) {
             let target = Target::of(&call.request);
             let error = Some(ErrorKind::NetworkError);
@@ -165,26 +255,27 @@ impl Host<'_> {
                 message: MALFORMED_REPLY.into(),
             });
         }
-        Answer::value(&())
     }
 
-    /// `change` gets the call's place in the ledger, if it is a change.
+    /// `change` gets the call's position in the ledger, if it is a change.
     async fn perform(
         &self,
         call: &Arc<Call>,
         charge: &Charge,
-        pieces: Pieces,
+        pieces: Option<Pieces>,
         change: &mut Option<Entry>,
     ) -> CallResult<Response> {
         let Request { surface, method, path, .. } = &call.request;
-        let (method, path) = (method.as_str(), path.as_str());
+        let method = method.as_str();
+        let path = path.as_str();
+        let gateway = &self.rooms.services.public_url;
         let document = match needs_catalog(*surface, method, path) {
-            true => Some(self.document(*surface).await),
+            true => Some(self.client.document(*surface).await),
             false => None,
         };
         let class = classify(*surface, method, path, document.as_ref().and_then(|found| found.as_deref().ok()));
         let permitted =
-            permit::check(call, class, self.caller.access, &self.services.public_url).map_err(|mut error| {
+            permit::check(&call.sending(), class, self.mandate.caller.access, gateway).map_err(|mut error| {
                 if let Some(Err(missing)) = &document {
                     error.message += &format!(" This POST counts as a change for want of a catalog. {missing}");
                 }
@@ -193,7 +284,7 @@ impl Host<'_> {
         if let Some(trap) = trap_met(*surface, method, path, call.body.as_ref()) {
             self.warn(trap);
         }
-        let masker = Masker::new(self, call, class);
+        let masker = Masker::new(call, class, self.mandate.caller.access, gateway);
         if class.changes {
             let fitted = self.fit(call, permitted).await;
             let call = fitted.as_ref().unwrap_or(call);
@@ -202,18 +293,19 @@ impl Host<'_> {
             let admitted = fitted.as_ref().map_err(CallError::clone).and_then(|_| self.admit(call));
             let entry = admitted.inspect_err(|error| *change = self.refuse(call, &masked, error))?;
             *change = Some(entry);
-            self.note_change(entry, &call.request, &masked);
-            if self.request.dry_run {
+            self.journal.note_change(entry, &call.request, &masked);
+            if self.mandate.dry_run {
                 return Ok(self.plan(call, masked, entry).await);
             }
             drop(masked);
             let sent = async {
-                let saving = Saving::begin(self, call, masker).await?;
+                let saving = Saving::begin(&self.files, call, masker).await?;
                 CallResult::Ok((self.send_change(call, class, entry, charge, saving.as_ref()).await?, saving))
             };
             let sent = sent.await;
             let sent = sent.inspect_err(|error| self.ledger.borrow_mut().fail(entry, error.kind));
-            self.record_outcome(entry).await;
+            let fate = self.ledger.borrow().fate(entry);
+            self.journal.record_outcome(entry, fate).await;
             let ((reply, flaw), saving) = sent?;
             return self.respond(call, masker, reply, flaw, saving).await;
         }
@@ -221,24 +313,28 @@ impl Host<'_> {
         if self.concerns_a_plan(&call.request) {
             return Ok(Response::planned(json!({}), Some("Not sent: this exists only in the dry run's plan.".into())));
         }
-        let saving = Saving::begin(self, call, masker).await?;
-        let relay = Relay::new(masker, pieces, &self.relaying);
-        let download = saving.as_ref().map_or(relay.download(), Saving::download);
-        let reply = self.send_read(&call.request, charge, Some(download)).await?;
-        let flaw = if relay.has_begun() { None } else { self.flaw(call, class, &reply, saving.as_ref()).await };
+        let saving = Saving::begin(&self.files, call, masker).await?;
+        let relay = pieces.map(|pieces| Relay::new(masker, pieces, &self.relaying));
+        let download = saving.as_ref().map(Saving::download).or(relay.as_ref().map(Relay::download));
+        let reply = self.client.read(&call.request, charge, download).await?;
+        let flaw = if relay.as_ref().is_some_and(Relay::has_begun) {
+            None
+        } else {
+            self.flaw(call, class, &reply, saving.as_ref()).await
+        };
         self.respond(call, masker, reply, flaw, saving).await
     }
 
     /// The call as it is to be sent.
     async fn fit(&self, call: &Arc<Call>, permitted: CallResult<()>) -> CallResult<Arc<Call>> {
         permitted?;
-        let has_room = self.ledger.borrow().has_room_for_a_change(self.request.max_changes);
-        let fitted = if has_room { self.guard_against_resets(call).await? } else { None };
+        let has_room = self.ledger.borrow().has_room_for_a_change(self.mandate.max_changes);
+        let fitted = if has_room { reset_guard::guard(self, call).await? } else { None };
         Ok(fitted.map_or_else(|| call.clone(), Arc::new))
     }
 
     fn admit(&self, call: &Call) -> CallResult<Entry> {
-        let most = self.request.max_changes;
+        let most = self.mandate.max_changes;
         self.ledger.borrow_mut().admit_change(&call.request, most).ok_or_else(|| {
             CallError::not_permitted(format!(
                 "this run has reached max_changes ({most}). {}",
@@ -250,34 +346,23 @@ impl Host<'_> {
     fn refuse(&self, call: &Call, masked: &MaskedChange, error: &CallError) -> Option<Entry> {
         let entry = self.ledger.borrow_mut().refuse_change(&call.request)?;
         self.ledger.borrow_mut().fail(entry, error.kind);
-        self.note_change(entry, &call.request, masked);
+        self.journal.note_change(entry, &call.request, masked);
         Some(entry)
     }
 
     async fn plan(&self, call: &Arc<Call>, masked: MaskedChange, entry: Entry) -> Response {
         let number = self.ledger.borrow_mut().plan(entry, masked);
-        let hint = self.disagreement(call).await;
+        let hint = hints::disagreement(&self.client, call).await;
         if let Some(hint) = &hint {
             self.warn(format!("{} {} would probably fail. {hint}", call.request.method, call.request.path));
         }
         Response::planned(json!({ "id": format!("{PLANNED_ID}{number}") }), hint)
     }
 
-    fn concerns_a_plan(&self, request: &Request) -> bool {
+    pub(super) fn concerns_a_plan(&self, request: &Request) -> bool {
         let is_planned = |text: &str| text.strip_prefix(PLANNED_ID).is_some_and(|number| number.parse::<u32>().is_ok());
         let values = request.query().iter().map(|(_, value)| value.as_str());
-        self.request.dry_run && request.path.as_str().split('/').chain(values).any(is_planned)
-    }
-
-    async fn send_read(&self, request: &Request, charge: &Charge, download: Option<Download<'_>>) -> CallResult<Reply> {
-        let mut slot = self.connection.session.slot().await?;
-        slot.download = download;
-        self.check_still_running()?;
-        let reply = slot.send(request, &|bytes| charge.set(bytes)).await?;
-        match slot.follow_upgrade(&reply).await {
-            true => slot.send(request, &|bytes| charge.set(bytes)).await,
-            false => Ok(reply),
-        }
+        self.mandate.dry_run && request.path.as_str().split('/').chain(values).any(is_planned)
     }
 
     async fn send_change(
@@ -288,15 +373,16 @@ impl Host<'_> {
         charge: &Charge,
         saving: Option<&Saving<'_>>,
     ) -> CallResult<(Reply, Option<Flaw>)> {
-        // The turn and the ticket come first, so that a change which cannot be sent costs nothing.
-        let mut slot = self.connection.session.slot().await?;
+        // The permit and the ticket come first, so that a change which cannot be sent costs nothing.
+        let mut slot = self.client.connection.session.slot().await?;
         slot.download = saving.map(Saving::download);
-        if !self.shared.accounts.is_still_valid(self.caller).await? {
+        if !self.rooms.accounts.is_still_valid(self.mandate.caller).await? {
             return Err(CallError::not_permitted("this run's token or account is no longer valid"));
         }
-        self.check_still_running()?;
-        self.record_change(entry).await?;
-        self.check_still_running()?;
+        self.client.check_open()?;
+        let calls = self.ledger.borrow().calls();
+        self.journal.record_change(entry, calls).await?;
+        self.client.check_open()?;
         self.ledger.borrow_mut().sending(entry);
         let sent = slot.send(&call.request, &|bytes| charge.set(bytes)).await;
         let reply = sent.inspect_err(|error| {
@@ -318,18 +404,14 @@ impl Host<'_> {
             return saving.is_cut_off(reply).then_some(Flaw::Malformed);
         }
         // No worker parses what is saved, so it is checked as a change's reply is.
-        let flaw = Flaw::of_whole(reply, Class { changes: class.changes || saving.is_some(), ..class });
+        let flaw = Flaw::of_whole(reply, class, class.changes || saving.is_some());
         if flaw.is_some() || class.download || class.needs_secrets || !reading::is_plain_text(reply) {
             return flaw;
         }
         let Request { surface, method, path, .. } = call.request.clone();
-        let catalog = self.catalog(surface).await;
+        let catalog = self.client.catalog(surface).await;
         let promises_json = move || catalog.promises_json(surface, method.as_str(), path.as_str());
-        self.connection.consult(promises_json).await.ok()?.then_some(Flaw::PlainText)
-    }
-
-    fn check_still_running(&self) -> Result<(), CallError> {
-        if self.ended.get() { Err(CallError::new(ErrorKind::NotPermitted, "the run has ended")) } else { Ok(()) }
+        self.client.connection.consult(promises_json).await.ok()?.then_some(Flaw::PlainText)
     }
 
     async fn respond(
@@ -345,6 +427,7 @@ impl Host<'_> {
             Some(saving) => Some(saving.finish(&mut reply).await?),
             None => None,
         };
+        file.iter().for_each(|file| self.notes().add_file(file.clone()));
         let lists_failures = masker.class.changes && ok && hints::failures_in_body(call, &reply.body).is_some();
         let body = match flaw {
             Some(Flaw::NotText) => Bytes::new(),
@@ -356,7 +439,7 @@ impl Host<'_> {
             self.fall_short(hints::failures_in_body(call, &body).unwrap_or_else(cut_short));
         }
         let retry_after = reply.header(RETRY_AFTER).map(|text| text.parse::<u64>().map_or(text.into(), Value::from));
-        let hint = self.hint(call, &reply).await;
+        let hint = hints::hint(&self.client, call, &reply).await;
         // A web server's own error page, as for a wrong path, is better explained by its status.
         let message = flaw.filter(|_| reply.is_success() || hint.is_none()).and_then(Flaw::message).map(String::from);
         let error = message.as_ref().map(|_| ErrorKind::NetworkError);

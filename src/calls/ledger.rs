@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::call::MaskedChange;
+use super::change::MaskedChange;
 use super::failures::{Failure, Failures};
-use super::transcript::length;
+use super::notes::length;
 use crate::audit::Tally;
 use crate::config::Limits;
 use crate::model::{Fate, Outcome, Surface};
@@ -16,10 +16,10 @@ use crate::smartzone::{ErrorKind, Request};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Target {
-    pub(super) method: String,
-    pub(super) path: String,
+    pub method: String,
+    pub path: String,
     #[serde(skip_serializing_if = "is_default_surface")]
-    pub(super) surface: Surface,
+    pub surface: Surface,
 }
 
 fn is_default_surface(surface: &Surface) -> bool {
@@ -40,7 +40,7 @@ impl Target {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Change {
+struct ListedChange {
     #[serde(flatten)]
     target: Target,
     outcome: Outcome,
@@ -55,14 +55,14 @@ pub struct Change {
     error: Option<ErrorKind>,
 }
 
-impl Change {
+impl ListedChange {
     fn fate(&self) -> Fate {
         Fate { outcome: self.outcome, status: self.status, error: self.error.map(|kind| kind.name().into()) }
     }
 }
 
 #[derive(Debug, Serialize)]
-pub struct ChangeCount {
+struct ChangeCount {
     outcome: Outcome,
     #[serde(skip_serializing_if = "Option::is_none")]
     status: Option<u16>,
@@ -70,7 +70,7 @@ pub struct ChangeCount {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Calls {
+pub struct CallSummary {
     total: usize,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     failed: Vec<Failure>,
@@ -78,7 +78,7 @@ pub struct Calls {
     #[serde(skip_serializing_if = "Option::is_none")]
     failed_count: Option<usize>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    changes: Vec<Change>,
+    changes: Vec<ListedChange>,
     /// Present when `changes` is not the whole list.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     change_counts: Vec<ChangeCount>,
@@ -87,7 +87,7 @@ pub struct Calls {
     note: Option<&'static str>,
 }
 
-/// A change's place in the ledger.
+/// A change's position in the ledger.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Entry(usize);
 
@@ -98,13 +98,13 @@ impl Entry {
 }
 
 #[derive(Default)]
-pub(super) struct Ledger {
+pub(crate) struct Ledger {
     total: usize,
     finished: usize,
     failures: Failures,
     /// The first way in which the run fell short, other than a failed call.
     shortfall: Option<String>,
-    changes: Vec<Change>,
+    changes: Vec<ListedChange>,
     admitted: usize,
     refused: usize,
     /// Refusals past this many are only counted.
@@ -125,8 +125,8 @@ impl Ledger {
     }
 
     /// Of a run that was cut off after at least `calls`.
-    pub(super) fn recovered(calls: usize, changes: Vec<(Target, Fate)>) -> Ledger {
-        let change = |(target, Fate { outcome, status, .. })| Change {
+    pub(crate) fn recovered(calls: usize, changes: Vec<(Target, Fate)>) -> Ledger {
+        let change = |(target, Fate { outcome, status, .. })| ListedChange {
             target,
             outcome,
             status,
@@ -139,7 +139,7 @@ impl Ledger {
     }
 
     /// Grows whenever a call begins or ends.
-    pub(super) fn version(&self) -> usize {
+    pub(crate) fn version(&self) -> usize {
         self.total + self.finished
     }
 
@@ -155,12 +155,12 @@ impl Ledger {
         self.failures.add(failure);
     }
 
-    pub(super) fn add_shortfall(&mut self, reason: &str) {
+    pub(crate) fn add_shortfall(&mut self, reason: &str) {
         self.shortfall.get_or_insert_with(|| reason.chars().take(500).collect());
     }
 
     /// Why the run is partial, if it is.
-    pub(super) fn shortfall(&self) -> Option<String> {
+    pub(crate) fn shortfall(&self) -> Option<String> {
         let failed_call = self.failures.iter().next();
         // An incomplete list's reason may quote the failed call's.
         let quoted = failed_call.map_or("", |call| &call.message);
@@ -191,8 +191,15 @@ impl Ledger {
     }
 
     fn list(&mut self, request: &Request) -> Entry {
-        let (target, outcome) = (Target::of(request), Outcome::NotSent);
-        self.changes.push(Change { target, outcome, status: None, query: None, body: None, error: None });
+        let target = Target::of(request);
+        self.changes.push(ListedChange {
+            target,
+            outcome: Outcome::NotSent,
+            status: None,
+            query: None,
+            body: None,
+            error: None,
+        });
         Entry(self.changes.len() - 1)
     }
 
@@ -246,11 +253,11 @@ impl Ledger {
         self.total
     }
 
-    pub(super) fn has_changes_in_flight(&self) -> bool {
+    pub(crate) fn has_changes_in_flight(&self) -> bool {
         self.in_flight > 0
     }
 
-    pub(super) fn tried_a_change(&self) -> bool {
+    pub(crate) fn tried_a_change(&self) -> bool {
         !self.changes.is_empty()
     }
 
@@ -258,12 +265,12 @@ impl Ledger {
         self.changes.iter().any(|change| !matches!(change.outcome, Outcome::NotSent | Outcome::Planned))
     }
 
-    pub(super) fn has_plan(&self) -> bool {
+    pub(crate) fn has_plan(&self) -> bool {
         self.planned > 0
     }
 
     /// For a run that ran out of time.
-    pub(super) fn progress(&self) -> String {
+    pub(crate) fn progress(&self) -> String {
         let calls = format!("{} of the {} calls that it started had finished", self.finished, self.total);
         match self.changes.iter().filter(|change| change.outcome == Outcome::Done).count() {
             0 => format!("{calls}."),
@@ -274,13 +281,13 @@ impl Ledger {
     }
 
     /// `None` for a run without calls.
-    pub(super) fn summary(&self, characters: usize) -> Option<Calls> {
+    pub(crate) fn summary(&self, characters: usize) -> Option<CallSummary> {
         if self.total == 0 {
             return None;
         }
         let failed = fitting(self.failures.iter(), characters / 3);
         let failed_count = (failed.len() < self.failures.count).then_some(self.failures.count);
-        let mut calls = Calls {
+        let mut calls = CallSummary {
             total: self.total,
             failed,
             failed_count,
@@ -291,7 +298,7 @@ impl Ledger {
         if self.changes.is_empty() {
             return Some(calls);
         }
-        let room = |calls: &Calls| characters.saturating_sub(length(calls) + r#","changes":[]"#.len());
+        let room = |calls: &CallSummary| characters.saturating_sub(length(calls) + r#","changes":[]"#.len());
         calls.changes = fitting(self.changes.iter(), room(&calls));
         if calls.changes.len() < self.admitted + self.refused {
             calls.changes.clear();

@@ -7,13 +7,14 @@ use std::time::Duration;
 
 use futures_util::future::{Either, select};
 use jiff::Timestamp;
-use tokio::sync::{oneshot, watch};
+use tokio::sync::watch;
 use tokio::time::Instant;
 
+use super::actor::{self, Stop, Which};
+use super::job::{ExportFile, Job};
+use super::{OnDisconnect, Report, RunError, RunRequest, Runs};
 use crate::config::reached;
 use crate::model::{Caller, ControllerRecord, ErrorCode, RunId};
-use crate::runs::job::{ExportFile, Job};
-use crate::runs::{OnDisconnect, Report, RunError, RunRequest, Runs};
 use crate::sandbox::Seat;
 use crate::store::StoreResult;
 use crate::telemetry::{Held, Phase};
@@ -21,7 +22,7 @@ use crate::telemetry::{Held, Phase};
 const CHECK_EVERY: Duration = Duration::from_millis(400);
 
 /// What came of renewing a lease.
-pub enum Lease {
+pub enum LeaseState {
     Renewed,
     /// Readers have been told that the run was interrupted.
     Lapsed,
@@ -63,25 +64,27 @@ impl LongRun {
         &self,
         request: RunRequest,
         export: Option<ExportFile>,
-        renew: impl AsyncFn(Timestamp, Timestamp, Option<Report>) -> StoreResult<Lease>,
+        renew: impl AsyncFn(Timestamp, Timestamp, Option<Report>) -> StoreResult<LeaseState>,
     ) -> Report {
-        let ((stop, stopped), (progress, mut seen)) = (oneshot::channel(), watch::channel(Report::default()));
+        let (progress, mut seen) = watch::channel(Report::default());
         let job = Job { id: self.id, seat: Some(self.seat.clone()), export, progress: Some(progress) };
-        let run = self.runs.submit(self.caller.clone(), request, job, OnDisconnect::Finish, Some(stopped));
-        let (mut run, mut stop, mut renewed_at) = (pin!(run), Some(stop), Instant::now());
+        let shared = &self.runs.0;
+        let mut run = pin!(actor::submit(shared, self.caller.clone(), request, job, OnDisconnect::Finish));
+        let halt = |reason| shared.directory.tell(self.caller.user, Stop { which: Which::Run(self.id), reason });
+        let mut renewed_at = Instant::now();
         loop {
             // A check is never dropped halfway, so no late write of its can replace the final report.
             if let Either::Left((report, _)) = select(&mut run, pin!(tokio::time::sleep(CHECK_EVERY))).await {
                 return report.unwrap_or_else(Report::refused);
             }
             let progress = seen.has_changed().unwrap_or(false).then(|| seen.borrow_and_update().clone());
-            let (services, asked_at) = (&self.runs.0.services, Instant::now());
+            let services = &shared.services;
+            let asked_at = Instant::now();
             let lease = services.limits().run_lease;
             let mut check = pin!(async {
                 let lease = renew(services.clock.now(), services.clock.after(lease), progress).await?;
                 self.reason_to_stop(lease).await
             });
-            let mut halt = |reason| _ = stop.take().map(|stop| stop.send(reason));
             // A store that fails or hangs must not leave a run going that nobody can cancel.
             let checked = match tokio::time::timeout_at(renewed_at + lease, &mut check).await {
                 Ok(checked) => checked,
@@ -101,25 +104,25 @@ impl LongRun {
         }
     }
 
-    async fn reason_to_stop(&self, lease: Lease) -> StoreResult<Option<RunError>> {
-        let (shared, services) = (&self.runs.0, &self.runs.0.services);
-        let stopped = |why| RunError::new(ErrorCode::Cancelled, format!("the run was stopped, because {why}"));
-        Ok(Some(if matches!(lease, Lease::Withdrawn) {
+    async fn reason_to_stop(&self, lease: LeaseState) -> StoreResult<Option<RunError>> {
+        let shared = &self.runs.0;
+        let services = &shared.services;
+        Ok(Some(if matches!(lease, LeaseState::Withdrawn) {
             RunError::cancelled()
-        } else if matches!(lease, Lease::Lapsed) || shared.background.is_closing.load(Relaxed) {
+        } else if matches!(lease, LeaseState::Lapsed) || shared.is_closing.load(Relaxed) {
             RunError::interrupted()
         } else if self.seat.must_give_way() {
             reached!(background_memory_percent);
             RunError::gave_way()
-        } else if !shared.accounts.is_still_valid(&self.caller).await? {
-            stopped("its token or account is no longer valid")
+        } else if !shared.calls.accounts.is_still_valid(&self.caller).await? {
+            RunError::revoked()
         } else if services
             .store
             .controller(self.caller.user)
             .await?
             .is_none_or(|now| !now.has_settings_of(&self.controller))
         {
-            stopped("its controller was changed or removed")
+            RunError::new(ErrorCode::Cancelled, "the run was stopped, because its controller was changed or removed")
         } else {
             return Ok(None);
         }))

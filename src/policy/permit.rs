@@ -5,19 +5,28 @@ use std::sync::LazyLock;
 use aho_corasick::AhoCorasick;
 use serde_json::Value;
 
-use super::Call;
-use super::reading::is_file;
+use super::mask::{MASK, is_secret_name, secrets_in};
 use crate::catalog::Class;
 use crate::catalog::secrets::contextual_secret_names;
 use crate::config::PublicUrl;
 use crate::model::{Access, Level};
-use crate::policy::mask::{MASK, is_secret_name, secrets_in};
-use crate::smartzone::{CallError, Progress, Reply};
+use crate::smartzone::{CallError, Request};
 
 /// Lists whose free-text search may look in the keys themselves.
 const LISTS_OF_KEYS: [&str; 2] = ["dpsk", "guestpass"];
 
-pub(super) fn check(call: &Call, class: Class, access: Access, gateway: &PublicUrl) -> Result<(), CallError> {
+/// A request, with what it was written from, so that what is checked is what is sent.
+pub struct Sending<'a> {
+    pub request: &'a Request,
+    pub body: Option<&'a Value>,
+    pub form: &'a [(String, String)],
+    /// `paginate` repeats it.
+    pub read_only: bool,
+    /// The path as it was written ends in a slash, or has two together.
+    pub has_empty_segment: bool,
+}
+
+pub fn check(call: &Sending, class: Class, access: Access, gateway: &PublicUrl) -> Result<(), CallError> {
     let needed = match class {
         Class { admin: true, .. } => Level::Admin,
         Class { changes: true, .. } => Level::Write,
@@ -54,28 +63,19 @@ pub(super) fn check(call: &Call, class: Class, access: Access, gateway: &PublicU
     }
 }
 
-/// Refuses a file that no list foresaw, such as one of a newer release.
-pub(super) fn check_maskable(reply: &Reply, class: Class, gateway: &PublicUrl) -> Result<(), CallError> {
-    if is_file(reply) && !class.download {
-        let error = refusal("the reply is a file, which cannot be masked, so it needs secrets access", gateway);
-        return Err(CallError { progress: Progress::Answered(reply.status), ..error });
-    }
-    Ok(())
-}
-
-fn refusal(why: &str, gateway: &PublicUrl) -> CallError {
+pub fn refusal(why: &str, gateway: &PublicUrl) -> CallError {
     CallError::not_permitted(format!(
         "{why}. The user can grant that by connecting this client again, or with a new token from {gateway}/connect."
     ))
 }
 
 /// What a template literal makes of a variable that holds no id.
-fn missing_value(call: &Call) -> Option<String> {
+fn missing_value(call: &Sending) -> Option<String> {
     let is_missing = |text: &&str| {
         let is_object = text.get(..8).is_some_and(|start| start.eq_ignore_ascii_case("[object "));
         is_object || text.eq_ignore_ascii_case("undefined") || matches!(*text, "null" | "NULL" | "NaN")
     };
-    let request = &call.request;
+    let request = call.request;
     let in_path = request.path.as_str().split('/').find(is_missing).map(|text| format!("path has {text:.50}"));
     let mut values = request.query().iter().map(|(_, value)| value.as_str());
     let in_query = || values.find(is_missing).map(|text| format!("query has {text:.50}"));
@@ -85,7 +85,7 @@ fn missing_value(call: &Call) -> Option<String> {
 }
 
 /// A program may have changed the mask's case, and a model may have written a stand-in of its own.
-fn writes_a_mask(call: &Call) -> bool {
+fn writes_a_mask(call: &Sending) -> bool {
     static ANY_CASE: LazyLock<AhoCorasick> =
         LazyLock::new(|| AhoCorasick::builder().ascii_case_insensitive(true).build([MASK]).expect("one short pattern"));
     let is_stand_in = |secret: &str| {
@@ -93,11 +93,11 @@ fn writes_a_mask(call: &Call) -> bool {
         ["masked", "redacted"].iter().any(|known| known.eq_ignore_ascii_case(word))
             || secret.chars().all(|character| matches!(character, '*' | '•'))
     };
-    let request = &call.request;
+    let request = call.request;
     let also = contextual_secret_names(request.surface, request.path.as_str());
     request.body.as_ref().is_some_and(|body| ANY_CASE.is_match(&body.bytes[..]))
-        || request.query().iter().chain(&call.form).any(|(_, value)| ANY_CASE.is_match(value))
-        || call.body.as_ref().is_some_and(|body| secrets_in(body, also).into_iter().any(is_stand_in))
+        || request.query().iter().chain(call.form).any(|(_, value)| ANY_CASE.is_match(value))
+        || call.body.is_some_and(|body| secrets_in(body, also).into_iter().any(is_stand_in))
 }
 
 fn each(list: &Value) -> impl Iterator<Item = &Value> {
@@ -105,8 +105,9 @@ fn each(list: &Value) -> impl Iterator<Item = &Value> {
 }
 
 /// Which rows a search returns, and in what order, gives a secret away one letter at a time.
-fn probed_secret(call: &Call, class: Class) -> Option<String> {
-    let (request, body) = (&call.request, call.body.as_ref().unwrap_or(&Value::Null));
+fn probed_secret(call: &Sending, class: Class) -> Option<String> {
+    let request = call.request;
+    let body = call.body.unwrap_or(&Value::Null);
     let also = contextual_secret_names(request.surface, request.path.as_str());
     // Columns are named as in `encryption.passphrase`, and filter types as in `SHARED_SECRET`. The search engine
     // behind the API takes wildcards and `_all`, which could name any column.

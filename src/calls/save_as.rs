@@ -7,15 +7,15 @@ use awc::http::header::CONTENT_TYPE;
 use bytes::BytesMut;
 use tokio::sync::Mutex;
 
-use super::Call;
 use super::masker::Masker;
+use super::prepare::Call;
 use super::reading::{may_stream, opens_as_json};
+use super::run_files::RunFiles;
 use crate::files::{FileInfo, FileWriter};
-use crate::runs::host::Host;
 use crate::smartzone::{CallError, Download, Reply, Sink};
 
 pub(super) struct Saving<'a> {
-    host: &'a Host<'a>,
+    files: &'a RunFiles<'a>,
     masker: Masker<'a>,
     /// Decided by the reply's first bytes.
     is_verbatim: OnceCell<bool>,
@@ -51,11 +51,15 @@ impl Nesting {
 
 impl<'a> Saving<'a> {
     /// Made before the request is sent, so that no change is made for a file that cannot begin.
-    pub(super) async fn begin(host: &'a Host<'a>, call: &Call, masker: Masker<'a>) -> Result<Option<Self>, CallError> {
+    pub(super) async fn begin(
+        files: &'a RunFiles<'a>,
+        call: &Call,
+        masker: Masker<'a>,
+    ) -> Result<Option<Self>, CallError> {
         let Some(name) = &call.save_as else { return Ok(None) };
-        let file = Mutex::new(host.begin_file(name).await?);
+        let file = Mutex::new(files.begin(name).await?);
         Ok(Some(Saving {
-            host,
+            files,
             masker,
             is_verbatim: OnceCell::new(),
             began_as_json: OnceCell::new(),
@@ -65,8 +69,7 @@ impl<'a> Saving<'a> {
     }
 
     pub(super) fn download(&self) -> Download<'_> {
-        let time_left = self.host.deadline.saturating_duration_since(tokio::time::Instant::now());
-        Download { sink: self, file_time: Some(time_left) }
+        Download { sink: self, file_time: Some(self.files.time_left()) }
     }
 
     /// The reply's `body` is then only its end.
@@ -84,7 +87,7 @@ impl<'a> Saving<'a> {
         reply.body.clear();
         let mut file = self.file.into_inner();
         file.write(&rest).await?;
-        self.host.keep_file(file, None).await
+        self.files.keep(file, None).await
     }
 
     /// Masking would spoil a binary file.
