@@ -120,7 +120,7 @@ impl<'de> Deserialize<'de> for Sealed {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("a sealed value does not open: it is damaged, or belongs to another key or owner")]
+#[error("a stored value cannot be decrypted: it is damaged, or belongs to another key or owner")]
 pub struct DoesNotOpen;
 
 /// Seals with AES-256-GCM. A value opens only for the purpose and owner that it was sealed for, so a record

@@ -104,7 +104,7 @@ impl Accounts {
             Rotated::Reused => {
                 reached!(refresh_repeat);
                 self.record_ends([grant], "a spent refresh token was used again, so it may have been copied").await;
-                Err(InvalidGrant("this refresh token was already spent, so the grant is revoked: authorize again"))
+                Err(InvalidGrant("this refresh token was already used, so the grant is revoked: authorize again"))
             }
             Rotated::Unknown => Err(DEAD_TOKEN),
         }

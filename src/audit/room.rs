@@ -74,7 +74,7 @@ async fn grant(services: &Services, user: UserId) -> StoreResult<Result<u64, Cal
     if held < most.as_u64() {
         return Ok(Ok(GRANT_BYTES.min(most.as_u64() - held)));
     }
-    tracing::warn!(%user, "a user's changes are refused for want of room in the audit log: raise limits.audit_changes_per_user");
+    tracing::warn!(%user, "a user's changes are refused because their space in the audit log is full: raise limits.audit_changes_per_user");
     let advice = reached!(audit_changes_per_user);
     let message = format!("the audit log has no room for more of your changes ({most}), so none is sent. {advice}");
     Ok(Err(CallError::new(ErrorKind::QuotaExceeded, message)))
@@ -104,7 +104,7 @@ impl Survey {
                 held = shed_to(services, user, target).await?;
             }
             if held > nearly_full(limits) && known.is_none_or(|before| before <= nearly_full(limits)) {
-                tracing::warn!(%user, "a user's room in the audit log is nearly full: raise limits.audit_changes_per_user");
+                tracing::warn!(%user, "a user's space in the audit log is nearly full: raise limits.audit_changes_per_user");
             }
             if held > target {
                 exhausted.insert(user, held);

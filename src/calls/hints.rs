@@ -20,7 +20,7 @@ pub(super) async fn hint(client: &Client<'_>, call: &Arc<Call>, reply: &Reply) -
     let fixed = match reply.status {
         200..300 => return None,
         300..400 => "The controller redirected, which the gateway never follows.",
-        401 => "The controller refused a fresh ticket too, so its account probably may not use this operation.",
+        401 => "The controller refused this again after a fresh logon, so its account probably lacks the right.",
         400.. if path.split('/').any(|segment| matches!(segment, "undefined" | "null" | "[object Object]")) => {
             "The path holds undefined, null or an object: the variable that was put in it is not the id."
         }

@@ -56,7 +56,7 @@ enum Action {
     List,
     /// Show an export's recent executions
     History { name: String },
-    /// Run an export now, and wait for its file. It counts against the workspace's daily allowance
+    /// Run an export now, and wait for its file. It counts against the workspace's daily quota
     Execute {
         name: String,
         /// Return as soon as it has started

@@ -34,7 +34,7 @@ enum Command {
     Run(run::Arguments),
     /// Carry MCP between standard input and output and a gateway, for desktop clients
     Stdio(stdio::Arguments),
-    /// Show your daily and monthly allowance of runs that change something
+    /// Show your daily and monthly quota of runs that change something
     Quota(quota::Arguments),
     /// List your background runs. Watch or cancel one with `run --run-id`
     Runs(kept::Listing),

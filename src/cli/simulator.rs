@@ -41,7 +41,7 @@ pub(super) struct Arguments {
     /// Wait this long before each answer
     #[arg(long, value_name = "MS", default_value_t = 0)]
     latency_ms: u64,
-    /// How many tickets may be alive at once
+    /// How many SmartZone sessions may be open at once
     #[arg(long, value_name = "N", default_value_t = Options::default().max_sessions)]
     max_sessions: usize,
     /// Print one line of JSON once ready

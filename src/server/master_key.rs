@@ -45,8 +45,8 @@ pub(crate) fn load(settings: &Settings) -> anyhow::Result<MasterKeys> {
             read().with_context(|| format!("cannot read the master key in {}", path.display()))?
         }
         (None, None) => bail!(
-            "set master_key or master_key_file. A backup, or a store that exists, needs the key that it was sealed \
-             with. For a first start, make one with `openssl rand -base64 32` and give it to every replica"
+            "set master_key or master_key_file. A backup, or a store that exists, needs the key that it was \
+             encrypted with. For a first start, make one with `openssl rand -base64 32` and give it to every replica"
         ),
     };
     // Templates often leave an unused variable blank.

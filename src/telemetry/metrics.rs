@@ -84,8 +84,8 @@ impl Default for Metrics {
             runs: b.by_outcome("runs", "Runs, by how they ended", &["ok", "partial", "busy", "internal"]),
             run_seconds: b.add("run_seconds", "Wall-clock time of runs"),
             run_cpu_seconds: b.add("run_cpu_seconds", "CPU time of programs"),
-            runs_open: UnderWay(b.add("runs_open", "Runs under way or waiting for a turn")),
-            runs_waiting: UnderWay(b.add("runs_waiting", "Runs waiting for a turn")),
+            runs_open: UnderWay(b.add("runs_open", "Runs under way or in the queue")),
+            runs_waiting: UnderWay(b.add("runs_waiting", "Runs in the queue")),
             controller_requests: b.by_outcome(
                 "controller_requests",
                 "Requests sent to controllers",

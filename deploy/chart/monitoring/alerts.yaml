@@ -62,7 +62,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: A user's room in the audit log is nearly full, and their changes are refused when it is. See /operator.
+          summary: A user's space in the audit log is nearly full, and their changes are refused when it is. See /operator.
       - alert: SzMcpAuditOverSize
         expr: szmcp_audit_excess_bytes > 0
         for: 15m

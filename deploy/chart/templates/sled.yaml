@@ -9,7 +9,7 @@ metadata:
 spec:
   serviceName: {{ include "sz-mcp.name" . }}
   replicas: {{ kindIs "invalid" .Values.replicas | ternary 1 .Values.replicas }}
-  # Under the default policy, a pod that bad settings keep from starting would block the upgrade that mends them.
+  # Under the default policy, a pod that bad settings keep from starting would block the upgrade that fixes them.
   podManagementPolicy: Parallel
   selector:
     matchLabels:
