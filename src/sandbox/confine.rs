@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io;
 use std::os::unix::net::UnixDatagram;
 
-use rustix::process::{Resource, Rlimit, setrlimit};
+use rustix::process::{Pid, Resource, Rlimit, getppid, setrlimit};
 use serde::{Deserialize, Serialize};
 
 /// What was in force in a trial worker, and what it could still do.
@@ -42,12 +42,13 @@ impl Confiner {
     }
 
     /// Called in a worker before it reads anything.
-    pub(super) fn confine(&self) -> anyhow::Result<()> {
+    pub(super) fn confine(&self, zygote: Pid) -> anyhow::Result<()> {
         #[cfg(target_os = "linux")]
-        {
-            rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
-            seccompiler::apply_filter(&self.filter)?;
-        }
+        rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
+        // In this order, because a zygote that died before the line above sends no signal.
+        anyhow::ensure!(getppid() == Some(zygote), "the process that forks workers has died");
+        #[cfg(target_os = "linux")]
+        seccompiler::apply_filter(&self.filter)?;
         Ok(())
     }
 

@@ -12,7 +12,7 @@ use std::os::unix::net::UnixStream;
 
 use anyhow::Context;
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
-use rustix::process::{Pid, Signal, WaitOptions, getpid, getppid, kill_process, waitpid};
+use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, waitpid};
 
 use super::confine::{Confinement, Confiner};
 use crate::engine::Engine;
@@ -53,8 +53,7 @@ pub fn main(run_memory: u64) -> io::Result<()> {
                 // SAFETY: a worker starts no thread, and once confined it cannot.
                 unsafe { super::allocator::open_arena() };
                 drop((control, gateway_end));
-                // A zygote that died before this point sends no parent-death signal.
-                if getppid() == Some(zygote) && confiner.confine().is_ok() {
+                if confiner.confine(zygote).is_ok() {
                     engine.serve(worker_end, Some(await_grant));
                 }
                 exit_now();
@@ -70,10 +69,11 @@ fn get_ready(run_memory: u64) -> anyhow::Result<(Engine, Confiner, Confinement)>
     // SAFETY: changes only this process's signal mask. Workers inherit it, so a grant stays pending until awaited.
     unsafe { libc::sigprocmask(libc::SIG_BLOCK, &grant_signal(), std::ptr::null_mut()) };
     let confiner = Confiner::prepare(run_memory)?;
+    let zygote = getpid();
     let (ours, theirs) = UnixStream::pair()?;
     let Some(trial) = fork()? else {
         let forks = || fork().is_ok_and(|pid| pid.is_some() || exit_now());
-        let outcome = confiner.confine().map(|()| confiner.try_escapes(forks));
+        let outcome = confiner.confine(zygote).map(|()| confiner.try_escapes(forks));
         let _ = serde_json::to_writer(&theirs, &outcome.map_err(|error| format!("{error:#}")));
         exit_now();
     };
