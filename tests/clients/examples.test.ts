@@ -5,6 +5,7 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { test } from "node:test";
 import { chromium } from "playwright-core";
+import { click } from "./support/click.ts";
 import { type DemoFacts, start } from "./support/gateway.ts";
 import { needs } from "./support/tools.ts";
 
@@ -15,8 +16,9 @@ test("an example opens in the console with its input, as a dry run if it changes
   const browser = await chromium.launch({ executablePath });
   t.after(() => browser.close());
   const page = await browser.newPage({ baseURL: demo.facts.url });
-  const press = (name: string) => page.getByRole("button", { name, exact: true }).click();
+  const press = (name: string) => click(page.getByRole("button", { name, exact: true }));
   const inspect = async (name: string) => {
+    await page.waitForLoadState();
     for (const width of [375, 1280]) {
       await page.setViewportSize({ width, height: 900 });
       assert.equal(await page.evaluate("document.documentElement.scrollWidth"), width, `${name} overflows`);

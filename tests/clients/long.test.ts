@@ -5,6 +5,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { after, afterEach, before, describe, test } from "node:test";
 import { type Browser, chromium, type Page } from "playwright-core";
+import { click } from "./support/click.ts";
 import { type DemoFacts, type Server, start } from "./support/gateway.ts";
 import { inspect } from "./support/pages.ts";
 import { needs } from "./support/tools.ts";
@@ -13,8 +14,8 @@ describe("the pages of long work", needs("chromium"), () => {
   let demo: Server<DemoFacts>, browser: Browser, page: Page;
   const complaints: string[] = [];
 
-  const press = (name: string) => page.getByRole("button", { name, exact: true }).click();
-  const follow = (name: string) => page.getByRole("link", { name, exact: true }).click();
+  const press = (name: string) => click(page.getByRole("button", { name, exact: true }));
+  const follow = (name: string) => click(page.getByRole("link", { name, exact: true }));
   const see = (text: string) => page.locator("main").getByText(text, { exact: true }).first().waitFor();
 
   async function download(name: string): Promise<string> {
@@ -33,6 +34,7 @@ describe("the pages of long work", needs("chromium"), () => {
     await page.getByLabel("Email").fill(demo.facts.email);
     await page.getByLabel("Password").fill(demo.facts.password);
     await press("Sign in");
+    await page.waitForURL("/exports");
   });
   afterEach(() => assert.deepEqual(complaints.splice(0), []));
   after(() => Promise.all([browser?.close(), demo?.stop()]));

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { after, afterEach, before, describe, test } from "node:test";
 import { type Browser, chromium, type Page } from "playwright-core";
+import { click } from "./support/click.ts";
 import { type DemoFacts, type Server, type SimulatorFacts, start } from "./support/gateway.ts";
 import { inspect } from "./support/pages.ts";
 import { needs } from "./support/tools.ts";
@@ -15,7 +16,7 @@ describe("the pages", needs("chromium"), () => {
   let demo: Server<DemoFacts>, simulator: Server<SimulatorFacts>, browser: Browser, page: Page;
   const complaints: string[] = [];
 
-  const press = (name: string) => page.getByRole("button", { name, exact: true }).click();
+  const press = (name: string) => click(page.getByRole("button", { name, exact: true }));
   const see = (text: string | RegExp, within = "main") => page.locator(within).getByText(text).first().waitFor();
 
   async function run(code: string): Promise<void> {
@@ -40,6 +41,7 @@ describe("the pages", needs("chromium"), () => {
     await page.getByLabel("Email").fill(demo.facts.email);
     await page.getByLabel("Password").fill(demo.facts.password);
     await press("Sign in");
+    await page.waitForURL("/controller");
   });
   afterEach(async () => assert.deepEqual([complaints.splice(0), await page.locator("main img").count()], [[], 0]));
   after(() => Promise.all([browser?.close(), demo?.stop(), simulator?.stop()]));

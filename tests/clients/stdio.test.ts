@@ -7,12 +7,12 @@ import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { after, type TestContext, test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { Client as LegacyClient } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport as LegacyTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { BINARY, type DemoFacts, start } from "./support/gateway.ts";
+import { eventually } from "./support/tools.ts";
 
 const demo = await start<DemoFacts>(["demo", "--aps", "60", "--clients", "60"]);
 after(demo.stop);
@@ -47,10 +47,13 @@ async function standIn(t: TestContext, answer: RequestListener) {
   return { server, env: environment(`http://127.0.0.1:${(server.address() as AddressInfo).port}`) };
 }
 
-async function cancelledRuns(): Promise<number> {
+async function metric(series: RegExp): Promise<number> {
   const metrics = await (await fetch(demo.facts.metrics_url)).text();
-  return Number(/runs.*"cancelled"} (\d+)/.exec(metrics)?.[1] ?? 0);
+  return Number(series.exec(metrics)?.[1] ?? 0);
 }
+
+const cancelledRuns = () => metric(/runs.*"cancelled"} (\d+)/);
+const openRuns = () => metric(/^szmcp_runs_open (\d+)/m);
 
 const eras = { modern: MODERN, negotiating: { versionNegotiation: { mode: "auto" } }, legacy: {} } as const;
 for (const [era, options] of Object.entries(eras)) {
@@ -58,14 +61,15 @@ for (const [era, options] of Object.entries(eras)) {
     const client = await connect(t, options);
     assert.equal((await client.listTools()).tools[0]?.name, "code_mode");
 
-    const [before, stop] = [await cancelledRuns(), new AbortController()];
+    const before = await cancelledRuns();
+    const stop = new AbortController();
     const slow = client.callTool(tool("await sleep(15000)"), { signal: stop.signal });
+    await eventually(async () => assert.equal(await openRuns(), 1));
     const quick = await client.callTool(tool("await sleep(300); return (await call({path: '/rkszones'})).status"));
     assert.equal(report(quick).result, 200);
     stop.abort();
     await assert.rejects(slow);
-    for (let tries = 0; tries < 100 && (await cancelledRuns()) === before; tries++) await sleep(50);
-    assert.equal(await cancelledRuns(), before + 1);
+    await eventually(async () => assert.equal(await cancelledRuns(), before + 1));
     assert.equal(report(await client.callTool(tool("return 'é\\n'"))).result, "é\n");
   });
 }

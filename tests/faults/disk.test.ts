@@ -58,6 +58,8 @@ async function fillAndRecover(t: TestContext, roll: (bound: number) => number): 
   const faults = { failed: 0, hung: 0, startsWhileFull: 0 };
   await gateway.start();
   assert.equal(await gateway.probe("/healthz"), 200);
+  // So that there is a grant to refresh from the start.
+  await crowd.join();
   await crowd.during(async () => {
     await crowd.progress(5 + roll(10));
     fill(disk, roll(64 << 10));

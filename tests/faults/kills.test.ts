@@ -79,6 +79,8 @@ test("killed workers fail their own runs at most, and none is run again", needs(
   const crowd = new Crowd(gateway, await startController(t));
   const faults = { rounds: times(4, 100), workers: 0, forkers: 0 };
   await gateway.start();
+  // So that there is a grant to refresh from the start.
+  await crowd.join();
   await crowd.during(async () => {
     for (let round = 0; round < faults.rounds; round++) {
       await crowd.progress(1 + roll(6));

@@ -41,6 +41,8 @@ test("a killed replica and a crashed database lose nothing", needs("nginx", "pg_
   // All at once, so that they race to create the tables.
   await Promise.all(replicas.map((replica) => replica.start()));
   const crowd = new Crowd(await startNginx(t, addresses), await startController(t));
+  // So that there is a grant to refresh from the start.
+  await crowd.join();
   const moment = () => crowd.progress(3 + roll(10)).then(() => sleep(roll(50)));
 
   const rounds = times(1, 20);

@@ -108,11 +108,11 @@ fn calls_that_were_not_awaited_finish_and_are_reported_but_timers_do_not_hold_th
 fn timers_fire_in_order_while_a_question_is_open() {
     let outcome = TestEngine::default().run_with(
         "const order = []; call({path: '/slow'});
-         await Promise.all([90, 0, 45].map(ms => sleep(ms).then(() => order.push(ms))));
+         await Promise.all([1000, 0, 500].map(ms => sleep(ms).then(() => order.push(ms))));
          throw new Error(order.join())",
         |_, _| Answer::Silence,
     );
-    assert!(outcome.failure().message.ends_with("0,45,90"), "{outcome:?}");
+    assert!(outcome.failure().message.ends_with("0,500,1000"), "{outcome:?}");
 }
 
 #[test]

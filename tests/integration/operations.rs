@@ -6,8 +6,10 @@ use std::net::TcpStream;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
+use crate::support::app::simulator;
 use crate::support::client::{http, tool_call};
-use crate::support::process::{Server, command};
+use crate::support::gate::{Gate, WAIT_AT_GATE};
+use crate::support::process::{Server, command, demo_command, demo_on};
 use crate::support::{assert_mentions, eventually};
 
 fn demo(settings: &[(&str, &str)]) -> Server {
@@ -97,12 +99,16 @@ fn readiness_follows_the_store() {
 
 #[test]
 fn sigterm_drains_then_refuses_and_finishes_running_and_waiting_runs() {
-    let mut server = demo(&[("SZMCP_SHUTDOWN_DRAIN", "2s"), ("SZMCP_LIMITS__RUNS_PER_USER", "1")]);
+    let simulator = simulator();
+    let folder = tempfile::tempdir().unwrap();
+    let settings =
+        [("SZMCP_SHUTDOWN_DRAIN", "4s"), ("SZMCP_LIMITS__RUNS_PER_USER", "1"), ("SZMCP_LIMITS__QUEUE_WAIT", "1m")];
+    let mut server = Server::start(demo_command(&simulator, folder.path(), "read").envs(settings));
     let client = server.client();
+    let gate = Gate::close(&simulator);
+    let code = format!("{WAIT_AT_GATE} return (await call({{path: '/rkszones'}})).status");
     std::thread::scope(|scope| {
-        let runs = [(); 2].map(|()| {
-            scope.spawn(|| client.result("await sleep(2500); return (await call({path: '/rkszones'})).status"))
-        });
+        let runs = [(); 2].map(|()| scope.spawn(|| client.result(&code)));
         eventually("one runs and one waits", || metric(&server, "runs_waiting") == 1.0);
         terminate(&server);
         eventually("it is not ready", || probe(&server, "/readyz") == (503, "stopping".into()));
@@ -112,6 +118,7 @@ fn sigterm_drains_then_refuses_and_finishes_running_and_waiting_runs() {
         assert_eq!((draining.status, draining.header("connection")), (200, "close"));
         eventually("new requests are refused", || ping().status == 503);
         assert_eq!((ping().header("retry-after"), probe(&server, "/healthz").0), ("1", 200));
+        gate.open();
         assert_eq!(runs.map(|run| run.join().unwrap()), [200, 200]);
     });
     assert!(server.child.wait().unwrap().success(), "{}", server.log());
@@ -119,12 +126,16 @@ fn sigterm_drains_then_refuses_and_finishes_running_and_waiting_runs() {
 
 #[test]
 fn a_request_whose_caller_has_gone_is_logged_and_sigterm_waits_for_its_run() {
-    let mut server = demo(&[("SZMCP_LOG__LEVEL", "debug")]);
-    let body = tool_call(json!({ "code": "await sleep(2000); await call({path: '/rkszones'})" })).to_string();
+    let simulator = simulator();
+    let folder = tempfile::tempdir().unwrap();
+    let mut server = demo_on(&simulator, folder.path(), "read");
+    let gate = Gate::close(&simulator);
+    let body =
+        tool_call(json!({ "code": format!("{WAIT_AT_GATE} await sleep(300); await call('/rkszones')") })).to_string();
     let mut connection = TcpStream::connect(server.fact("listen")).unwrap();
     let head = format!("Authorization: Bearer {}\r\nContent-Length: {}", server.fact("token"), body.len());
     write!(connection, "POST /mcp HTTP/1.1\r\nHost: localhost\r\n{head}\r\n\r\n{body}").unwrap();
-    eventually("the run starts", || metric(&server, "runs_open") == 1.0 && metric(&server, "pool_memory_bytes") > 0.0);
+    gate.await_program();
     drop(connection);
     eventually("the caller has gone", || metric(&server, "http_requests_open") == 0.0);
     assert_eq!(metric(&server, "runs_open"), 1.0);
@@ -133,6 +144,8 @@ fn a_request_whose_caller_has_gone_is_logged_and_sigterm_waits_for_its_run() {
     assert!(line["route"] == "/mcp" && line["method"] == "POST" && line["span"]["id"].is_string(), "{line}");
 
     terminate(&server);
+    eventually("it is stopping", || probe(&server, "/readyz").0 == 503);
+    gate.open();
     assert!(server.child.wait().unwrap().success());
     assert_mentions(server.log(), r#""ended":"ok""#);
 }

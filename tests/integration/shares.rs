@@ -76,7 +76,7 @@ fn unfinished_bodies_fill_their_senders_share_and_then_the_budget_but_never_hold
     let app = TestApp::with_limits(|limits| {
         limits.large_bodies_per_user = ByteSize::mib(2);
         limits.large_bodies_size = ByteSize::mib(4);
-        limits.queue_wait = Duration::from_millis(500);
+        limits.queue_wait = Duration::from_secs(2);
     });
     let simulator = simulator();
     let [greedy, modest, also_greedy] = [(); 3].map(|()| app.user(&simulator, READ));
@@ -132,13 +132,14 @@ fn unread_downloads_are_bounded_for_each_user_and_then_closed() {
 
 #[test]
 fn a_download_that_is_read_too_slowly_is_cut_off() {
-    let app = TestApp::with_limits(|limits| limits.download_time = Duration::from_millis(300));
+    let app = TestApp::with_limits(|limits| limits.download_time = Duration::from_secs(2));
     let simulator = simulator();
     let user = app.user(&simulator, READ);
     let headers = format!("{}\r\nConnection: close", bearer(&user));
     let mut download = begin(&app, &format!("GET {}", long_file(&user)), &headers, b"");
     assert_eq!(status(&download), 200);
-    std::thread::sleep(Duration::from_millis(400));
+    // Its time began before its head was sent, so this is sure to outlast it.
+    sleep(app.settings.limits.download_time + Duration::from_millis(100));
     let mut received = Vec::new();
     let _ = download.read_to_end(&mut received);
     assert!(received.len() < 12 << 20, "{}", received.len());

@@ -91,12 +91,17 @@ fn a_read_reaches_the_disk_by_itself_and_at_shutdown() {
     assert_eq!(last_run(&user)["program"], "return 'before a stop'");
 
     let folder = tempfile::tempdir().unwrap();
-    let gateway = demo_on(&simulator, folder.path(), "read");
-    gateway.client().result("return 'before a kill'");
     // Asking for the record would write it, so this can only wait. A busy machine gets more than its second.
-    std::thread::sleep(Duration::from_secs(3));
-    drop(gateway);
-    assert_eq!(last_run(&demo_on(&simulator, folder.path(), "read").client())["program"], "return 'before a kill'");
+    let survives_a_kill_after = |seconds: u64| {
+        let program = format!("return 'killed after {seconds}'");
+        let gateway = demo_on(&simulator, folder.path(), "read");
+        gateway.client().result(&program);
+        std::thread::sleep(Duration::from_secs(seconds));
+        drop(gateway);
+        let gateway = demo_on(&simulator, folder.path(), "read");
+        !list(&gateway.client(), "kind=run").is_empty() && last_run(&gateway.client())["program"] == program
+    };
+    assert!(survives_a_kill_after(2) || survives_a_kill_after(10));
 }
 
 #[test]

@@ -59,7 +59,8 @@ fn a_document_is_parsed_once_for_all_who_have_it_and_survives_a_restart() {
 
 #[test]
 fn an_upgrade_is_noticed_at_the_next_logon_or_within_the_hour() {
-    let (app, simulator) = (TestApp::on_sled(|_| ()), simulator());
+    let (app, simulator) =
+        (TestApp::on_sled(|settings| settings.limits.catalog_refresh_wait = Duration::from_secs(15)), simulator());
     let user = app.user(&simulator, READ);
     let code = format!(r#"await call({{path: "/rkszones"}}); {TAGS}"#);
     let before = user.result(&code);

@@ -67,12 +67,14 @@ fn input_has_one_mebibyte() {
 
 #[test]
 fn the_wall_clock_is_shared_by_a_runs_calls_and_fresh_for_the_next() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.run_wall_clock = Duration::from_secs(3)), simulator());
+    let (app, simulator) = (TestApp::with_limits(|limits| limits.run_wall_clock = Duration::from_secs(5)), simulator());
     let user = app.user(&simulator, WRITE);
-    simulator.inject(Fault::Stall(Duration::from_millis(1600)).on("/aps"));
+    // The logon and the catalog then take none of the time.
+    user.call(json!({ "path": "/rkszones" }));
+    simulator.inject(Fault::Stall(Duration::from_millis(2550)).on("/aps"));
     let reboot = r#"await call({method: "PUT", path: "/aps/00:00:5E:00:53:01/reboot"});"#;
     let reply = user.run(&reboot.repeat(2));
-    assert_eq!(reply["error"]["message"], "code_mode exceeded 3000ms wallclock budget");
+    assert_eq!(reply["error"]["message"], "code_mode exceeded 5000ms wallclock budget");
     assert_mentions(&reply["error"]["advice"], "1 of the 2 calls");
     assert_eq!(
         [&reply["calls"]["changes"][0]["outcome"], &reply["calls"]["changes"][1]["outcome"]],
@@ -105,7 +107,7 @@ fn a_run_has_256_mebibytes_replies_included() {
 #[test]
 fn a_request_has_one_deadline_for_its_head_and_body() {
     let (app, simulator) =
-        (TestApp::with_limits(|limits| limits.controller_request = Duration::from_secs(1)), simulator());
+        (TestApp::with_limits(|limits| limits.controller_request = Duration::from_secs(2)), simulator());
     let user = app.user(&simulator, READ);
     for (fault, status) in [
         (Fault::StallBody(Duration::from_millis(200)), 200),
@@ -115,7 +117,7 @@ fn a_request_has_one_deadline_for_its_head_and_body() {
         simulator.inject(fault.on("/rkszones").times(1));
         let reply = user.call(json!({ "path": "/rkszones" }));
         assert_eq!(reply["status"], status);
-        assert!(status == 200 || reply["error"] == "network_error" && reply["message"].to_string().contains("1000ms"));
+        assert!(status == 200 || reply["error"] == "network_error" && reply["message"].to_string().contains("2000ms"));
     }
 }
 

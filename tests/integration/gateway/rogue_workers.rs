@@ -135,7 +135,7 @@ fn a_worker_that_goes_away_in_a_frame_fails_its_run() {
 
 #[test]
 fn a_worker_that_stalls_is_killed_at_the_deadline() {
-    let lab = Lab::start(|limits| limits.run_wall_clock = Duration::from_secs(2));
+    let lab = Lab::start(|limits| limits.run_wall_clock = Duration::from_secs(3));
     lab.assert_fails("half a frame", lab.run(&done()[..5], 1, "sleep"), "wallclock_exceeded");
     let question = frame(Kind::Ask, "call", r#"{"method": "POST", "path": "/query/ap", "body": {"limit": 60}}"#);
     lab.assert_fails("answers that it never reads", lab.run(&question, 20, "sleep"), "wallclock_exceeded");
@@ -170,7 +170,7 @@ fn a_worker_that_leaves_something_behind_is_not_used_again() {
 
 #[test]
 fn forged_questions_get_no_more_than_the_token_has() {
-    let lab = Lab::start(|limits| limits.run_wall_clock = Duration::from_secs(2));
+    let lab = Lab::start(|limits| limits.run_wall_clock = Duration::from_secs(3));
     let mut questions = vec![frame(Kind::Ask, "call", rename("Forged").to_string())];
     // They all have one id, too.
     for name in [&b"call"[..], b"search_endpoints", b"file.write", b"file.", b"room", b"", b"\xff"] {

@@ -68,7 +68,7 @@ fn a_flood_of_calls_ends_at_the_memory_limit_or_the_wall_clock_with_ten_in_fligh
 #[test]
 fn calls_really_run_side_by_side_up_to_ten() {
     let (app, simulator) = (TestApp::start(), simulator());
-    simulator.inject(Fault::Stall(Duration::from_millis(700)).on("/rkszones"));
+    simulator.inject(Fault::Stall(Duration::from_secs(3)).on("/rkszones").times(10));
     let code = r#"return (await Promise.all(Array.from({length: 12}, () => call({path: "/rkszones"})))).every((reply) => reply.ok)"#;
     assert_eq!(app.user(&simulator, READ).result(code), true);
     assert_eq!(simulator.counts().peak_in_flight, 10);
@@ -91,10 +91,10 @@ fn each_run_has_a_fresh_world_on_its_users_own_worker() {
 #[test]
 fn a_change_on_its_way_when_the_program_fails_gets_its_outcome_and_the_rest_are_not_sent() {
     let (app, simulator) = (TestApp::with_limits(|limits| limits.requests_per_user = 1), simulator());
-    simulator.inject(Fault::Stall(Duration::from_millis(2500)).on("/aps"));
+    simulator.inject(Fault::Stall(Duration::from_secs(5)).on("/aps"));
     let user = app.user(&simulator, WRITE);
     user.call(json!({ "path": "/rkszones" }));
-    let reply = user.run(&format!("{REBOOT}; {REBOOT}; await sleep(1500); throw new Error('stop')"));
+    let reply = user.run(&format!("{REBOOT}; {REBOOT}; await sleep(2500); throw new Error('stop')"));
     let outcomes: Vec<_> =
         reply["calls"]["changes"].as_array().unwrap().iter().map(|change| &change["outcome"]).collect();
     assert_eq!(outcomes, ["done", "not_sent"]);
@@ -133,7 +133,28 @@ fn the_user_who_holds_the_most_gives_way_even_if_anothers_run_is_the_largest() {
     let _holding = [(); 4].map(|()| super::protocol::start_run(&greedy, &hold(38, "await sleep(15000)"), true));
     eventually("they hold it", || app.rooms().services.metrics.pool_memory_bytes.get() >> 20 >= 4 * 38);
     assert_eq!(modest.result(&hold(70, "await sleep(500); return 1")), 1);
-    assert!(app.rooms().services.metrics.runs_open.get() < 4);
+    let metrics = &app.rooms().services.metrics;
+    eventually("one has given way", || {
+        let text = metrics.render();
+        let count = text.lines().find_map(|line| line.strip_prefix(r#"szmcp_runs_total{outcome="memory_exceeded"} "#));
+        count.is_some_and(|count| count != "0") && metrics.runs_open.get() < 4
+    });
+}
+
+#[test]
+fn idle_workers_go_before_a_run_is_refused() {
+    let app = TestApp::with_limits(|limits| {
+        limits.pool_memory = Some(ByteSize::mib(12));
+        limits.worker_idle = Duration::from_hours(1);
+    });
+    let simulator = simulator();
+    // Each worker counts for 2 MiB at least, so they cannot all be kept.
+    let users = [(); 10].map(|()| app.user(&simulator, READ));
+    for user in users.iter().chain(&users) {
+        assert_eq!(user.result("return 1"), 1);
+    }
+    let metrics = &app.rooms().services.metrics;
+    eventually("four spares and five others are left at most", || metrics.workers.get() <= 9);
 }
 
 #[test]

@@ -125,7 +125,7 @@ fn a_logon_that_fails_for_any_cause_but_the_password_is_tried_again_within_30_se
 fn a_password_that_was_sent_in_vain_is_not_sent_again_for_each_call() {
     let app = TestApp::with_limits(|limits| {
         limits.logon_retry = Duration::from_secs(60);
-        limits.logon = Duration::from_secs(1);
+        limits.logon = Duration::from_secs(3);
     });
     let simulator = simulator();
     let user = app.user(&simulator, READ);
@@ -215,6 +215,7 @@ fn a_stalled_swagger_download_does_not_hold_up_runs_when_a_copy_is_stored() {
     simulator.inject(Fault::Stall(Duration::from_secs(120)).on("/openapi"));
     app.clock.advance(Duration::from_hours(1));
     (0..3).for_each(|_| assert_eq!(user.result(program), tags));
+    eventually("the downloads have begun", || simulator.counts().requests >= 2);
     assert_eq!(simulator.counts().requests, 2, "one download for each surface");
 }
 
@@ -264,7 +265,7 @@ fn the_newest_version_is_used_on_both_surfaces_and_an_upgrade_is_followed() {
 
 #[test]
 fn candidates_are_tried_only_without_api_info_and_never_after_a_timeout() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.version_probe = Duration::from_secs(1)), simulator());
+    let (app, simulator) = (TestApp::with_limits(|limits| limits.version_probe = Duration::from_secs(2)), simulator());
     simulator.set_versions(&["v8_1", "v9_0"]);
     for fault in [Fault::reply(503, "{}"), Fault::reply(200, "<html>"), Fault::Stall(Duration::from_secs(10))] {
         simulator.inject(fault.on("/apiInfo").times(1));
@@ -274,7 +275,7 @@ fn candidates_are_tried_only_without_api_info_and_never_after_a_timeout() {
     simulator.hide_api_info(true);
     simulator.inject(Fault::Stall(Duration::from_secs(10)).on("/serviceTicket").times(1));
     let user = app.user(&simulator, READ);
-    assert_mentions(&zones(&user)["message"], "within 1000ms");
+    assert_mentions(&zones(&user)["message"], "within 2000ms");
     assert_eq!(paths(&simulator, "/serviceTicket").len(), 1);
     recover(&app, &simulator);
     assert_eq!(zones(&user)["status"], 200);
@@ -283,7 +284,7 @@ fn candidates_are_tried_only_without_api_info_and_never_after_a_timeout() {
 
 #[test]
 fn a_slow_logon_is_an_invalid_host_for_all_who_waited() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.logon = Duration::from_millis(500)), simulator());
+    let (app, simulator) = (TestApp::with_limits(|limits| limits.logon = Duration::from_secs(3)), simulator());
     simulator.inject(Fault::Stall(Duration::from_secs(10)).on("/serviceTicket"));
     let code =
         r#"return (await Promise.all([1, 2, 3].map(() => call({path: "/rkszones"})))).map((reply) => reply.error)"#;

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use serde_json::json;
 use sz_mcp::model::UserChange;
-use sz_mcp::simulator::{Fault, Simulator};
+use sz_mcp::simulator::Simulator;
 
 use super::protocol::start_run;
 use crate::support::app::{READ, TestApp, User, WRITE, simulator};
+use crate::support::gate::{Gate, WAIT_AT_GATE};
 use crate::support::{assert_mentions, eventually};
 
 const HOLD: &str = r#"await call({path: "/rkszones"}); await sleep(15000)"#;
@@ -71,15 +72,17 @@ fn an_idle_user_and_their_worker_are_dropped_and_come_back_with_the_same_ticket(
 fn after_a_suspension_no_waiting_run_starts_and_no_running_one_changes_anything() {
     let (app, simulator) = (TestApp::with_limits(|limits| limits.runs_per_user = 1), simulator());
     let user = app.user(&simulator, WRITE);
-    simulator.inject(Fault::Stall(Duration::from_secs(3)).on("/rkszones"));
-    let code = r#"await call("/rkszones"); return (await call("PUT", "/aps/00:00:5E:00:53:01/reboot")).message"#;
+    let gate = Gate::close(&simulator);
+    let reboot = r#"call("PUT", "/aps/00:00:5E:00:53:01/reboot")"#;
+    let code = &format!("await call('/rkszones'); {WAIT_AT_GATE} return (await {reboot}).message");
     std::thread::scope(|scope| {
         let running = scope.spawn(|| user.run(code));
-        eventually("one is running", || started(&simulator) == 1);
+        gate.await_program();
         let waiting = scope.spawn(|| user.run(code));
         eventually("one is waiting", || app.rooms().services.metrics.render().contains("szmcp_runs_waiting 1\n"));
         let (id, suspend) = (user.id, UserChange::Suspended(true));
         app.inside(async move |rooms| rooms.services.store.change_user(id, &suspend, None).await.unwrap().unwrap());
+        gate.open();
         assert_mentions(running.join().unwrap(), "no longer valid");
         assert_eq!(waiting.join().unwrap()["error"]["code"], "cancelled");
     });

@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 
 use std::fs;
+use std::io::{ErrorKind, Write};
 use std::thread::scope;
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -32,13 +33,16 @@ fn is_alive(pid: u32) -> bool {
 }
 
 fn kill(pid: u32) {
-    kill_process(Pid::from_raw(pid as i32).unwrap(), Signal::KILL).unwrap();
+    // It may have ended since it was listed.
+    let killed = kill_process(Pid::from_raw(pid as i32).unwrap(), Signal::KILL);
+    assert!(matches!(killed, Ok(()) | Err(rustix::io::Errno::SRCH)), "{killed:?}");
     eventually("it dies", || !is_alive(pid));
 }
 
 fn demo() -> (Server, u32) {
-    let demo =
-        Server::start(command(&["demo", "--aps", "5", "--clients", "5"]).env("SZ_PASSWORD", "for the gateway alone"));
+    let mut demo = command(&["demo", "--aps", "5", "--clients", "5"]);
+    // No worker retires while a test counts them.
+    let demo = Server::start(demo.env("SZ_PASSWORD", "for the gateway alone").env("SZMCP_LIMITS__WORKER_IDLE", "1h"));
     let zygote = children(demo.child.id())[0];
     (demo, zygote)
 }
@@ -60,21 +64,49 @@ fn a_confined_worker_cannot_open_a_file_or_a_socket_or_start_a_process() {
     assert!(trial.seccomp && !trial.opens_files && !trial.opens_sockets && !trial.starts_processes, "{trial:?}");
 }
 
-#[test]
-fn every_worker_is_filtered_and_has_nothing_of_the_gateways() {
-    let (demo, zygote) = demo();
+/// One that has run a program, and the four spares.
+fn started_workers(demo: &Server, zygote: u32) -> Vec<u32> {
     demo.client().result("return 1");
     // A worker inherits the zygote's filters at the fork. Only its own shows that it has finished starting.
-    let confined = || children(zygote).into_iter().filter(|&pid| seccomp_filters(pid) > seccomp_filters(zygote));
-    eventually("the spares are confined", || confined().count() == 5);
-    for worker in confined() {
+    let mut confined = Vec::new();
+    eventually("the spares are confined", || {
+        confined = children(zygote).into_iter().filter(|&pid| seccomp_filters(pid) > seccomp_filters(zygote)).collect();
+        confined.len() == 5
+    });
+    confined
+}
+
+#[test]
+fn every_worker_has_its_own_filter_and_can_gain_no_privilege() {
+    let (demo, zygote) = demo();
+    for worker in started_workers(&demo, zygote) {
         assert_mentions(status(worker), "NoNewPrivs:\t1");
-        // Only root may look further into a process that is not dumpable.
-        let Ok(environment) = fs::read(format!("/proc/{worker}/environ")) else { continue };
-        assert!(environment.is_empty());
-        let open =
-            fs::read_dir(format!("/proc/{worker}/fd")).unwrap().map(|fd| fs::read_link(fd.unwrap().path()).unwrap());
-        let open: Vec<_> = open.filter(|target| target != "/dev/null").collect();
+    }
+}
+
+/// Looking into a process that is not dumpable takes `CAP_SYS_PTRACE`. Without it, this shows only that we may not.
+#[test]
+fn a_worker_has_no_variable_or_descriptor_of_the_gateways() {
+    const CAP_SYS_PTRACE: u64 = 1 << 19;
+    let own_status = status(std::process::id());
+    let capabilities = own_status.lines().find_map(|line| line.strip_prefix("CapEff:\t")).unwrap();
+    let may_look = u64::from_str_radix(capabilities, 16).unwrap() & CAP_SYS_PTRACE != 0;
+    if !may_look {
+        // Not by `eprintln`, which the harness hides when a test passes.
+        let note = "NOT CHECKED: the environment and descriptors of workers. Run the tests as root to check them.";
+        writeln!(std::io::stderr(), "{note}").unwrap();
+    }
+    let (demo, zygote) = demo();
+    for worker in started_workers(&demo, zygote) {
+        let descriptors = fs::read_dir(format!("/proc/{worker}/fd"));
+        let targets: std::io::Result<Vec<_>> =
+            descriptors.and_then(|all| all.map(|fd| fs::read_link(fd?.path())).collect());
+        if !may_look {
+            assert_eq!(targets.unwrap_err().kind(), ErrorKind::PermissionDenied);
+            continue;
+        }
+        assert!(fs::read(format!("/proc/{worker}/environ")).unwrap().is_empty());
+        let open: Vec<_> = targets.unwrap().into_iter().filter(|target| target != "/dev/null").collect();
         assert!(open.len() == 1 && open[0].to_string_lossy().starts_with("socket:"), "{open:?}");
     }
 }

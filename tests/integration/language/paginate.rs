@@ -194,9 +194,9 @@ fn a_partial_list_is_never_called_complete() {
 #[test]
 fn it_stops_while_there_is_time_to_return() {
     let mut engine = engine();
-    engine.start.wall_clock_ms = 1_000;
+    engine.start.wall_clock_ms = 3_000;
     let outcome = engine.run_with("paginate('/aps')", |_, request| {
-        std::thread::sleep(Duration::from_millis(100));
+        std::thread::sleep(Duration::from_millis(300));
         List { cap: 10, ..HONEST }.answer(&request)
     });
     assert!((10..=100).contains(&ids(&outcome.value()).len()) && outcome.value()["complete"] == false);

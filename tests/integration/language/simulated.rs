@@ -112,7 +112,7 @@ fn only_a_failure_that_paginate_cannot_mend_makes_the_run_partial() {
 
 #[test]
 fn a_page_that_stalls_costs_only_itself() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.run_wall_clock = Duration::from_secs(4)), network());
+    let (app, simulator) = (TestApp::with_limits(|limits| limits.run_wall_clock = Duration::from_secs(7)), network());
     let user = app.user(&simulator, READ);
     user.result("call('/aps?listSize=1')");
     simulator.inject(Fault::Stall(Duration::from_secs(60)).on("/aps").after(2).times(1));
@@ -133,7 +133,7 @@ fn a_request_that_changes_something_is_not_paged() {
 
 #[test]
 fn a_list_too_slow_for_the_run_comes_back_in_part() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.run_wall_clock = Duration::from_secs(4)), network());
+    let (app, simulator) = (TestApp::with_limits(|limits| limits.run_wall_clock = Duration::from_secs(7)), network());
     let user = app.user(&simulator, READ);
     user.result("call('/aps?listSize=1')");
     simulator.set_latency(Duration::from_millis(200));

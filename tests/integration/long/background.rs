@@ -10,6 +10,7 @@ use sz_mcp::simulator::Fault;
 use super::{FOR_EVER, Long, RENAME, change_user, start, start_on_sled};
 use crate::support::app::{EVERYTHING, READ, TestApp, WRITE, form, simulator};
 use crate::support::client::{Client, tool_call};
+use crate::support::gate::{Gate, WAIT_AT_GATE};
 use crate::support::{assert_mentions, eventually};
 
 #[test]
@@ -18,17 +19,19 @@ fn a_run_outlasts_its_request_and_is_collected_free_of_charge() {
     let user = app.user(&simulator, WRITE);
     assert_mentions(&user.run(FOR_EVER)["error"]["advice"], "background: true");
 
-    let code = format!("{RENAME} console.log('renamed'); await sleep(5000); return null");
+    let gate = Gate::close(&simulator);
+    let code = format!("{RENAME} console.log('renamed'); await sleep(2000); {WAIT_AT_GATE} return null");
     let mut reply = user.tool(json!({ "code": code, "background": true }));
     let id = reply["run_id"].clone();
-    assert_eq!(reply["status"], "running", "{reply}");
-    let mut seen_so_far = false;
+    eventually("it shows what it has done so far", || {
+        assert!(reply["status"] == "running" && reply.get("result").is_none(), "{reply}");
+        reply = user.tool(json!({ "run_id": id }));
+        reply["logs"] == json!(["renamed"]) && reply["calls"]["changes"][0]["outcome"] == "done"
+    });
+    gate.open();
     while reply["status"] == "running" {
-        assert!(reply.get("result").is_none());
-        seen_so_far |= reply["logs"] == json!(["renamed"]) && reply["calls"]["changes"][0]["outcome"] == "done";
         reply = user.tool(json!({ "run_id": id }));
     }
-    assert!(seen_so_far);
     assert_eq!((&reply["status"], reply.get("result")), (&json!("done"), Some(&Value::Null)), "{reply}");
     assert_eq!(user.tool(json!({ "run_id": id, "cancel": true })), reply);
     assert_eq!((user.result("(await quota()).used_today"), simulator.changes().len()), (json!(1), 1));
@@ -111,8 +114,11 @@ fn one_user_who_fills_that_share_gives_way_to_anothers_long_run() {
     let hoard = greedy.launch(&format!("const held = new Uint8Array(43 << 20).fill(1); {FOR_EVER}"));
     eventually("they hold it", || app.rooms().services.metrics.pool_memory_bytes.get() >> 20 >= 43);
     assert_mentions(greedy.tool(json!({ "code": "1", "background": true })), "no room for another long run");
-    assert_eq!(modest.tool(json!({ "code": "await sleep(1500); return 1", "background": true }))["result"], 1);
+    let gate = Gate::close(&simulator);
+    let newcomer = modest.launch(&format!("{WAIT_AT_GATE} return 1"));
     assert_eq!(greedy.tool(json!({ "run_id": hoard }))["error"]["code"], "memory_exceeded");
+    gate.open();
+    assert_eq!(modest.tool(json!({ "run_id": newcomer }))["result"], 1);
 }
 
 #[test]
@@ -158,7 +164,7 @@ fn a_deleted_account_leaves_no_run_file_or_export() {
         assert!(store.due_exports(jiff::Timestamp::MAX, 9).await.unwrap().is_empty());
     });
     eventually("it stops", || app.rooms().services.metrics.runs_open.get() == 0);
-    assert_eq!(kept(), 0);
+    eventually("its files are gone", || kept() == 0);
 }
 
 #[test]

@@ -9,6 +9,7 @@ use sz_mcp::simulator::{Fault, Service, Swagger, WhenFull};
 
 use super::{ZONES, newcomer, save, saved, test};
 use crate::support::app::{TestApp, simulator};
+use crate::support::port::ReservedPort;
 use crate::support::{assert_mentions, eventually};
 
 /// The step that stopped a test, whose successors must all have been skipped.
@@ -63,8 +64,8 @@ fn names_the_step_that_failed_and_its_mend() {
         fails_at(json!({ "host": host }), "tls", "does not speak TLS");
         drop(server.join());
     });
-    drop(plain);
-    fails_at(json!({ "host": host }), "address", "Check the port");
+    let closed = ReservedPort::any();
+    fails_at(json!({ "host": closed.address }), "address", "Check the port");
     simulator.inject(Fault::reply(200, "<html>").on("/apiInfo"));
     fails_at(json!({}), "api_version", "does not look like a SmartZone");
     fails_at(json!({ "password": "wrong" }), "logon", "refused the username or password");

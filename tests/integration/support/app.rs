@@ -1,5 +1,7 @@
 //! A gateway in this process, with real storage, real workers and a clock that tests can move.
 
+use std::fs::File;
+use std::net::TcpStream;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
@@ -19,6 +21,7 @@ use tempfile::TempDir;
 use tokio::sync::oneshot;
 
 use super::client::Client;
+use super::port::ReservedPort;
 use super::postgres::TestDatabase;
 use super::process::BINARY;
 
@@ -53,6 +56,7 @@ pub struct TestApp {
     pub worker: PathBuf,
     running: Option<Running>,
     _folder: TempDir,
+    _port: ReservedPort,
     database: Option<Arc<TestDatabase>>,
 }
 
@@ -111,8 +115,9 @@ impl TestApp {
 
     fn on(database: Option<Arc<TestDatabase>>, clock: Clock, change: impl FnOnce(&mut Settings)) -> TestApp {
         let folder = tempfile::tempdir().unwrap();
-        let mut settings =
-            Settings { listen: ([127, 0, 0, 1], 0).into(), data_dir: folder.path().into(), ..Settings::default() };
+        let port = ReservedPort::any();
+        let mut settings = Settings { listen: port.address, data_dir: folder.path().into(), ..Settings::default() };
+        settings.metrics.listen = Some(([127, 0, 0, 1], 0).into());
         settings.controllers.allow.push("127.0.0.1/32".parse().unwrap());
         database.iter().for_each(|database| database.configure(&mut settings));
         change(&mut settings);
@@ -123,6 +128,7 @@ impl TestApp {
             worker: BINARY.into(),
             running: None,
             _folder: folder,
+            _port: port,
             database,
         };
         app.launch();
@@ -143,8 +149,6 @@ impl TestApp {
         });
         let (rooms, address, arbiter) = is_ready.recv().unwrap();
         self.url = format!("http://{address}");
-        self.settings.metrics.listen = Some(self.settings.metrics_address());
-        self.settings.listen = address;
         self.running = Some(Running { rooms, arbiter, stop, thread });
     }
 
@@ -157,8 +161,13 @@ impl TestApp {
     /// On the same port and data folder.
     pub fn restart(&mut self) {
         self.halt();
-        let is_free = || std::fs::File::open(&self.settings.data_dir).unwrap().try_lock().is_ok();
-        super::eventually("the store closes", is_free);
+        // sled's threads, and a process that another test is starting, can hold a descriptor for a moment longer.
+        let is_unlocked = |name| {
+            let file = File::open(self.settings.data_dir.join(name));
+            file.ok().is_none_or(|file| file.try_lock_shared().is_ok() && file.unlock().is_ok())
+        };
+        super::eventually("the store closes", || ["", "sled/db"].into_iter().all(is_unlocked));
+        super::eventually("the port closes", || TcpStream::connect(self.settings.listen).is_err());
         self.launch();
     }
 

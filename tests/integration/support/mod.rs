@@ -2,6 +2,8 @@ pub mod app;
 pub mod browser;
 pub mod client;
 pub mod engine;
+pub mod gate;
+pub mod port;
 pub mod postgres;
 pub mod process;
 pub mod proxy;

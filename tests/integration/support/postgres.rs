@@ -14,6 +14,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use sz_mcp::config::Settings;
 
+use super::port::ReservedPort;
+
 /// For tests only.
 pub const MASTER_KEY: &str = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef";
 
@@ -57,7 +59,8 @@ static SERVER: LazyLock<Server> = LazyLock::new(|| {
     let initdb = initdb.expect("the tests need PostgreSQL: install the package postgresql");
     assert!(initdb.status.success(), "{}", String::from_utf8_lossy(&initdb.stderr));
 
-    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let reserved = ReservedPort::any();
+    let port = reserved.address.port();
     let mut keeper = unprivileged("/bin/sh".into());
     keeper.args(["-c", KEEPER, "keeper"]).arg(program("postgres"));
     keeper.args(["-D", "data", "-h", "127.0.0.1", "-k", "", "-N", "500", "-F", "-l", "-p", &port.to_string()]);
