@@ -135,7 +135,8 @@ impl Vault {
     pub fn seal(&self, purpose: &str, owner: impl AsRef<[u8]>, plain: impl AsRef<[u8]>) -> Sealed {
         let nonce = random_bytes::<NONCE_LEN>();
         let mut sealed = [&nonce, plain.as_ref()].concat();
-        let (nonce, binding) = (Nonce::assume_unique_for_key(nonce), binding(purpose, owner.as_ref()));
+        let nonce = Nonce::assume_unique_for_key(nonce);
+        let binding = binding(purpose, owner.as_ref());
         let tag = self.0.seal_in_place_separate_tag(nonce, binding, &mut sealed[NONCE_LEN..]);
         sealed.extend_from_slice(tag.expect("values are far below AES-GCM's 64 GiB").as_ref());
         Sealed(sealed)
@@ -144,7 +145,8 @@ impl Vault {
     pub fn open(&self, purpose: &str, owner: impl AsRef<[u8]>, sealed: &Sealed) -> Result<Vec<u8>, DoesNotOpen> {
         let (nonce, ciphertext) = sealed.0.split_first_chunk::<NONCE_LEN>().ok_or(DoesNotOpen)?;
         let mut plain = ciphertext.to_vec();
-        let (nonce, binding) = (Nonce::assume_unique_for_key(*nonce), binding(purpose, owner.as_ref()));
+        let nonce = Nonce::assume_unique_for_key(*nonce);
+        let binding = binding(purpose, owner.as_ref());
         let length = self.0.open_in_place(nonce, binding, &mut plain).map_err(|_| DoesNotOpen)?.len();
         plain.truncate(length);
         Ok(plain)

@@ -7,28 +7,28 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-pub struct KeyedSemaphore<K> {
+pub(crate) struct KeyedSemaphore<K> {
     permits_per_key: usize,
     /// A semaphore lives while one of its permits is held or awaited.
     semaphores: Mutex<HashMap<K, Weak<Semaphore>>>,
 }
 
 impl<K: Hash + Eq> KeyedSemaphore<K> {
-    pub fn new(permits_per_key: usize) -> Self {
+    pub(crate) fn new(permits_per_key: usize) -> Self {
         KeyedSemaphore { permits_per_key: permits_per_key.min(Semaphore::MAX_PERMITS), semaphores: Mutex::default() }
     }
 
     /// First come, first served. Asking for more than a key has takes all that it has.
-    pub async fn acquire(&self, key: K, permits: usize) -> OwnedSemaphorePermit {
+    pub(crate) async fn acquire(&self, key: K, permits: usize) -> OwnedSemaphorePermit {
         let permits = u32::try_from(permits.min(self.permits_per_key)).unwrap_or(u32::MAX);
         self.semaphore(key).acquire_many_owned(permits).await.expect("the semaphore is never closed")
     }
 
-    pub fn try_acquire(&self, key: K) -> Option<OwnedSemaphorePermit> {
+    pub(crate) fn try_acquire(&self, key: K) -> Option<OwnedSemaphorePermit> {
         self.semaphore(key).try_acquire_owned().ok()
     }
 
-    pub fn held_by(&self, key: &K) -> usize {
+    pub(crate) fn held_by(&self, key: &K) -> usize {
         let semaphore = self.semaphores.lock().get(key).and_then(Weak::upgrade);
         semaphore.map_or(0, |semaphore| self.permits_per_key - semaphore.available_permits())
     }

@@ -4,23 +4,23 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-pub const CONTENT_TYPE: &str = "text/csv; charset=utf-8";
+pub(crate) const CONTENT_TYPE: &str = "text/csv; charset=utf-8";
 
 /// Without it, Excel reads accents in a legacy code page.
 const BOM: &str = "\u{feff}";
 
 /// A CSV file, taken out a piece at a time.
-pub struct Sheet(csv::Writer<Vec<u8>>);
+pub(crate) struct Sheet(csv::Writer<Vec<u8>>);
 
 impl Sheet {
-    pub fn new(header: impl IntoIterator<Item = impl AsRef<str>>) -> Sheet {
+    pub(crate) fn new(header: impl IntoIterator<Item = impl AsRef<str>>) -> Sheet {
         let mut sheet = Sheet::after(BOM.into());
         sheet.row(header);
         sheet
     }
 
     /// For rows that go on from an earlier sheet.
-    pub fn without_header() -> Sheet {
+    pub(crate) fn without_header() -> Sheet {
         Sheet::after(Vec::new())
     }
 
@@ -28,7 +28,7 @@ impl Sheet {
         Sheet(csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).flexible(true).from_writer(start))
     }
 
-    pub fn row(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>) {
+    pub(crate) fn row(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>) {
         for cell in cells {
             self.0.write_field(defused(cell.as_ref()).as_bytes()).expect("memory accepts any write");
         }
@@ -36,18 +36,18 @@ impl Sheet {
     }
 
     /// About how many bytes [`take`](Self::take) would give.
-    pub fn waiting(&self) -> usize {
+    pub(crate) fn waiting(&self) -> usize {
         self.0.get_ref().len()
     }
 
     /// What has been written since the last time.
-    pub fn take(&mut self) -> Vec<u8> {
+    pub(crate) fn take(&mut self) -> Vec<u8> {
         std::mem::replace(self, Sheet::after(Vec::new())).0.into_inner().expect("memory accepts any write")
     }
 }
 
 /// A JSON value as a cell: null is empty, and an array or an object is its JSON.
-pub fn cell(value: &Value) -> Cow<'_, str> {
+pub(crate) fn cell(value: &Value) -> Cow<'_, str> {
     match value {
         Value::Null => "".into(),
         Value::String(text) => text.into(),

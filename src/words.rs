@@ -1,7 +1,7 @@
 //! The words of a name, however it joins them.
 
 /// In lower case: `apMac`, `AP_MAC` and `AP MAC` all give `ap` and `mac`.
-pub fn words(name: &str) -> Vec<String> {
+pub(crate) fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     let mut follows_lower_case = false;
     for character in name.chars() {

@@ -15,7 +15,7 @@ pub(super) struct Arguments<'a> {
 
 impl<'a> Arguments<'a> {
     /// A bare string stands for the first of `keys`.
-    pub fn read(primitive: &'static str, keys: &[&'static str], value: &'a Value) -> Result<Self, CatalogError> {
+    pub(super) fn read(primitive: &'static str, keys: &[&'static str], value: &'a Value) -> Result<Self, CatalogError> {
         let usage = || format!("{primitive} takes {{{}}}", keys.join(", "));
         let mut given = Vec::new();
         match value {
@@ -40,12 +40,12 @@ impl<'a> Arguments<'a> {
         self.given.iter().find(|(name, _)| *name == key).map(|(_, value)| *value)
     }
 
-    pub fn refuse(&self, cause: &str) -> CatalogError {
+    pub(super) fn refuse(&self, cause: &str) -> CatalogError {
         CatalogError::Arguments(format!("{}: {cause}.", self.primitive))
     }
 
     /// Trimmed text. Empty text counts as not given.
-    pub fn text(&self, key: &str) -> Result<Option<&'a str>, CatalogError> {
+    pub(super) fn text(&self, key: &str) -> Result<Option<&'a str>, CatalogError> {
         match self.get(key) {
             None => Ok(None),
             Some(Value::String(text)) => Ok(Some(text.trim()).filter(|text| !text.is_empty())),
@@ -53,7 +53,7 @@ impl<'a> Arguments<'a> {
         }
     }
 
-    pub fn count(&self, key: &str) -> Result<Option<usize>, CatalogError> {
+    pub(super) fn count(&self, key: &str) -> Result<Option<usize>, CatalogError> {
         let Some(value) = self.get(key) else { return Ok(None) };
         let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
         match number.filter(|number| *number >= 0.0 && number.fract() == 0.0) {
@@ -62,7 +62,7 @@ impl<'a> Arguments<'a> {
         }
     }
 
-    pub fn surface(&self) -> Result<Option<Surface>, CatalogError> {
+    pub(super) fn surface(&self) -> Result<Option<Surface>, CatalogError> {
         match self.text("surface")?.map(folded).as_deref() {
             None | Some("all" | "both") => Ok(None),
             Some(name) => {

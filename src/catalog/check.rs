@@ -56,7 +56,7 @@ impl Catalog {
 
 #[derive(Default)]
 struct Checker {
-    /// By place without its indexes, and fault: the first such place, and how many other items have the same fault.
+    /// By a field's path without its indexes, and fault: the first such path, and how many other items have the fault.
     findings: IndexMap<(String, String), (String, usize)>,
     steps: usize,
 }
@@ -66,24 +66,25 @@ impl Checker {
         self.findings.len() >= MOST_FINDINGS || self.steps > MOST_STEPS
     }
 
-    fn report(&mut self, place: &str, fault: &str) {
+    fn report(&mut self, field_path: &str, fault: &str) {
         if self.done() {
             return;
         }
         self.steps += fault.len() / 8;
-        let place = clipped(place, 200);
-        let in_any_item = place.split('[').map(|part| part.split_once(']').map_or(part, |(_, rest)| rest)).collect();
+        let field_path = clipped(field_path, 200);
+        let in_any_item =
+            field_path.split('[').map(|part| part.split_once(']').map_or(part, |(_, rest)| rest)).collect();
         let found = self.findings.entry((in_any_item, fault.to_owned()));
-        found.and_modify(|(_, others)| *others += 1).or_insert_with(|| (place.to_owned(), 0));
+        found.and_modify(|(_, others)| *others += 1).or_insert_with(|| (field_path.to_owned(), 0));
     }
 
     fn sentences(self) -> Vec<String> {
         let stopped = self.done().then(|| "The rest of the request was not checked.".to_owned());
         let mut sentences = Vec::new();
-        for ((_, fault), (place, others)) in self.findings {
+        for ((_, fault), (field_path, others)) in self.findings {
             sentences.push(match others {
-                0 => format!("{place} {fault}."),
-                _ => format!("{place} (and {others} more like it) {fault}."),
+                0 => format!("{field_path} {fault}."),
+                _ => format!("{field_path} (and {others} more like it) {fault}."),
             });
         }
         if !sentences.is_empty() {
@@ -130,15 +131,15 @@ impl Checker {
         self.members("query", &given, declared);
     }
 
-    fn value(&mut self, place: &str, value: &Value, schema: &Schema) {
+    fn value(&mut self, field_path: &str, value: &Value, schema: &Schema) {
         self.steps += 1 + schema.choices().len() + schema.required.len();
-        // Controllers take null in many places where their documents do not say so.
+        // Controllers take null for many fields where their documents do not say so.
         if value.is_null() || self.done() {
             return;
         }
         if !schema.choices().is_empty() {
             if !schema.choices().contains(value) {
-                self.report(place, &format!("must be one of {}", list(schema.choices().iter())));
+                self.report(field_path, &format!("must be one of {}", list(schema.choices().iter())));
             }
             return;
         }
@@ -152,50 +153,56 @@ impl Checker {
             _ => (true, ""),
         };
         match value {
-            _ if !fits => self.report(place, &format!("must be {wanted}, not {}", kind_of(value))),
+            _ if !fits => self.report(field_path, &format!("must be {wanted}, not {}", kind_of(value))),
             Value::Number(number) => {
-                self.range(place, number.as_f64().unwrap_or_default(), schema, ["minimum", "maximum"], "");
+                self.range(field_path, number.as_f64().unwrap_or_default(), schema, ["minimum", "maximum"], "");
             }
             Value::String(text) => {
-                self.range(place, text.chars().count() as f64, schema, ["minLength", "maxLength"], " characters long");
+                self.range(
+                    field_path,
+                    text.chars().count() as f64,
+                    schema,
+                    ["minLength", "maxLength"],
+                    " characters long",
+                );
             }
             Value::Array(items) => {
-                self.range(place, items.len() as f64, schema, ["minItems", "maxItems"], " items long");
+                self.range(field_path, items.len() as f64, schema, ["minItems", "maxItems"], " items long");
                 let Some(each) = &schema.items else { return };
                 for (position, item) in items.iter().enumerate() {
                     if self.done() {
                         break;
                     }
-                    self.value(&format!("{place}[{position}]"), item, each);
+                    self.value(&format!("{field_path}[{position}]"), item, each);
                 }
             }
-            Value::Object(members) => self.members(place, members, schema),
+            Value::Object(members) => self.members(field_path, members, schema),
             _ => {}
         }
     }
 
-    fn range(&mut self, place: &str, measure: f64, schema: &Schema, keywords: [&str; 2], unit: &str) {
+    fn range(&mut self, field_path: &str, measure: f64, schema: &Schema, keywords: [&str; 2], unit: &str) {
         let allowed = match keywords.map(|keyword| schema.keyword(keyword).and_then(Value::as_f64)) {
             [Some(low), Some(high)] if measure < low || measure > high => format!("{low} to {high}"),
             [Some(low), None] if measure < low => format!("at least {low}"),
             [None, Some(high)] if measure > high => format!("at most {high}"),
             _ => return,
         };
-        self.report(place, &format!("must be {allowed}{unit}"));
+        self.report(field_path, &format!("must be {allowed}{unit}"));
     }
 
-    fn members(&mut self, place: &str, members: &Map<String, Value>, schema: &Schema) {
+    fn members(&mut self, field_path: &str, members: &Map<String, Value>, schema: &Schema) {
         for name in schema.required.iter().filter(|name| !members.contains_key(&***name)).take(MOST_FINDINGS) {
             let shaped = |inner: &&Schema| inner.children().next().is_some() || !inner.choices().is_empty();
             let inner = schema.properties.get(name).map(|property| &*property.schema).filter(shaped);
             let shape = inner.map(|inner| format!(": {}", outline(inner, SHAPE_CHARACTERS))).unwrap_or_default();
-            self.report(&format!("{place}.{name}"), &format!("is required{shape}"));
+            self.report(&format!("{field_path}.{name}"), &format!("is required{shape}"));
         }
         let mut unknown = Vec::new();
         for (name, member) in members {
             match schema.properties.get(name.as_str()).map(|property| &property.schema).or(schema.others.as_ref()) {
                 _ if self.done() => return,
-                Some(inner) => self.value(&format!("{place}.{}", clipped(name, 100)), member, inner),
+                Some(inner) => self.value(&format!("{field_path}.{}", clipped(name, 100)), member, inner),
                 None if schema.closed => unknown.push(name),
                 None => {}
             }
@@ -209,12 +216,12 @@ impl Checker {
             self.steps += schema.properties.len() * STEPS_PER_GUESS;
             guesses.extend(nearest(name, known(), 1).into_iter().map(quoted));
         }
-        let mend = match guesses.is_empty() {
+        let advice = match guesses.is_empty() {
             _ if schema.properties.is_empty() => "it takes nothing".into(),
             true => format!("it takes {}", list(known())),
             false => format!("did you mean {}? It takes {}", guesses.join(", "), list(known())),
         };
-        self.report(place, &format!("does not take {}: {mend}", list(unknown.iter().map(|name| quoted(name)))));
+        self.report(field_path, &format!("does not take {}: {advice}", list(unknown.iter().map(|name| quoted(name)))));
     }
 }
 

@@ -22,8 +22,8 @@ impl Encoding {
     pub(super) fn of(consumes: &[String], parameters: &[Parameter], takes_query: bool) -> Encoding {
         let takes = |wanted| consumes.iter().any(|name| name.to_lowercase().starts_with(wanted));
         let fields: Vec<_> =
-            parameters.iter().filter(|parameter| parameter.place.as_deref() == Some("formData")).collect();
-        let has_body = parameters.iter().any(|parameter| parameter.place.as_deref() == Some("body"));
+            parameters.iter().filter(|parameter| parameter.location.as_deref() == Some("formData")).collect();
+        let has_body = parameters.iter().any(|parameter| parameter.location.as_deref() == Some("body"));
         let takes_form = takes("application/x-www-form-urlencoded");
         match fields.as_slice() {
             // An upload's encoding comes with its `files`.

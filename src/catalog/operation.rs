@@ -43,7 +43,7 @@ struct Head {
 pub(super) struct Parameter {
     pub name: Option<String>,
     #[serde(rename = "in")]
-    pub place: Option<String>,
+    pub location: Option<String>,
     #[serde(rename = "type")]
     pub kind: Option<String>,
     schema: Option<Reference>,
@@ -56,7 +56,12 @@ struct Reference {
 }
 
 impl Operation {
-    pub fn parse(method: &'static str, path: &str, text: &str, span: Range<usize>) -> Result<Self, CatalogError> {
+    pub(super) fn parse(
+        method: &'static str,
+        path: &str,
+        text: &str,
+        span: Range<usize>,
+    ) -> Result<Self, CatalogError> {
         let malformed = |cause: &str| CatalogError::Malformed(format!("in {method} {}, {cause}", quoted(path)));
         if path.len() > TEXT_CHARACTERS {
             return Err(malformed("the path is too long"));
@@ -79,7 +84,7 @@ impl Operation {
         })
     }
 
-    pub fn weight(&self) -> usize {
+    pub(super) fn weight(&self) -> usize {
         size_of::<Self>() + self.path.len() + self.id.len() + self.summary.len() + self.tag.len()
     }
 }

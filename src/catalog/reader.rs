@@ -28,26 +28,26 @@ pub(super) struct Signature {
 }
 
 impl Signature {
-    pub fn successes(&self) -> impl Iterator<Item = (&String, &Value)> {
+    pub(super) fn successes(&self) -> impl Iterator<Item = (&String, &Value)> {
         self.responses.iter().filter(|(status, _)| status.starts_with('2'))
     }
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(document: &'a Document, limit: usize) -> Self {
+    pub(super) fn new(document: &'a Document, limit: usize) -> Self {
         Reader { document, limit, spent: 0, schemas: HashMap::new() }
     }
 
-    pub fn charge(&mut self, bytes: usize) -> Result<(), CatalogError> {
+    pub(super) fn charge(&mut self, bytes: usize) -> Result<(), CatalogError> {
         self.spent = self.spent.saturating_add(bytes);
         if self.spent > self.limit { Err(CatalogError::Explodes(self.limit)) } else { Ok(()) }
     }
 
-    pub fn spent(&self) -> usize {
+    pub(super) fn spent(&self) -> usize {
         self.spent
     }
 
-    pub fn check_nesting(&self, level: usize) -> Result<(), CatalogError> {
+    pub(super) fn check_nesting(&self, level: usize) -> Result<(), CatalogError> {
         let limit = self.document.nesting_limit;
         if level > limit { Err(CatalogError::TooDeep(limit)) } else { Ok(()) }
     }
@@ -61,7 +61,7 @@ impl<'a> Reader<'a> {
     }
 
     /// What `reference` names, or `None` if it dangles.
-    pub fn follow(&mut self, reference: &str) -> Result<Option<Value>, CatalogError> {
+    pub(super) fn follow(&mut self, reference: &str) -> Result<Option<Value>, CatalogError> {
         self.document.target(reference).map(|text| self.parse(text)).transpose()
     }
 
@@ -70,7 +70,7 @@ impl<'a> Reader<'a> {
         Ok(self.follow(reference)?.unwrap_or(value))
     }
 
-    pub fn signature(&mut self, operation: &Operation) -> Result<Signature, CatalogError> {
+    pub(super) fn signature(&mut self, operation: &Operation) -> Result<Signature, CatalogError> {
         let mut whole = self.parse(self.document.slice(&operation.span))?;
         let shared = operation.shared_parameters.as_ref().map(|span| self.parse(self.document.slice(span)));
         let lists = [whole.get_mut("parameters").map(Value::take), shared.transpose()?];
@@ -102,7 +102,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Replaces references in `value` by what they name, `depth` references deep. Cycles stay references.
-    pub fn inline(&mut self, value: &mut Value, depth: usize) -> Result<(), CatalogError> {
+    pub(super) fn inline(&mut self, value: &mut Value, depth: usize) -> Result<(), CatalogError> {
         self.inline_within(value, depth, &mut Vec::new(), 0)
     }
 

@@ -52,20 +52,20 @@ pub(super) struct Property {
 }
 
 impl Schema {
-    pub fn keyword(&self, keyword: &str) -> Option<&Value> {
+    pub(super) fn keyword(&self, keyword: &str) -> Option<&Value> {
         self.keywords.get(keyword)
     }
 
-    pub fn kind(&self) -> Option<&str> {
+    pub(super) fn kind(&self) -> Option<&str> {
         let implied = if self.items.is_some() { Some("array") } else { self.properties.first().map(|_| "object") };
         self.keyword("type").and_then(Value::as_str).or(implied)
     }
 
-    pub fn choices(&self) -> &[Value] {
+    pub(super) fn choices(&self) -> &[Value] {
         self.keyword("enum").and_then(Value::as_array).map_or(&[], Vec::as_slice)
     }
 
-    pub fn children(&self) -> impl Iterator<Item = &Rc<Schema>> {
+    pub(super) fn children(&self) -> impl Iterator<Item = &Rc<Schema>> {
         self.properties.values().map(|property| &property.schema).chain(&self.items).chain(&self.others)
     }
 
@@ -88,12 +88,12 @@ impl Schema {
 }
 
 impl Reader<'_> {
-    pub fn schema(&mut self, value: &Value) -> Result<Rc<Schema>, CatalogError> {
+    pub(super) fn schema(&mut self, value: &Value) -> Result<Rc<Schema>, CatalogError> {
         self.schema_at(value, None, 0)
     }
 
     /// Parameters as one object, since a program passes them as one.
-    pub fn parameters(&mut self, parameters: &[&Value]) -> Result<Rc<Schema>, CatalogError> {
+    pub(super) fn parameters(&mut self, parameters: &[&Value]) -> Result<Rc<Schema>, CatalogError> {
         let mut object = Schema { closed: true, ..Schema::default() };
         for parameter in parameters {
             let name: Rc<str> = parameter["name"].as_str().unwrap_or_default().into();

@@ -68,9 +68,9 @@ pub(super) fn no_such_path(scope: &Scope, surface: Option<Surface>, method: Opti
         let by_meaning = scope.search(&format!("{verb} {}", words.join(" ")), is_new);
         near.extend(by_meaning);
     }
-    let place = surface.map(|surface| format!(" on the {surface} surface")).unwrap_or_default();
+    let on_surface = surface.map(|surface| format!(" on the {surface} surface")).unwrap_or_default();
     let method = method.unwrap_or("operation at");
-    format!("The catalog has no {method} {}{place}.{}", quoted(path), offer(&near, surface))
+    format!("The catalog has no {method} {}{on_surface}.{}", quoted(path), offer(&near, surface))
 }
 
 /// The operations whose template `path` would fit but for a slip or two, nearest first.
@@ -98,8 +98,8 @@ pub(super) fn offer(entries: &[Entry], in_use: Option<Surface>) -> String {
     }
     let describe = |entry: &Entry| {
         let elsewhere = entry.surface != in_use.unwrap_or_default();
-        let place = if elsewhere { format!(" (surface \"{}\")", entry.surface) } else { String::new() };
-        format!("{} {}{place}", entry.operation.method, entry.operation.path)
+        let on_surface = if elsewhere { format!(" (surface \"{}\")", entry.surface) } else { String::new() };
+        format!("{} {}{on_surface}", entry.operation.method, entry.operation.path)
     };
     format!(" Nearest: {}.", entries.iter().take(SUGGESTIONS).map(describe).collect::<Vec<_>>().join(", "))
 }

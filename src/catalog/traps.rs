@@ -6,6 +6,10 @@ use super::Entry;
 use super::route::fits;
 use crate::model::Surface::{self, Switchm, Wsg};
 
+const BAD_AP_RECORD: &str = "One bad AP record can make its page answer 500 every time; GET /aps still works.";
+const DPSK_IN_BODY: &str = "A dpsk block in the body can give 500: create the WLAN, then PATCH it.";
+const CAUSES_OF_500: [&str; 2] = [BAD_AP_RECORD, DPSK_IN_BODY];
+
 /// A surface, methods, a path pattern and the note.
 const TRAPS: &[(Surface, &str, &str, &str)] = &[
     (Wsg, "GET", "/rkszones", "Lists one domain only: zones() lists every domain's."),
@@ -14,7 +18,7 @@ const TRAPS: &[(Surface, &str, &str, &str)] = &[
     (Wsg, "GET", "/aps", "Rows have no status or IP address; POST /query/ap has both."),
     (Wsg, "POST", "/query/ap", "status is Online, Flagged or Offline, and Flagged is still connected."),
     (Wsg, "POST", "/query/ap", "A row is about 5 KB: name the columns that you need in attributes."),
-    (Wsg, "POST", "/query/ap", "One bad AP record can make its page answer 500 every time; GET /aps still works."),
+    (Wsg, "POST", "/query/ap", BAD_AP_RECORD),
     (Wsg, "POST", "/query/client", "There is no GET for one client: search here by its MAC."),
     (Wsg, "POST", "/alert/alarmSummary", "Can give zeros while alarms exist: count POST /alert/alarm/list instead."),
     (Wsg, "POST", "/aps/move", "At most 50 MACs a call."),
@@ -34,7 +38,7 @@ const TRAPS: &[(Surface, &str, &str, &str)] = &[
     (Wsg, "POST", "/clients/disconnect", "Needs the client's apMac too, from POST /query/client."),
     (Wsg, "POST", "/blockClient/by*/*", "A block holds in one zone only."),
     (Wsg, "POST", "/blockClient", "A block holds in one zone only."),
-    (Wsg, "POST", "/rkszones/*/wlans", "A dpsk block in the body can give 500: create the WLAN, then PATCH it."),
+    (Wsg, "POST", "/rkszones/*/wlans", DPSK_IN_BODY),
     (Wsg, "PATCH PUT", "/rkszones/*/wlans/*", "Unknown profile ids are dropped silently: read the WLAN back."),
     (Wsg, "POST", "/rkszones/*/wlans/*/dpsk", "This POST deletes keys. To make keys use .../dpsk/batchGenUnbound."),
     (Wsg, "POST", "/rkszones/*/wlans/*/dpsk/upload", "One duplicate row fails the whole file."),
@@ -122,7 +126,7 @@ const DEPLOYED_LATER: [&str; 7] = [
 
 /// The notes that explain a 500 from this operation.
 pub fn causes_of_500(surface: Surface, method: &str, path: &str) -> impl Iterator<Item = &'static str> {
-    matching(surface, method, path).filter(|note| note.contains("500"))
+    matching(surface, method, path).filter(|note| CAUSES_OF_500.contains(note))
 }
 
 fn matching(surface: Surface, method: &str, path: &str) -> impl Iterator<Item = &'static str> {

@@ -34,8 +34,8 @@ pub(super) fn describe(entry: Entry, mut reader: Reader) -> Result<String, Catal
     let operation = entry.operation;
     let signature = reader.signature(operation)?;
     let mut roots = Vec::new();
-    for (place, name) in [("query", "Query"), ("formData", "Form")] {
-        let parameters: Vec<_> = signature.parameters.iter().filter(|parameter| parameter["in"] == place).collect();
+    for (location, name) in [("query", "Query"), ("formData", "Form")] {
+        let parameters: Vec<_> = signature.parameters.iter().filter(|parameter| parameter["in"] == location).collect();
         if !parameters.is_empty() {
             roots.push((name.to_owned(), reader.parameters(&parameters)?));
         }
@@ -56,7 +56,9 @@ pub(super) fn describe(entry: Entry, mut reader: Reader) -> Result<String, Catal
 
     let statuses: Vec<_> = signature.successes().map(|(status, _)| status.as_str()).collect();
     let effect = if entry.class().changes { "changes" } else { "reads" };
-    let (method, path, surface) = (operation.method, &operation.path, entry.surface);
+    let method = operation.method;
+    let path = &operation.path;
+    let surface = entry.surface;
     let heading = format!("{method} {path} ({surface}, {effect}) -> {}", statuses.join(", "));
     let mut writer =
         Writer { reader, text: String::new(), uses: HashMap::new(), names: HashMap::new(), queue: roots, terse: false };

@@ -46,11 +46,11 @@ impl Remote {
 
     /// For a reply that is not the gateway's JSON.
     pub(super) fn unexpected(&self, status: StatusCode) -> String {
-        let mend = match status.as_u16() {
+        let advice = match status.as_u16() {
             429 | 500.. => "try again, and tell its operator if it lasts",
             _ => "check that SZMCP_URL is the gateway's URL",
         };
-        format!("{} answered {status}: {mend}", self.url)
+        format!("{} answered {status}: {advice}", self.url)
     }
 
     /// A request with the token. That comes from the environment alone, since other users can read arguments.
@@ -95,7 +95,8 @@ impl Remote {
         // The gateway tags a file with its hash, which also shows a download that was cut off.
         let tag = response.headers().get(header::ETAG).and_then(|tag| tag.to_str().ok()).unwrap_or_default().to_owned();
         let mut hash = ring::digest::Context::new(&ring::digest::SHA256);
-        let (mut output, mut length) = (std::io::stdout().lock(), 0);
+        let mut output = std::io::stdout().lock();
+        let mut length = 0;
         while let Some(Ok(piece)) = response.next().await {
             length += piece.len();
             hash.update(&piece);

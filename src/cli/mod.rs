@@ -5,9 +5,9 @@ mod client;
 mod demo;
 mod export;
 mod input;
-mod kept;
 mod quota;
 mod run;
+mod runs_and_files;
 mod serve;
 mod simulator;
 mod stdio;
@@ -37,9 +37,9 @@ enum Command {
     /// Show your daily and monthly quota of runs that change something
     Quota(quota::Arguments),
     /// List your background runs. Watch or cancel one with `run --run-id`
-    Runs(kept::Listing),
+    Runs(runs_and_files::Listing),
     /// List, download and delete the files that your programs saved
-    Files(kept::Files),
+    Files(runs_and_files::Files),
     /// Create, run and download the workspace's exports
     Export(export::Arguments),
     /// Print a script that completes these commands in a shell
@@ -66,8 +66,8 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => block_on(run::main(arguments)),
         Command::Stdio(arguments) => block_on(stdio::main(arguments)),
         Command::Quota(arguments) => block_on(quota::main(arguments)),
-        Command::Runs(arguments) => block_on(kept::runs(arguments)),
-        Command::Files(arguments) => block_on(kept::files(arguments)),
+        Command::Runs(arguments) => block_on(runs_and_files::runs(arguments)),
+        Command::Files(arguments) => block_on(runs_and_files::files(arguments)),
         Command::Export(arguments) => block_on(export::main(arguments)),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -107,7 +107,8 @@ fn print(line: impl std::fmt::Display) -> std::io::Result<()> {
 /// Listens for Ctrl-C and SIGTERM from now on, and gives a future that ends at the first.
 fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}

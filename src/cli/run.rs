@@ -85,10 +85,10 @@ pub(super) async fn main(arguments: Arguments) -> anyhow::Result<()> {
     }
     let error = &report["error"];
     let Some(code) = error["code"].as_str() else { return Ok(()) };
-    let place = error["line"].as_u64().map(|line| format!(" at line {line}, column {}", error["column"]));
+    let position = error["line"].as_u64().map(|line| format!(" at line {line}, column {}", error["column"]));
     let advice = error["advice"].as_str().map(|advice| format!("\n{advice}"));
     let message = error["message"].as_str().unwrap_or_default();
-    bail!("{code}{}: {message}{}", place.unwrap_or_default(), advice.unwrap_or_default())
+    bail!("{code}{}: {message}{}", position.unwrap_or_default(), advice.unwrap_or_default())
 }
 
 async fn start(file: &Path, arguments: &Arguments) -> anyhow::Result<Value> {

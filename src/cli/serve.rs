@@ -50,7 +50,8 @@ impl Arguments {
 pub(super) async fn main(Serve { server: arguments, reset_link }: Serve) -> anyhow::Result<()> {
     let stop = stop_signal()?;
     let gateway = start(arguments.settings()?)?;
-    let (accounts, mut facts) = (&gateway.rooms.accounts, addresses(&gateway));
+    let accounts = &gateway.rooms.accounts;
+    let mut facts = addresses(&gateway);
     let reset = match &reset_link {
         Some(email) => Some(accounts.recovery_link(email).await.with_context(|| format!("no reset link for {email}"))?),
         None => None,

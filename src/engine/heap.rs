@@ -44,7 +44,8 @@ struct Break {
 // SAFETY: each range is writable, and is handed out once.
 unsafe impl dlmalloc::Allocator for Break {
     fn alloc(&self, size: usize) -> (*mut u8, usize, u32) {
-        let (start, end) = (self.end.get(), self.end.get().saturating_add(size));
+        let start = self.end.get();
+        let end = self.end.get().saturating_add(size);
         if end > self.ceiling.get() || (end > self.writable.get() && make_writable(self.base, end).is_err()) {
             return (ptr::null_mut(), 0, 0);
         }
@@ -103,13 +104,14 @@ unsafe fn give_back(addresses: Range<usize>) {
 unsafe fn give_back_if_large(block: *mut u8, size: usize) {
     if size >= STEP {
         // dlmalloc keeps its links at the two ends of a free block.
-        let (start, end) = (block as usize + PAGE, block as usize + size - PAGE);
+        let start = block as usize + PAGE;
+        let end = block as usize + size - PAGE;
         // SAFETY: by the caller's promise.
         unsafe { give_back(start.next_multiple_of(HUGE_PAGE)..end - end % HUGE_PAGE) };
     }
 }
 
-pub struct Heap {
+pub(super) struct Heap {
     mapping: *mut u8,
     base: *mut u8,
     used: Cell<usize>,
@@ -126,7 +128,7 @@ pub struct Heap {
 }
 
 impl Heap {
-    pub fn reserve() -> io::Result<Heap> {
+    pub(super) fn reserve() -> io::Result<Heap> {
         // SAFETY: a new mapping, at an address that the system chooses.
         let mapping: *mut u8 = unsafe {
             mm::mmap_anonymous(ptr::null_mut(), RESERVED + HUGE_PAGE, ProtFlags::empty(), MapFlags::PRIVATE)
@@ -163,7 +165,7 @@ impl Heap {
     }
 
     /// The first request past `limit` raises `alarm`; it and all later ones are refused.
-    pub fn limit(&self, limit: usize, alarm: Box<dyn FnOnce()>) {
+    pub(super) fn limit(&self, limit: usize, alarm: Box<dyn FnOnce()>) {
         self.limit.set(limit);
         self.alarm.set(Some(alarm));
         self.granted.set(FREE_HEAP_MIB as usize * MIB);
@@ -171,7 +173,7 @@ impl Heap {
         self.with_allocator(|allocator| allocator.allocator().ceiling.set(ceiling));
     }
 
-    pub fn ask_before_growing(&self, ask: Box<dyn Fn(u32)>) {
+    pub(super) fn ask_before_growing(&self, ask: Box<dyn Fn(u32)>) {
         self.ask.get_or_init(|| ask);
     }
 
@@ -184,20 +186,20 @@ impl Heap {
         }
     }
 
-    pub fn used(&self) -> usize {
+    pub(super) fn used(&self) -> usize {
         self.used.get()
     }
 
-    pub fn room(&self) -> usize {
+    pub(super) fn room(&self) -> usize {
         self.limit.get().saturating_sub(self.used.get())
     }
 
-    pub fn is_exhausted(&self) -> bool {
+    pub(super) fn is_exhausted(&self) -> bool {
         self.limit.get() == 0
     }
 
     /// Counts memory against the limit, whether or not it is in the region.
-    pub fn charge(&self, bytes: usize) -> bool {
+    pub(super) fn charge(&self, bytes: usize) -> bool {
         if bytes > self.room() {
             self.exhaust();
             return false;
@@ -210,7 +212,7 @@ impl Heap {
 
     /// # Safety
     /// `runtime` is never freed.
-    pub unsafe fn pace(&self, runtime: *mut qjs::JSRuntime) {
+    pub(super) unsafe fn pace(&self, runtime: *mut qjs::JSRuntime) {
         self.paced.get_or_init(|| runtime);
     }
 
@@ -228,7 +230,7 @@ impl Heap {
         }
     }
 
-    pub fn refund(&self, bytes: usize) {
+    pub(super) fn refund(&self, bytes: usize) {
         self.used.set(self.used.get().saturating_sub(bytes));
     }
 
@@ -244,14 +246,14 @@ impl Heap {
         self.with_allocator(|allocator| allocator.allocator().end.get())
     }
 
-    pub fn take_snapshot(&self) {
+    pub(super) fn take_snapshot(&self) {
         // SAFETY: all below the break is mapped.
         let bytes = unsafe { slice::from_raw_parts(self.base, self.end()) };
         self.snapshot.get_or_init(|| (bytes.into(), self.used.get()));
     }
 
     /// Any run writes to most of the snapshot's pages, and copying them in one call costs less than a fault for each.
-    pub fn unshare(&self) {
+    pub(super) fn unshare(&self) {
         #[cfg(target_os = "linux")]
         // SAFETY: changes no content. A kernel before 5.14 refuses it, and the pages are copied as they are written.
         let _ = unsafe { mm::madvise(self.base.cast(), self.end(), mm::Advice::LinuxPopulateWrite) };
@@ -261,9 +263,10 @@ impl Heap {
     ///
     /// # Safety
     /// The region must be restored before it is used again.
-    pub unsafe fn shrink(&self) {
+    pub(super) unsafe fn shrink(&self) {
         let Some((snapshot, _)) = self.snapshot.get() else { return };
-        let (kept, end) = (snapshot.len().next_multiple_of(WARM), self.end());
+        let kept = snapshot.len().next_multiple_of(WARM);
+        let end = self.end();
         if end > kept {
             // SAFETY: the range is above the snapshot's break.
             unsafe { give_back(self.base as usize + kept..self.base as usize + end.next_multiple_of(HUGE_PAGE)) };
@@ -272,7 +275,7 @@ impl Heap {
 
     /// # Safety
     /// Nothing outside the region may refer to, or have counted a reference to, anything in it since the snapshot.
-    pub unsafe fn restore(&self) {
+    pub(super) unsafe fn restore(&self) {
         let Some((snapshot, used)) = self.snapshot.get() else { return };
         // SAFETY: the snapshot was taken from this range, and the caller holds nothing in it.
         unsafe { slice::from_raw_parts_mut(self.base, snapshot.len()) }.copy_from_slice(snapshot);
@@ -301,7 +304,7 @@ impl Drop for Heap {
 }
 
 /// QuickJS serves blocks of up to 512 bytes from 4 KiB slabs of its own, so few requests come this far.
-pub struct Allocator(pub Rc<Heap>);
+pub(super) struct Allocator(pub Rc<Heap>);
 
 // SAFETY: blocks are at least as large as asked, aligned to a word, and labelled with their size.
 unsafe impl rquickjs::allocator::Allocator for Allocator {

@@ -13,19 +13,19 @@ use super::frame::{Failure, Frame, Header, Kind};
 /// Holds a batch of small answers. A larger body bypasses it.
 const READ_BUFFER_BYTES: usize = 64 * 1024;
 
-pub struct Inlet<'socket>(BufReader<&'socket UnixStream>);
+pub(super) struct Inlet<'socket>(BufReader<&'socket UnixStream>);
 
 impl Inlet<'_> {
-    pub fn new(socket: &UnixStream) -> Inlet<'_> {
+    pub(super) fn new(socket: &UnixStream) -> Inlet<'_> {
         Inlet(BufReader::with_capacity(READ_BUFFER_BYTES, socket))
     }
 
-    pub fn has_buffered(&self) -> bool {
+    pub(super) fn has_buffered(&self) -> bool {
         !self.0.buffer().is_empty()
     }
 
     /// Whether there is something to read, or the end of the stream, within `timeout`.
-    pub fn wait(&self, timeout: Duration) -> io::Result<bool> {
+    pub(super) fn wait(&self, timeout: Duration) -> io::Result<bool> {
         let timeout = Timespec::try_from(timeout).map_err(io::Error::other)?;
         match poll(&mut [PollFd::new(self.0.get_ref(), PollFlags::IN)], Some(&timeout)) {
             Err(rustix::io::Errno::INTR) => Ok(false),
@@ -33,24 +33,24 @@ impl Inlet<'_> {
         }
     }
 
-    pub fn header(&mut self) -> io::Result<Header> {
+    pub(super) fn header(&mut self) -> io::Result<Header> {
         let mut bytes = [0; Header::LEN];
         self.fill(&mut bytes)?;
         Header::decode(&bytes).ok_or_else(|| io::ErrorKind::InvalidData.into())
     }
 
-    pub fn head(&mut self, header: Header) -> io::Result<Vec<u8>> {
+    pub(super) fn head(&mut self, header: Header) -> io::Result<Vec<u8>> {
         let mut head = vec![0; header.head_len as usize];
         self.fill(&mut head)?;
         Ok(head)
     }
 
-    pub fn fill(&mut self, bytes: &mut [u8]) -> io::Result<()> {
+    pub(super) fn fill(&mut self, bytes: &mut [u8]) -> io::Result<()> {
         self.0.read_exact(bytes)
     }
 
     /// Discards the rest of a frame.
-    pub fn skip(&mut self, header: Header) -> io::Result<()> {
+    pub(super) fn skip(&mut self, header: Header) -> io::Result<()> {
         let mut left = header.head_len as usize + header.body_len as usize;
         while left > 0 {
             let taken = self.0.fill_buf()?.len().min(left);
@@ -65,34 +65,34 @@ impl Inlet<'_> {
 }
 
 /// A failed write closes it, which the event loop notices; senders need not check.
-pub struct Outlet {
+pub(super) struct Outlet {
     socket: Rc<UnixStream>,
     open: Cell<bool>,
 }
 
 impl Outlet {
-    pub fn new(socket: Rc<UnixStream>) -> Outlet {
+    pub(super) fn new(socket: Rc<UnixStream>) -> Outlet {
         Outlet { socket, open: Cell::new(true) }
     }
 
-    pub fn is_open(&self) -> bool {
+    pub(super) fn is_open(&self) -> bool {
         self.open.get()
     }
 
-    pub fn close(&self) {
+    pub(super) fn close(&self) {
         self.open.set(false);
     }
 
-    pub fn send(&self, kind: Kind, body: &str) {
+    pub(super) fn send(&self, kind: Kind, body: &str) {
         self.send_all(&[Frame::new(kind, 0, b"", body.as_bytes())]);
     }
 
-    pub fn fail(&self, failure: &Failure) {
+    pub(super) fn fail(&self, failure: &Failure) {
         let head = serde_json::to_vec(failure).expect("a failure is plain data");
         self.send_all(&[Frame::new(Kind::Failed, 0, &head, b"")]);
     }
 
-    pub fn send_all(&self, frames: &[Frame]) {
+    pub(super) fn send_all(&self, frames: &[Frame]) {
         let mut slices = Frame::slices(frames);
         let mut left = &mut slices[..];
         while !left.is_empty() && self.is_open() {

@@ -14,11 +14,11 @@ use super::world::{compile, evaluate, own, runtime_of};
 use crate::rewriter;
 
 /// Bytecode by file name.
-pub struct Library(HashMap<&'static str, Vec<u8>>);
+pub(super) struct Library(HashMap<&'static str, Vec<u8>>);
 
 impl Library {
     /// Uses a runtime and a heap of its own, so that no worker inherits the compiler's litter.
-    pub fn compile() -> anyhow::Result<Library> {
+    pub(super) fn compile() -> anyhow::Result<Library> {
         Context::full(&Runtime::new_with_alloc(Allocator(Heap::reserve()?.into()))?)?.with(|ctx| {
             // SAFETY: neither callback uses the last argument.
             unsafe { qjs::JS_SetModuleLoaderFunc(runtime_of(&ctx), Some(resolve), Some(stand_in), ptr::null_mut()) };
@@ -30,7 +30,7 @@ impl Library {
         })
     }
 
-    pub fn install(self, ctx: &Ctx) {
+    pub(super) fn install(self, ctx: &Ctx) {
         let library = Box::into_raw(Box::new(self));
         // SAFETY: like the runtime, the library is never freed.
         unsafe { qjs::JS_SetModuleLoaderFunc(runtime_of(ctx), Some(resolve), Some(read), library.cast()) };
@@ -38,7 +38,7 @@ impl Library {
 }
 
 /// The exports of a module, which is evaluated now unless it has been already.
-pub fn load<'js>(ctx: &Ctx<'js>, name: &str) -> Result<Object<'js>> {
+pub(super) fn load<'js>(ctx: &Ctx<'js>, name: &str) -> Result<Object<'js>> {
     let importer =
         compile(ctx, c"importer.ts", &format!("export * as loaded from {name:?}"), qjs::JS_EVAL_TYPE_MODULE)?;
     match evaluate(&importer)?.into_promise().and_then(|promise| promise.result::<()>()) {
@@ -55,7 +55,8 @@ pub fn load<'js>(ctx: &Ctx<'js>, name: &str) -> Result<Object<'js>> {
 fn bytecode(ctx: &Ctx, name: &str, source: &str) -> Result<Vec<u8>> {
     let module = compile(ctx, &CString::new(name)?, &rewriter::strip_types(source), qjs::JS_EVAL_TYPE_MODULE)?;
     let flags = qjs::JS_WRITE_OBJ_BYTECODE | qjs::JS_WRITE_OBJ_STRIP_SOURCE | qjs::JS_WRITE_OBJ_STRIP_DEBUG;
-    let (ctx, mut length) = (ctx.as_raw().as_ptr(), 0);
+    let ctx = ctx.as_raw().as_ptr();
+    let mut length = 0;
     // SAFETY: QuickJS returns null, or `length` bytes for us to free.
     unsafe {
         let bytes = qjs::JS_WriteObject(ctx, &mut length, module.as_raw(), flags as c_int);

@@ -12,7 +12,7 @@ use super::{js, modules, random};
 const LONGEST_DELAY_MS: f64 = i32::MAX as f64;
 
 /// Leaves `host` as a global, for `host.ts` to take away.
-pub fn install<'js>(ctx: &Ctx<'js>, host: &Rc<Host>) -> Result<()> {
+pub(super) fn install<'js>(ctx: &Ctx<'js>, host: &Rc<Host>) -> Result<()> {
     let natives = Object::new(ctx.clone())?;
     macro_rules! native {
         ($name:literal, |$host:ident $(, $argument:ident: $type:ty)*| $body:expr) => {{

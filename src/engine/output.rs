@@ -9,7 +9,7 @@ use super::link::Outlet;
 const WARNING_RESERVE_CHARACTERS: usize = 1000;
 
 #[derive(Default)]
-pub struct Output {
+pub(super) struct Output {
     outlet: Option<Rc<Outlet>>,
     characters_left: usize,
     reserve: usize,
@@ -17,13 +17,13 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn new(outlet: Rc<Outlet>, characters: usize) -> Output {
+    pub(super) fn new(outlet: Rc<Outlet>, characters: usize) -> Output {
         let reserve = WARNING_RESERVE_CHARACTERS.min(characters / 4);
         Output { outlet: Some(outlet), characters_left: characters, reserve, drops_logs: false }
     }
 
     /// Whether a further line would be kept.
-    pub fn log(&mut self, line: &str) -> bool {
+    pub(super) fn log(&mut self, line: &str) -> bool {
         if !self.drops_logs && !self.send(Kind::Log, line, self.characters_left.saturating_sub(self.reserve)) {
             self.drops_logs = true;
             if let Some(outlet) = &self.outlet {
@@ -33,7 +33,7 @@ impl Output {
         !self.drops_logs
     }
 
-    pub fn warn(&mut self, sentence: &str) {
+    pub(super) fn warn(&mut self, sentence: &str) {
         self.send(Kind::Warning, sentence, self.characters_left);
     }
 
@@ -49,6 +49,6 @@ impl Output {
     }
 }
 
-pub fn first_characters(text: &str, count: usize) -> &str {
+pub(super) fn first_characters(text: &str, count: usize) -> &str {
     text.char_indices().nth(count).map_or(text, |(end, _)| &text[..end])
 }

@@ -13,7 +13,7 @@ thread_local! {
     static STATE: Cell<Option<u64>> = const { Cell::new(None) };
 }
 
-pub fn install(ctx: &Ctx) -> Result<()> {
+pub(super) fn install(ctx: &Ctx) -> Result<()> {
     // The first use may probe the system in ways that confinement forbids.
     fill(&mut [0]);
     let kind = qjs::JSCFunctionEnum_JS_CFUNC_generic;
@@ -23,11 +23,11 @@ pub fn install(ctx: &Ctx) -> Result<()> {
     ctx.globals().get::<_, Object>("Math")?.set("random", random?)
 }
 
-pub fn forget_seed() {
+pub(super) fn forget_seed() {
     STATE.set(None);
 }
 
-pub fn fill(bytes: &mut [u8]) {
+pub(super) fn fill(bytes: &mut [u8]) {
     SystemRandom::new().fill(bytes).expect("the system gives random bytes");
 }
 

@@ -27,7 +27,8 @@ impl Engine {
     pub fn serve(&mut self, socket: UnixStream, await_grant: Option<fn()>) {
         self.world.unshare();
         let socket = Rc::new(socket);
-        let (mut inlet, outlet) = (Inlet::new(&socket), Rc::new(Outlet::new(socket.clone())));
+        let mut inlet = Inlet::new(&socket);
+        let outlet = Rc::new(Outlet::new(socket.clone()));
         if let Some(await_grant) = await_grant {
             let outlet = outlet.clone();
             self.world.ask_before_growing(Box::new(move |mib| {

@@ -78,7 +78,10 @@ impl Shortener {
 
     fn string(&mut self, json: &str, room: usize, path: &str) {
         let mut rest = json[1..].strip_suffix('"').unwrap_or("");
-        let (mut kept, mut total, mut used, mut end) = (0, 0, 3, 1);
+        let mut kept = 0;
+        let mut total = 0;
+        let mut used = 3;
+        let mut end = 1;
         while let Some(first) = rest.chars().next() {
             let (bytes, characters) = match rest.as_bytes() {
                 [b'\\', b'u', b'd' | b'D', b'8' | b'9' | b'a' | b'b' | b'A' | b'B', _, _, b'\\', b'u', ..] => (12, 12),
@@ -86,9 +89,11 @@ impl Shortener {
                 [b'\\', ..] => (2, 2),
                 _ => (first.len_utf8(), 1),
             };
-            (used, total) = (used + characters, total + 1);
+            used = used + characters;
+            total = total + 1;
             if used <= room {
-                (kept, end) = (total, end + bytes);
+                kept = total;
+                end = end + bytes;
             }
             rest = rest.get(bytes..).unwrap_or("");
         }
@@ -110,7 +115,8 @@ impl Shortener {
             self.note(path, format!("has {first}{} of {} {unit}", grouped(kept), grouped(total)));
         }
         self.output.push(if is_array { '[' } else { '{' });
-        let (mut spare, mut separator) = (0, "");
+        let mut spare = 0;
+        let mut separator = "";
         for (index, (member, share)) in members.iter().zip(shares).enumerate() {
             let Some(share) = share else { continue };
             self.output.extend([separator, member.key, if is_array { "" } else { ":" }]);
@@ -156,7 +162,9 @@ fn allot(members: &[Member], room: usize, is_array: bool) -> Vec<Option<usize>> 
             return shares;
         }
         if is_array {
-            (shares, left, large) = (vec![None; members.len()], room, (0..members.len()).collect());
+            shares = vec![None; members.len()];
+            left = room;
+            large = (0..members.len()).collect();
         }
         large.sort_unstable();
     }
@@ -209,7 +217,8 @@ impl<'a> Visitor<'a> for Members {
     }
 
     fn visit_map<A: MapAccess<'a>>(self, mut entries: A) -> Result<Self::Value, A::Error> {
-        let (mut members, mut total) = (Vec::new(), 0);
+        let mut members = Vec::new();
+        let mut total = 0;
         while let Some((key, value)) = entries.next_entry::<&RawValue, &RawValue>()? {
             total += 1;
             if total <= self.keep {

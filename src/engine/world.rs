@@ -23,7 +23,7 @@ unsafe extern "C" {
 }
 
 /// Lives as long as its process: freeing the runtime object by object would be wasted work.
-pub struct World {
+pub(super) struct World {
     heap: Rc<Heap>,
     context: ManuallyDrop<Context>,
     prelude: ManuallyDrop<Persistent<Object<'static>>>,
@@ -32,7 +32,7 @@ pub struct World {
 }
 
 /// What a run may use.
-pub struct Scope<'js> {
+pub(super) struct Scope<'js> {
     pub ctx: Ctx<'js>,
     pub json: Json,
     prelude: Object<'js>,
@@ -40,7 +40,7 @@ pub struct Scope<'js> {
 }
 
 impl World {
-    pub fn build() -> anyhow::Result<(World, Rc<Host>)> {
+    pub(super) fn build() -> anyhow::Result<(World, Rc<Host>)> {
         use_utc();
         let library = Library::compile()?;
         let heap = Rc::new(Heap::reserve()?);
@@ -74,16 +74,16 @@ impl World {
     }
 
     /// Called once after a fork.
-    pub fn unshare(&self) {
+    pub(super) fn unshare(&self) {
         self.heap.unshare();
     }
 
-    pub fn ask_before_growing(&self, ask: Box<dyn Fn(u32)>) {
+    pub(super) fn ask_before_growing(&self, ask: Box<dyn Fn(u32)>) {
         self.heap.ask_before_growing(ask);
     }
 
     /// By its end, `act` must have dropped every `Persistent` that it made.
-    pub fn run<T>(&mut self, memory_bytes: usize, alarm: Box<dyn FnOnce()>, act: impl FnOnce(&Scope) -> T) -> T {
+    pub(super) fn run<T>(&mut self, memory_bytes: usize, alarm: Box<dyn FnOnce()>, act: impl FnOnce(&Scope) -> T) -> T {
         // Left until now, since many workers serve one run only.
         if std::mem::replace(&mut self.is_used, true) {
             // SAFETY: values bound to the last run's `ctx` cannot outlive `with`, and its caller dropped the others.
@@ -109,19 +109,19 @@ impl World {
 
 impl<'js> Scope<'js> {
     /// One of the functions that `prelude.ts` exports for the engine.
-    pub fn hook(&self, name: &str) -> Result<Function<'js>> {
+    pub(super) fn hook(&self, name: &str) -> Result<Function<'js>> {
         self.prelude.get(name)
     }
 
     /// Frees unreachable cycles if they might stand in the way of a reply and the values made from it.
-    pub fn make_room(&self, reply_bytes: usize) {
+    pub(super) fn make_room(&self, reply_bytes: usize) {
         if self.heap.room() / 2 < reply_bytes {
             self.ctx.run_gc();
         }
     }
 
     /// Runs one job, and says whether there was one.
-    pub fn run_job(&self) -> Result<bool> {
+    pub(super) fn run_job(&self) -> Result<bool> {
         let mut job_context = std::ptr::null_mut();
         // SAFETY: a live runtime. rquickjs's own call would keep a thrown value outside the heap.
         match unsafe { qjs::JS_ExecutePendingJob(runtime_of(&self.ctx), &mut job_context) } {
@@ -132,7 +132,7 @@ impl<'js> Scope<'js> {
 }
 
 /// Compiles without running. `flags` are QuickJS's `JS_EVAL_*`.
-pub fn compile<'js>(ctx: &Ctx<'js>, name: &CStr, source: &str, flags: u32) -> Result<Value<'js>> {
+pub(super) fn compile<'js>(ctx: &Ctx<'js>, name: &CStr, source: &str, flags: u32) -> Result<Value<'js>> {
     let text = [source.as_bytes(), b"\0"].concat();
     let flags = (flags | qjs::JS_EVAL_FLAG_COMPILE_ONLY) as c_int;
     // SAFETY: the text ends with the NUL that QuickJS requires, and the result is ours.
@@ -142,7 +142,7 @@ pub fn compile<'js>(ctx: &Ctx<'js>, name: &CStr, source: &str, flags: u32) -> Re
 }
 
 /// Runs what [`compile`] gave.
-pub fn evaluate<'js>(compiled: &Value<'js>) -> Result<Value<'js>> {
+pub(super) fn evaluate<'js>(compiled: &Value<'js>) -> Result<Value<'js>> {
     let ctx = compiled.ctx().as_raw().as_ptr();
     // SAFETY: the call consumes one reference, which is made for it, and the result is ours.
     unsafe { own(compiled.ctx(), qjs::JS_EvalFunction(ctx, qjs::JS_DupValue(ctx, compiled.as_raw()))) }
@@ -150,7 +150,7 @@ pub fn evaluate<'js>(compiled: &Value<'js>) -> Result<Value<'js>> {
 
 /// # Safety
 /// `value` is the exception marker, or a reference that the caller owns in this context.
-pub unsafe fn own<'js>(ctx: &Ctx<'js>, value: qjs::JSValue) -> Result<Value<'js>> {
+pub(super) unsafe fn own<'js>(ctx: &Ctx<'js>, value: qjs::JSValue) -> Result<Value<'js>> {
     // SAFETY: by the caller's promise.
     unsafe {
         if qjs::JS_IsException(value) {
@@ -161,7 +161,7 @@ pub unsafe fn own<'js>(ctx: &Ctx<'js>, value: qjs::JSValue) -> Result<Value<'js>
     }
 }
 
-pub fn runtime_of(ctx: &Ctx) -> *mut qjs::JSRuntime {
+pub(super) fn runtime_of(ctx: &Ctx) -> *mut qjs::JSRuntime {
     // SAFETY: a live context.
     unsafe { qjs::JS_GetRuntime(ctx.as_raw().as_ptr()) }
 }

@@ -17,14 +17,14 @@ const MEMBERS: &str = "({__proto__:null,...globalThis.input})";
 
 /// How plainly a program says that a function is the one to run. The less so, the less may be missing.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
+pub(super) enum Role {
     /// An export, or a function without a name that the program ends in.
     Entry,
     Main,
     Helper,
 }
 
-pub struct Arguments {
+pub(super) struct Arguments {
     pub list: String,
     /// Statements that throw if an argument is missing. They need nothing but `input`.
     pub checks: String,
@@ -38,7 +38,7 @@ struct Signature<'s, 'a> {
     checks: String,
 }
 
-pub fn of<'a>(survey: &Survey<'a>, function: &str, role: Role, parameters: &FormalParameters<'a>) -> Arguments {
+pub(super) fn of<'a>(survey: &Survey<'a>, function: &str, role: Role, parameters: &FormalParameters<'a>) -> Arguments {
     let mut signature = Signature { survey, function, role, parameters, checks: String::new() };
     let list = Vec::from_iter(parameters.items.iter().enumerate().map(|(at, it)| signature.argument(it, at == 0)));
     Arguments { list: list.join(","), checks: signature.checks }

@@ -1,4 +1,4 @@
-//! Names what a program tried to call. QuickJS says only "not a function", at a place near the call's arguments.
+//! Names what a program tried to call. QuickJS says only "not a function", at a position near the call's arguments.
 
 use oxc_allocator::Allocator;
 
@@ -8,8 +8,8 @@ use super::survey::{Call, Holds, Survey};
 const LONGEST_NAME: usize = 60;
 const NAMESPACES: [&str; 7] = ["console", "JSON", "Object", "Array", "Math", "Promise", "Date"];
 
-/// The callees that may have failed at the byte `at` of `code`, innermost first. `f(g(x))` has one place for both.
-pub fn suspects(code: &str, at: usize) -> Vec<String> {
+/// The callees that may have failed at the byte `at` of `code`, innermost first. `f(g(x))` has one position for both.
+pub(super) fn suspects(code: &str, at: usize) -> Vec<String> {
     let allocator = Allocator::default();
     let Ok(parsed) = parse::program(&allocator, code) else { return Vec::new() };
     let survey = &parsed.survey;
@@ -18,7 +18,7 @@ pub fn suspects(code: &str, at: usize) -> Vec<String> {
     let mut around = Vec::from_iter(survey.calls.iter().filter(|call| may_fail_at(call, at, text)));
     around.sort_by_key(|call| call.span.size());
     let Some(&innermost) = around.first() else { return Vec::new() };
-    // A name in a later argument would have moved the place on.
+    // A name in a later argument would have moved the position on.
     let is_last = |call: &Call| {
         let later = innermost.span.end..call.span.end;
         !survey.references.iter().any(|it| it.function == call.function && later.contains(&it.span.start))

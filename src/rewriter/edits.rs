@@ -11,7 +11,7 @@ struct Edit {
 
 /// An edit inside a replaced range is dropped. Insertions at one place keep their order.
 #[derive(Default)]
-pub struct Edits(Vec<Edit>);
+pub(super) struct Edits(Vec<Edit>);
 
 /// A stretch of the changed text that was either copied from `original` on, or written there.
 struct Stretch {
@@ -20,21 +20,21 @@ struct Stretch {
     copied: bool,
 }
 
-pub struct Origins {
+pub(super) struct Origins {
     stretches: Vec<Stretch>,
     end: usize,
 }
 
 impl Edits {
-    pub fn replace(&mut self, start: u32, end: u32, text: impl Into<Cow<'static, str>>) {
+    pub(super) fn replace(&mut self, start: u32, end: u32, text: impl Into<Cow<'static, str>>) {
         self.0.push(Edit { start, end, text: text.into() });
     }
 
-    pub fn insert(&mut self, at: u32, text: impl Into<Cow<'static, str>>) {
+    pub(super) fn insert(&mut self, at: u32, text: impl Into<Cow<'static, str>>) {
         self.replace(at, at, text);
     }
 
-    pub fn apply(mut self, opening: &str, original: &str, closing: &str) -> (String, Origins) {
+    pub(super) fn apply(mut self, opening: &str, original: &str, closing: &str) -> (String, Origins) {
         self.0.sort_by_key(|edit| (edit.start, edit.end != edit.start, Reverse(edit.end)));
         let mut changed = String::with_capacity(opening.len() + original.len() + closing.len() + 16);
         changed.push_str(opening);
@@ -60,7 +60,7 @@ impl Edits {
 }
 
 impl Origins {
-    pub fn of(&self, offset: usize) -> Option<usize> {
+    pub(super) fn of(&self, offset: usize) -> Option<usize> {
         // QuickJS reports a redeclaration at the token after it, which may be the first of the closing text.
         let offset = if offset == self.end + 1 { self.end } else { offset };
         let index = self.stretches.partition_point(|stretch| stretch.changed <= offset).checked_sub(1)?;

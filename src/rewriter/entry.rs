@@ -11,10 +11,10 @@ use super::{Fault, arguments, erase, idle, shadows};
 const NO_MODULES: &str = "There are no modules to import. call, paginate, search_endpoints, URL, crypto and the \
                           rest are globals: remove the import.";
 /// Gives a position to a statement that QuickJS gives none, such as a `return`. It compiles to nothing.
-const PLACE: &str = ";0;";
+const POSITION_MARK: &str = ";0;";
 
 /// The text to put around the program, and what its author should know of how it was read.
-pub struct Arrangement {
+pub(super) struct Arrangement {
     pub opening: String,
     pub closing: String,
     pub warning: Option<String>,
@@ -43,7 +43,7 @@ struct Arranger<'p, 'a> {
 }
 
 /// Edits the program into the body of an async function.
-pub fn arrange<'a>(program: &Program<'a>, survey: &Survey<'a>, edits: &mut Edits) -> Result<Arrangement, Fault> {
+pub(super) fn arrange<'a>(program: &Program<'a>, survey: &Survey<'a>, edits: &mut Edits) -> Result<Arrangement, Fault> {
     if let Some(at) = survey.dynamic_import {
         return Err(Fault::new(NO_MODULES, at as usize));
     }
@@ -52,7 +52,7 @@ pub fn arrange<'a>(program: &Program<'a>, survey: &Survey<'a>, edits: &mut Edits
     }
     keep_variables(program, edits);
     shadows::keep_input(program, survey, edits);
-    survey.unplaced.iter().for_each(|&at| edits.insert(at, PLACE));
+    survey.unpositioned.iter().for_each(|&at| edits.insert(at, POSITION_MARK));
     let is_code =
         |statement: &&Statement| !matches!(statement, Statement::EmptyStatement(_)) && !erase::is_type(statement);
     let mut statements: Vec<_> = program.body.iter().filter(is_code).collect();
@@ -352,7 +352,7 @@ impl<'p, 'a> Arranger<'p, 'a> {
     fn give_last_value(&mut self, block: &BlockStatement) {
         let Some(last) = block.body.last() else { return };
         if matches!(last, Statement::ExpressionStatement(_)) {
-            self.edits.insert(last.span().start, PLACE);
+            self.edits.insert(last.span().start, POSITION_MARK);
         }
         self.give_value(last);
     }

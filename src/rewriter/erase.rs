@@ -20,7 +20,7 @@ struct Eraser<'e> {
     namespace: Option<u32>,
 }
 
-pub fn types(program: &Program, edits: &mut Edits) -> Result<(), Fault> {
+pub(super) fn types(program: &Program, edits: &mut Edits) -> Result<(), Fault> {
     let mut eraser = Eraser { text: program.source_text, edits, erased_to: 0, namespace: None };
     eraser.visit_program(program);
     let refusal = |at| Fault::new("A namespace can hold only types here. Use a plain object.", at as usize);
@@ -28,7 +28,7 @@ pub fn types(program: &Program, edits: &mut Edits) -> Result<(), Fault> {
 }
 
 /// Whether nothing of a statement is left to run.
-pub fn is_type(statement: &Statement) -> bool {
+pub(super) fn is_type(statement: &Statement) -> bool {
     match statement {
         Statement::ImportDeclaration(import) => import.import_kind.is_type(),
         Statement::ExportNamedDeclaration(export) => export.export_kind.is_type(),

@@ -16,7 +16,7 @@ struct Block<'a> {
     code: Range<usize>,
 }
 
-pub fn code_range(source: &str) -> Result<Range<usize>, Fault> {
+pub(super) fn code_range(source: &str) -> Result<Range<usize>, Fault> {
     let whole = 0..source.len();
     let Some(first) = source.find(FENCE) else { return Ok(whole) };
     if nesting::check(source).is_ok() && parse::is_quoted(source, first) {

@@ -9,12 +9,12 @@ const SHELL: [&str; 16] = [
 ];
 const METHODS: [&str; 5] = ["GET /", "POST /", "PUT /", "PATCH /", "DELETE /"];
 
-pub fn advice(language: &str) -> String {
+pub(super) fn advice(language: &str) -> String {
     format!("This tool takes JavaScript or TypeScript, not {language}. For example: return (await call(\"/aps\")).body")
 }
 
 /// A script for another interpreter, which might happen to parse.
-pub fn check_interpreter(code: &str) -> Result<(), Fault> {
+pub(super) fn check_interpreter(code: &str) -> Result<(), Fault> {
     match code.strip_prefix("#!").and_then(|rest| rest.lines().next()).map(str::trim_end) {
         Some(line) if line.contains("python") => Err(Fault::new(advice("Python"), 0)),
         Some(line) if line.split(' ').any(|word| word.ends_with("sh")) => Err(Fault::new(advice("shell commands"), 0)),
@@ -23,7 +23,7 @@ pub fn check_interpreter(code: &str) -> Result<(), Fault> {
 }
 
 /// Judges by the lines up to the one at fault, since those after it may be the inside of a string.
-pub fn explain(code: &str, fault: Fault) -> Fault {
+pub(super) fn explain(code: &str, fault: Fault) -> Fault {
     let at = code.floor_char_boundary(fault.at.min(code.trim_end().len().saturating_sub(1)));
     let end = code[at..].find('\n').map_or(code.len(), |length| at + length);
     // A missing semicolon is noticed on the line after.

@@ -11,13 +11,13 @@ use super::survey::{Holds, Survey};
 const VALUES: [&str; 5] = ["input", "dryRun", "undefined", "NaN", "Infinity"];
 
 /// Whether TypeScript could read a program, which JavaScript has parsed, differently.
-pub fn are_possible(code: &str, survey: &Survey) -> bool {
+pub(super) fn are_possible(code: &str, survey: &Survey) -> bool {
     let opens_arguments = |at: usize| code[at + 1..].trim_start().starts_with(['(', '`', '/']);
     survey.has_less_than && code.match_indices('>').any(|(at, _)| !code[..at].ends_with('=') && opens_arguments(at))
 }
 
 /// Whether a call in TypeScript's reading makes no sense as comparisons: those would compare a function, or a type.
-pub fn are_meant(typescript: &Program, survey: &Survey) -> bool {
+pub(super) fn are_meant(typescript: &Program, survey: &Survey) -> bool {
     let mut reader = Reader { survey, are_meant: false };
     reader.visit_program(typescript);
     reader.are_meant

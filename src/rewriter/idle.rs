@@ -11,12 +11,12 @@ const HARMLESS: &str = "input dryRun undefined NaN Infinity Array BigInt Boolean
     WeakSet atob btoa crypto decodeURIComponent encodeURIComponent isFinite isNaN parseFloat parseInt performance \
     structuredClone";
 
-pub fn is_harmless(global: &str) -> bool {
+pub(super) fn is_harmless(global: &str) -> bool {
     HARMLESS.split(' ').any(|name| name == global)
 }
 
 /// A declaration, or a guard such as `if (!input.zone) throw ...`.
-pub fn is_preparation(statement: &Statement) -> bool {
+pub(super) fn is_preparation(statement: &Statement) -> bool {
     match statement {
         Statement::IfStatement(guard) => guard.alternate.is_none() && only_throws(&guard.consequent),
         _ => statement.is_declaration() || statement.is_module_declaration(),
@@ -31,18 +31,18 @@ fn only_throws(statement: &Statement) -> bool {
 }
 
 /// They are preparation, and whatever they run can reach nothing but values.
-pub fn only_prepare(survey: &Survey, statements: &[&Statement]) -> bool {
+pub(super) fn only_prepare(survey: &Survey, statements: &[&Statement]) -> bool {
     statements.iter().all(|statement| is_preparation(statement))
         && !reach(survey, statements, |name| !is_harmless(name))
 }
 
 /// Beside the function at `entry`, they give no result and do no more than log.
-pub fn come_to_nothing(survey: &Survey, statements: &[&Statement], entry: Span) -> bool {
+pub(super) fn come_to_nothing(survey: &Survey, statements: &[&Statement], entry: Span) -> bool {
     !give_result(statements, entry) && !reach(survey, statements, |name| !is_harmless(name) && name != "console")
 }
 
 /// A value above the `function` that a program ends in is unlikely to be meant as its result.
-pub fn give_result(statements: &[&Statement], function: Span) -> bool {
+pub(super) fn give_result(statements: &[&Statement], function: Span) -> bool {
     statements.last().is_some_and(|last| {
         let is_value = last.span().start >= function.end && !is_preparation(last) && !is_log(last);
         is_value || matches!(last, Statement::ReturnStatement(_))

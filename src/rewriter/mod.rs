@@ -25,12 +25,12 @@ use oxc_allocator::Allocator;
 
 use self::edits::{Edits, Origins};
 
-/// The file name to compile a script under. In a stack, it gives way to `program` once the place has been mapped.
-pub const SCRIPT_NAME: &CStr = c"script";
+/// The file name to compile a script under. In a stack, it gives way to `program` once the position has been mapped.
+pub(crate) const SCRIPT_NAME: &CStr = c"script";
 const TIMERS: [&str; 4] = ["sleep", "setTimeout", "setInterval", "setImmediate"];
 
 /// A program that is ready to run.
-pub struct Prepared {
+pub(crate) struct Prepared {
     /// A classic script, not strict, whose evaluation gives a promise of the result. It throws at once if a
     /// function that was to be called for the program lacks an argument.
     pub script: String,
@@ -64,7 +64,7 @@ impl Fault {
     }
 }
 
-pub fn prepare(source: &str) -> Result<Prepared, SyntaxError> {
+pub(crate) fn prepare(source: &str) -> Result<Prepared, SyntaxError> {
     let source = source.trim_start_matches('\u{feff}');
     let failure = |fault: Fault, start: usize| {
         let (line, column) = position(source, start + fault.at);
@@ -96,7 +96,7 @@ fn translate(source: &str, range: Range<usize>) -> Result<Prepared, Fault> {
 ///
 /// # Panics
 /// If it does not parse, which the tests of whatever embeds it would show.
-pub fn strip_types(source: &str) -> String {
+pub(crate) fn strip_types(source: &str) -> String {
     let allocator = Allocator::default();
     let mut edits = Edits::default();
     if let Err(fault) = parse::typescript(&allocator, source).and_then(|program| erase::types(&program, &mut edits)) {
@@ -108,7 +108,7 @@ pub fn strip_types(source: &str) -> String {
 impl Prepared {
     /// Maps a position that QuickJS reports in the script (from 1, columns in bytes) to the text as sent (from 1,
     /// columns in characters). The wrapper around the program has no position.
-    pub fn locate(&self, line: u32, column: u32) -> Option<(u32, u32)> {
+    pub(crate) fn locate(&self, line: u32, column: u32) -> Option<(u32, u32)> {
         Some(position(&self.source, self.code.start + self.offset_in_code(line, column)?))
     }
 
@@ -118,8 +118,8 @@ impl Prepared {
         Some(parse::offset_as_sent(offset, self.parenthesis))
     }
 
-    /// The frames of QuickJS's stack that are in the program's own text, with their places in the text as sent.
-    pub fn trace(&self, stack: &str) -> String {
+    /// The frames of QuickJS's stack that are in the program's own text, with their positions in the text as sent.
+    pub(crate) fn trace(&self, stack: &str) -> String {
         let mapped = frames(stack, "script").filter_map(|(function, line, column)| {
             let (line, column) = self.locate(line, column)?;
             Some(format!("\n{function}program:{line}:{column}{}", if function.ends_with('(') { ")" } else { "" }))
@@ -127,14 +127,14 @@ impl Prepared {
         mapped.collect()
     }
 
-    /// The innermost place in the program's own text, from a stack that has been traced or not.
-    pub fn place(&self, stack: &str) -> Option<(u32, u32)> {
+    /// The innermost position in the program's own text, from a stack that has been traced or not.
+    pub(crate) fn place(&self, stack: &str) -> Option<(u32, u32)> {
         let traced = frames(stack, "program").map(|(_, line, column)| (line, column));
         frames(stack, "script").filter_map(|(_, line, column)| self.locate(line, column)).chain(traced).next()
     }
 
-    /// What may have been called at the innermost place of QuickJS's stack.
-    pub fn callees(&self, stack: &str) -> Vec<String> {
+    /// What may have been called at the innermost position of QuickJS's stack.
+    pub(crate) fn callees(&self, stack: &str) -> Vec<String> {
         let at = frames(stack, "script").find_map(|(_, line, column)| self.offset_in_code(line, column));
         at.map_or(Vec::new(), |at| callee::suspects(&self.source[self.code.clone()], at))
     }

@@ -20,10 +20,13 @@ struct Level {
     in_template: bool,
 }
 
-pub fn check(code: &str) -> Result<(), Fault> {
+pub(super) fn check(code: &str) -> Result<(), Fault> {
     let bytes = code.as_bytes();
-    let (mut outer, mut level) = (Vec::new(), Level::default());
-    let (mut at, mut after_operand, mut on_new_line) = (0, false, false);
+    let mut outer = Vec::new();
+    let mut level = Level::default();
+    let mut at = 0;
+    let mut after_operand = false;
+    let mut on_new_line = false;
     while let Some(&byte) = bytes.get(at) {
         let rest = &code[at..];
         if let Some(length) = blank_length(rest) {
@@ -31,7 +34,9 @@ pub fn check(code: &str) -> Result<(), Fault> {
             at += length;
             continue;
         }
-        let (mut length, mut is_operand, mut opens) = (1, false, false);
+        let mut length = 1;
+        let mut is_operand = false;
+        let mut opens = false;
         let resumes_template = byte == b'}' && level.in_template;
         if matches!(byte, b')' | b']' | b'}') {
             level = outer.pop().unwrap_or_default();
@@ -71,7 +76,9 @@ pub fn check(code: &str) -> Result<(), Fault> {
             let inner = Level { base: depth + BRACKET, in_template: length > 1, ..Level::default() };
             outer.push(std::mem::replace(&mut level, inner));
         }
-        (at, after_operand, on_new_line) = (at + length, is_operand, false);
+        at = at + length;
+        after_operand = is_operand;
+        on_new_line = false;
     }
     Ok(())
 }
@@ -93,7 +100,8 @@ fn blank_length(text: &str) -> Option<usize> {
 /// The length of a string, a regular expression, or a template as far as its next `${`.
 fn quoted_length(text: &str, quote: u8) -> usize {
     let bytes = text.as_bytes();
-    let (mut at, mut in_class) = (1, false);
+    let mut at = 1;
+    let mut in_class = false;
     while let Some(&byte) = bytes.get(at) {
         match byte {
             b'\\' => at += 1,

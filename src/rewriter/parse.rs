@@ -12,14 +12,14 @@ use super::{Fault, generics};
 
 const PARENTHESIS: &str = ";(";
 
-pub struct Parsed<'a> {
+pub(super) struct Parsed<'a> {
     pub program: Program<'a>,
     pub survey: Survey<'a>,
     /// Where a parenthesis was put in, to make an expression of the program's end.
     pub parenthesis: Option<usize>,
 }
 
-pub fn program<'a>(allocator: &'a Allocator, code: &'a str) -> Result<Parsed<'a>, Fault> {
+pub(super) fn program<'a>(allocator: &'a Allocator, code: &'a str) -> Result<Parsed<'a>, Fault> {
     let fault = match either_language(allocator, code) {
         Ok(parsed) => return Ok(parsed),
         Err(fault) => fault,
@@ -34,8 +34,8 @@ pub fn program<'a>(allocator: &'a Allocator, code: &'a str) -> Result<Parsed<'a>
         literal = before.trim_end();
     }
     let literal = literal.trim_end_matches(';');
-    let mended = allocator.alloc_str(&format!("{}{PARENTHESIS}{literal}\n)", &code[..at]));
-    match either_language(allocator, mended) {
+    let wrapped = allocator.alloc_str(&format!("{}{PARENTHESIS}{literal}\n)", &code[..at]));
+    match either_language(allocator, wrapped) {
         Ok(parsed) => Ok(Parsed { parenthesis: Some(at), ..parsed }),
         Err(second) if (fault.at + 1..at + literal.len()).contains(&offset_as_sent(second.at, Some(at))) => {
             Err(Fault { at: offset_as_sent(second.at, Some(at)), ..second })
@@ -44,11 +44,11 @@ pub fn program<'a>(allocator: &'a Allocator, code: &'a str) -> Result<Parsed<'a>
     }
 }
 
-pub fn offset_as_sent(offset: usize, parenthesis: Option<usize>) -> usize {
+pub(super) fn offset_as_sent(offset: usize, parenthesis: Option<usize>) -> usize {
     parenthesis.filter(|&at| offset > at).map_or(offset, |at| offset.saturating_sub(PARENTHESIS.len()).max(at))
 }
 
-pub fn offset_as_parsed(offset: usize, parenthesis: Option<usize>) -> usize {
+pub(super) fn offset_as_parsed(offset: usize, parenthesis: Option<usize>) -> usize {
     parenthesis.filter(|&at| offset >= at).map_or(offset, |_| offset + PARENTHESIS.len())
 }
 
@@ -80,7 +80,7 @@ fn either_language<'a>(allocator: &'a Allocator, code: &'a str) -> Result<Parsed
     }
 }
 
-pub fn typescript<'a>(allocator: &'a Allocator, code: &'a str) -> Result<Program<'a>, Fault> {
+pub(super) fn typescript<'a>(allocator: &'a Allocator, code: &'a str) -> Result<Program<'a>, Fault> {
     parse(allocator, code, SourceType::ts().with_module(true))
 }
 
@@ -97,7 +97,7 @@ fn parse<'a>(allocator: &'a Allocator, code: &'a str, language: SourceType) -> R
 }
 
 /// Whether `code` is a program in which the byte `at` lies in a comment, string or regular expression.
-pub fn is_quoted(code: &str, at: usize) -> bool {
+pub(super) fn is_quoted(code: &str, at: usize) -> bool {
     struct Literals(Vec<Span>);
     impl<'a> Visit<'a> for Literals {
         fn enter_node(&mut self, node: AstKind<'a>) {

@@ -9,7 +9,7 @@ use super::survey::{Reference, Survey, TOP};
 use crate::primitives::Primitive;
 
 /// `dryRun` is no lookup: `dryRun ?? true` must never turn out false by our doing.
-pub fn reach_globals(survey: &Survey, edits: &mut Edits) {
+pub(super) fn reach_globals(survey: &Survey, edits: &mut Edits) {
     let is_lookup = |reference: &&Reference| match reference.name {
         "input" => !reference.is_shorthand,
         name => reference.is_callee && Primitive::named(name).is_some_and(|primitive| primitive.is_lookup),
@@ -20,7 +20,7 @@ pub fn reach_globals(survey: &Survey, edits: &mut Edits) {
 }
 
 /// As in a script, where `var input` leaves the global's value alone.
-pub fn keep_input(program: &Program, survey: &Survey, edits: &mut Edits) {
+pub(super) fn keep_input(program: &Program, survey: &Survey, edits: &mut Edits) {
     if let Some(first) = program.body.first()
         && survey.visible("input", TOP).any(|binding| binding.keyword == Some(Var))
     {

@@ -8,9 +8,9 @@ use oxc_span::{GetSpan, Span};
 use super::erase;
 
 /// Stands for the function that the whole program becomes.
-pub const TOP: Span = Span::new(0, u32::MAX);
+pub(super) const TOP: Span = Span::new(0, u32::MAX);
 
-pub struct Reference<'a> {
+pub(super) struct Reference<'a> {
     pub name: &'a str,
     pub span: Span,
     /// The innermost function around it.
@@ -20,7 +20,7 @@ pub struct Reference<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Holds {
+pub(super) enum Holds {
     Function,
     Class,
     /// An object or array literal, or what `new` gives.
@@ -28,7 +28,7 @@ pub enum Holds {
     Unknown,
 }
 
-pub struct Binding<'a> {
+pub(super) struct Binding<'a> {
     pub name: &'a str,
     pub declaration: Span,
     pub function: Span,
@@ -39,19 +39,19 @@ pub struct Binding<'a> {
 }
 
 /// A call, a `new` or a tagged template.
-pub struct Call {
+pub(super) struct Call {
     pub span: Span,
     pub callee: Span,
     pub function: Span,
 }
 
 #[derive(Default)]
-pub struct Survey<'a> {
+pub(super) struct Survey<'a> {
     pub references: Vec<Reference<'a>>,
     pub bindings: Vec<Binding<'a>>,
     pub calls: Vec<Call>,
     /// Where statements start that QuickJS gives no position, so that it would blame an earlier line for their errors.
-    pub unplaced: Vec<u32>,
+    pub unpositioned: Vec<u32>,
     pub dynamic_import: Option<u32>,
     /// Whether it awaits outside any function.
     pub awaits: bool,
@@ -63,29 +63,29 @@ pub struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub fn of(program: &Program<'a>) -> Survey<'a> {
+    pub(super) fn of(program: &Program<'a>) -> Survey<'a> {
         let mut survey = Survey::default();
         survey.visit_program(program);
         // A last expression becomes a return.
         if let Some(Statement::ExpressionStatement(last)) = program.body.last() {
-            survey.unplaced.push(last.span.start);
+            survey.unpositioned.push(last.span.start);
         }
         survey
     }
 
-    /// Every binding of `name` whose scope holds `place`.
-    pub fn visible(&self, name: &str, place: Span) -> impl Iterator<Item = &Binding<'a>> {
-        self.bindings.iter().filter(move |binding| binding.name == name && binding.scope.contains_inclusive(place))
+    /// Every binding of `name` whose scope holds `span`.
+    pub(super) fn visible(&self, name: &str, span: Span) -> impl Iterator<Item = &Binding<'a>> {
+        self.bindings.iter().filter(move |binding| binding.name == name && binding.scope.contains_inclusive(span))
     }
 
-    /// What `name` means at `place`. A global has no binding.
-    pub fn resolve(&self, name: &str, place: Span) -> Option<&Binding<'a>> {
-        self.visible(name, place).min_by_key(|binding| binding.scope.size())
+    /// What `name` means at `span`. A global has no binding.
+    pub(super) fn resolve(&self, name: &str, span: Span) -> Option<&Binding<'a>> {
+        self.visible(name, span).min_by_key(|binding| binding.scope.size())
     }
 
     /// The uses of the name that is bound at `bound`.
-    pub fn uses(&self, name: &str, bound: Span) -> impl Iterator<Item = &Reference<'a>> {
-        let scope = move |place| self.resolve(name, place).map(|binding| binding.scope);
+    pub(super) fn uses(&self, name: &str, bound: Span) -> impl Iterator<Item = &Reference<'a>> {
+        let scope = move |span| self.resolve(name, span).map(|binding| binding.scope);
         let own = scope(bound);
         self.references.iter().filter(move |reference| reference.name == name && scope(reference.span) == own)
     }
@@ -127,11 +127,11 @@ impl<'a> Survey<'a> {
         self.calls.push(Call { span, callee: callee.span(), function: self.function() });
     }
 
-    fn note_unplaced(&mut self, statements: &[Statement]) {
-        let unplaced = statements
+    fn note_unpositioned(&mut self, statements: &[Statement]) {
+        let unpositioned = statements
             .iter()
             .filter(|it| matches!(it, Statement::VariableDeclaration(_) | Statement::ReturnStatement(_)));
-        self.unplaced.extend(unplaced.map(|statement| statement.span().start));
+        self.unpositioned.extend(unpositioned.map(|statement| statement.span().start));
     }
 }
 
@@ -154,10 +154,10 @@ impl<'a> Visit<'a> for Survey<'a> {
                 is_shorthand: reference.span == self.shorthand,
             }),
             AstKind::ObjectProperty(property) if property.shorthand => self.shorthand = property.span,
-            AstKind::Program(program) => self.note_unplaced(&program.body),
-            AstKind::BlockStatement(block) => self.note_unplaced(&block.body),
-            AstKind::FunctionBody(body) => self.note_unplaced(&body.statements),
-            AstKind::SwitchCase(case) => self.note_unplaced(&case.consequent),
+            AstKind::Program(program) => self.note_unpositioned(&program.body),
+            AstKind::BlockStatement(block) => self.note_unpositioned(&block.body),
+            AstKind::FunctionBody(body) => self.note_unpositioned(&body.statements),
+            AstKind::SwitchCase(case) => self.note_unpositioned(&case.consequent),
             AstKind::VariableDeclaration(variables) => self.bind_variables(variables),
             AstKind::FormalParameter(parameter) => self.bind_parameter(&parameter.pattern),
             AstKind::FormalParameterRest(parameter) => self.bind_parameter(&parameter.rest.argument),
@@ -200,7 +200,7 @@ impl<'a> Visit<'a> for Survey<'a> {
     }
 }
 
-pub fn holds(value: &Expression) -> Holds {
+pub(super) fn holds(value: &Expression) -> Holds {
     match value.get_inner_expression() {
         Expression::ArrowFunctionExpression(_) | Expression::FunctionExpression(_) => Holds::Function,
         Expression::ClassExpression(_) => Holds::Class,

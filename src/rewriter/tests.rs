@@ -8,10 +8,10 @@ use super::{prepare, strip_types};
 const GLOBALS: &str = "var hits = 0, input = { n: 42 }, console = { log() {}, error() {} };
     var hit = async () => { await null; return 41 + ++hits }, call = hit, quota = hit;";
 
-type Place = Option<(u32, u32)>;
+type Position = Option<(u32, u32)>;
 
-/// The result as JSON and the number of hits, or the place of the error in the text as sent.
-fn run(source: &str) -> Result<(String, u32), (String, Place)> {
+/// The result as JSON and the number of hits, or the position of the error in the text as sent.
+fn run(source: &str) -> Result<(String, u32), (String, Position)> {
     let prepared = prepare(source).map_err(|failure| (failure.message, Some((failure.line, failure.column))))?;
     let runtime = Runtime::new().unwrap();
     Context::full(&runtime).unwrap().with(|ctx| {
@@ -29,7 +29,8 @@ fn run(source: &str) -> Result<(String, u32), (String, Place)> {
                 let stack = error.stack().unwrap();
                 let mut numbers =
                     stack.lines().next().unwrap().trim_end_matches(')').rsplit(':').map(|n| n.parse().unwrap());
-                let (column, line) = (numbers.next().unwrap(), numbers.next().unwrap());
+                let column = numbers.next().unwrap();
+                let line = numbers.next().unwrap();
                 Err((format!("{} in {}", error.message().unwrap(), prepared.script), prepared.locate(line, column)))
             }
             Err(other) => panic!("{other}"),
@@ -140,7 +141,7 @@ fn values_come_out_and_unused_helpers_stay_unused() {
 
 #[test]
 fn errors_point_into_the_text_as_sent() {
-    for (source, words, place) in [
+    for (source, words, position) in [
         ("const a = ;", "Unexpected token `;`", (1, 11)),
         ("let a;\nlet a", "redefinition", (2, 6)),
         ("const a: number = 1;\nconst é = 'é' +;", "Unexpected token", (2, 16)),
@@ -162,7 +163,7 @@ fn errors_point_into_the_text_as_sent() {
     ] {
         let (message, found) = run(source).unwrap_err();
         assert!(message.contains(words), "{source}: {message}");
-        assert_eq!(found, Some(place), "{source}: {message}");
+        assert_eq!(found, Some(position), "{source}: {message}");
     }
 }
 

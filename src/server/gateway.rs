@@ -59,8 +59,8 @@ impl Gateway {
         let (store, vault) = storage::open(&settings)?;
         let listener = bind(settings.listen, "--listen")?;
         let metrics_listener = bind(settings.metrics_address(), "metrics.listen")?;
-        let (address, metrics_url) =
-            (listener.local_addr()?, format!("http://{}/metrics", metrics_listener.local_addr()?));
+        let address = listener.local_addr()?;
+        let metrics_url = format!("http://{}/metrics", metrics_listener.local_addr()?);
 
         let public_url = settings.public_url.clone().map_or_else(|| own_url(address, tls.is_some()), Ok)?;
         let services = Arc::new(Services { settings, public_url, store, vault, clock, metrics });

@@ -34,7 +34,8 @@ pub(super) fn watch(services: &Arc<Services>) {
 }
 
 async fn sample(services: Arc<Services>) {
-    let (metrics, mut process) = (&services.metrics, OwnProcess::default());
+    let metrics = &services.metrics;
+    let mut process = OwnProcess::default();
     process.measure(metrics);
     loop {
         let started = Instant::now();
@@ -65,7 +66,8 @@ async fn check_store(services: Arc<Services>) {
 /// Returns once nothing is under way. No HTTP thread may stop before that: a user's runs live on the thread that
 /// served their first request, whichever thread holds the connection, and they may outlive their caller.
 pub(super) async fn finish_work(rooms: &Rooms) {
-    let (services, limits) = (&rooms.services, rooms.services.limits());
+    let services = &rooms.services;
+    let limits = rooms.services.limits();
     let Metrics { health, runs_open, http_requests_open, .. } = &*services.metrics;
     health.enter(Phase::Draining);
     tokio::time::sleep(services.settings.shutdown_drain).await;

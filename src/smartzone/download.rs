@@ -49,7 +49,8 @@ pub(crate) async fn read(
     let declared = head.declared_length();
     check_size(declared, 0)?;
     let mut text = BytesMut::with_capacity(download.map_or(declared, |_| declared.min(2 * PIECE_BYTES)));
-    let (mut received, mut offer_at) = (0, PIECE_BYTES);
+    let mut received = 0;
+    let mut offer_at = PIECE_BYTES;
     while let Some(chunk) = response.next().await {
         let chunk = chunk.map_err(|_| cut_off())?;
         received += chunk.len();
@@ -80,7 +81,8 @@ impl Reply {
 
 /// `text` with every ticket masked. `None` if it has none.
 pub(crate) fn without_ticket(ticket: &Finder, text: &[u8]) -> Option<BytesMut> {
-    let (mut clean, mut from) = (BytesMut::new(), 0);
+    let mut clean = BytesMut::new();
+    let mut from = 0;
     for at in ticket.find_iter(text) {
         clean.extend_from_slice(&text[from..at]);
         clean.extend_from_slice(b"[masked]");
@@ -127,10 +129,12 @@ mod tests {
 
     #[test]
     fn no_cut_lets_a_ticket_through() {
-        let (ticket, whole) = (Finder::new("ST-1-abc"), b"GET /?t=ST-1-abc ST-1-ab ST-1-abcST-1-abc");
+        let ticket = Finder::new("ST-1-abc");
+        let whole = b"GET /?t=ST-1-abc ST-1-ab ST-1-abcST-1-abc";
         let head = Reply { status: 200, headers: Default::default(), body: Default::default() };
         for size in 1..=whole.len() {
-            let (taken, mut text) = (RefCell::new(Vec::new()), BytesMut::new());
+            let taken = RefCell::new(Vec::new());
+            let mut text = BytesMut::new();
             for piece in whole.chunks(size) {
                 text.extend_from_slice(piece);
                 Scrubber { ticket: &ticket, sink: &taken }.take(&head, &mut text, 0).now_or_never().unwrap().unwrap();

@@ -177,8 +177,8 @@ impl History {
         let first = range.step_at(now) - range.steps() + 1;
         let mut samples = vec![None; range.steps() as usize];
         for (number, sample) in &self.0.lock().steps[range as usize] {
-            if let Some(place) = usize::try_from(number - first).ok().and_then(|index| samples.get_mut(index)) {
-                *place = Some(sample.clone());
+            if let Some(step_sample) = usize::try_from(number - first).ok().and_then(|index| samples.get_mut(index)) {
+                *step_sample = Some(sample.clone());
             }
         }
         samples

@@ -128,7 +128,8 @@ impl LatencyCounts {
             if count > 0.0 && rank <= count {
                 return Some(if upper.is_finite() { lower + (upper - lower) * rank / count } else { lower });
             }
-            (rank, lower) = (rank - count, upper);
+            rank = rank - count;
+            lower = upper;
         }
         None
     }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::index::{Place, Places};
+use super::index::{Occurrences, Part};
 use super::vocabulary::VOCABULARY;
 use super::words::{Term, split};
 use crate::catalog::Document;
@@ -24,7 +24,7 @@ const ENVELOPE: [&str; 6] = ["totalCount", "rawDataTotalCount", "hasMore", "firs
 
 #[derive(Default)]
 pub(super) struct Fields {
-    pub places: Places,
+    pub occurrences: Occurrences,
     pub count: usize,
 }
 
@@ -36,11 +36,11 @@ pub(super) struct FieldReader<'a> {
 }
 
 impl<'a> FieldReader<'a> {
-    pub fn new(document: &'a Document) -> Self {
+    pub(super) fn new(document: &'a Document) -> Self {
         FieldReader { document, budget: document.expansion_limit.saturating_mul(EXPANSIONS), texts: HashMap::new() }
     }
 
-    pub fn fields(&mut self, operation: &Operation, reads: bool) -> Fields {
+    pub(super) fn fields(&mut self, operation: &Operation, reads: bool) -> Fields {
         let mut reader = Reader::new(self.document, self.budget.min(self.document.expansion_limit));
         let root = reader.signature(operation).ok().and_then(|signature| {
             let reply = || signature.successes().find_map(|(_, reply)| reply.get("schema"));
@@ -53,21 +53,23 @@ impl<'a> FieldReader<'a> {
     fn collect(&mut self, root: &Rc<Schema>) -> Fields {
         let mut fields = Fields::default();
         let mut seen = HashSet::new();
-        let mut queue = VecDeque::from([(root, Place::Field)]);
-        while let Some((schema, place)) = queue.pop_front() {
+        let mut queue = VecDeque::from([(root, Part::Field)]);
+        while let Some((schema, part)) = queue.pop_front() {
             if !seen.insert(Rc::as_ptr(schema)) {
                 continue;
             }
-            queue.extend(schema.items.iter().map(|items| (items, place)));
+            queue.extend(schema.items.iter().map(|items| (items, part)));
             for choice in schema.choices().iter().take(MOST_CHOICES).filter_map(Value::as_str) {
-                fields.places.add_words(self.terms(choice), Place::Remark);
+                fields.occurrences.add_words(self.terms(choice), Part::Remark);
             }
             let own = schema.properties.iter().filter(|(name, _)| !ENVELOPE.contains(&&***name));
             for (name, property) in own.take(MOST_FIELDS - fields.count) {
                 fields.count += 1;
-                fields.places.add_phrase(self.terms(name), place);
-                fields.places.add_words(self.terms(property.description.as_deref().unwrap_or_default()), Place::Remark);
-                queue.push_back((&property.schema, if &**name == "list" { place } else { Place::InnerField }));
+                fields.occurrences.add_phrase(self.terms(name), part);
+                fields
+                    .occurrences
+                    .add_words(self.terms(property.description.as_deref().unwrap_or_default()), Part::Remark);
+                queue.push_back((&property.schema, if &**name == "list" { part } else { Part::InnerField }));
             }
         }
         fields

@@ -8,7 +8,7 @@ pub(in crate::catalog) struct Focus(Vec<Term>);
 
 impl Focus {
     /// The words of `context` name the operation, and so single out none of its fields.
-    pub fn new(words: &str, context: &str) -> Focus {
+    pub(crate) fn new(words: &str, context: &str) -> Focus {
         let known = VOCABULARY.terms(&split(context));
         let mut terms = VOCABULARY.content(&split(words));
         terms.retain(|term| !known.contains(term) && !VOCABULARY.is_weak(*term));
@@ -17,11 +17,11 @@ impl Focus {
     }
 
     /// A bit for each word that `name` has.
-    pub fn words_in(&self, name: &str) -> u32 {
+    pub(crate) fn words_in(&self, name: &str) -> u32 {
         if self.0.is_empty() {
             return 0;
         }
         let terms = VOCABULARY.terms(&split(name));
-        self.0.iter().enumerate().filter(|(_, term)| terms.contains(term)).map(|(place, _)| 1 << place).sum()
+        self.0.iter().enumerate().filter(|(_, term)| terms.contains(term)).map(|(position, _)| 1 << position).sum()
     }
 }

@@ -19,7 +19,7 @@ const MOST_SPELLINGS: usize = 4_000;
 
 /// Where a term occurs in an operation, the most telling first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Place {
+pub(super) enum Part {
     /// The last segment of the path that names something.
     Subject,
     Tag,
@@ -33,30 +33,30 @@ pub(super) enum Place {
     Remark,
 }
 
-/// The best place of each term of one operation.
+/// The most telling part of one operation in which each of its terms occurs.
 #[derive(Default)]
-pub(super) struct Places(HashMap<Term, Place>);
+pub(super) struct Occurrences(HashMap<Term, Part>);
 
-impl Places {
-    fn add(&mut self, term: Term, place: Place) {
-        self.0.entry(term).and_modify(|best| *best = place.min(*best)).or_insert(place);
+impl Occurrences {
+    fn add(&mut self, term: Term, part: Part) {
+        self.0.entry(term).and_modify(|best| *best = part.min(*best)).or_insert(part);
     }
 
-    pub fn add_words(&mut self, terms: &[Term], place: Place) {
-        terms.iter().for_each(|term| self.add(*term, place));
+    pub(super) fn add_words(&mut self, terms: &[Term], part: Part) {
+        terms.iter().for_each(|term| self.add(*term, part));
     }
 
     /// Adds the terms, and each pair of neighbours.
-    pub fn add_phrase(&mut self, terms: &[Term], place: Place) {
-        self.add_words(terms, place);
-        terms.windows(2).for_each(|pair| self.add(pair[0].paired(pair[1]), place));
+    pub(super) fn add_phrase(&mut self, terms: &[Term], part: Part) {
+        self.add_words(terms, part);
+        terms.windows(2).for_each(|pair| self.add(pair[0].paired(pair[1]), part));
     }
 }
 
 pub(super) struct Posting {
     term: Term,
     pub operation: u32,
-    pub place: Place,
+    pub part: Part,
     /// Whether this is the term's first posting under the operation's tag.
     pub first_of_tag: bool,
 }
@@ -81,7 +81,7 @@ pub(in crate::catalog) struct Index {
 }
 
 impl Index {
-    pub fn build(document: &Document) -> Index {
+    pub(crate) fn build(document: &Document) -> Index {
         let operations = &document.operations;
         let prose = operations.iter().flat_map(|it| [&it.tag, &it.summary]).flat_map(|text| split(text));
         let mut words = BTreeSet::new();
@@ -95,22 +95,23 @@ impl Index {
         let mut room = posting_ceiling(operations.len());
         let mut reader = FieldReader::new(document);
         let mut tags = HashMap::new();
-        let (mut postings, mut profiles) = (Vec::new(), Vec::with_capacity(operations.len()));
+        let mut postings = Vec::new();
+        let mut profiles = Vec::with_capacity(operations.len());
         for (number, operation) in (0..).zip(operations) {
             let (sentence, rest) = first_sentence(&operation.summary);
             let mut summary = VOCABULARY.terms(&split(sentence));
             let verb = (0..summary.len()).find_map(|start| VOCABULARY.opening(&summary[start..])?.1.intent);
             let effect = Effect::of(operation, verb);
             let fields = reader.fields(operation, effect.reads());
-            let mut places = fields.places;
+            let mut occurrences = fields.occurrences;
             summary.retain(|term| !VOCABULARY.is_filler(*term));
-            places.add_phrase(&summary, Place::Summary);
-            places.add_words(&VOCABULARY.content(&split(rest)), Place::Remark);
+            occurrences.add_phrase(&summary, Part::Summary);
+            occurrences.add_words(&VOCABULARY.content(&split(rest)), Part::Remark);
             let mut names = VOCABULARY.content(&split(&operation.tag));
-            places.add_phrase(&names, Place::Tag);
-            let path = PathTerms::read(&operation.path, &spellings, &mut places);
+            occurrences.add_phrase(&names, Part::Tag);
+            let path = PathTerms::read(&operation.path, &spellings, &mut occurrences);
             names.extend(path.qualifiers.iter().map(|(term, _)| term));
-            topics::describe(&mut places, &names, &path.subject, effect);
+            topics::describe(&mut occurrences, &names, &path.subject, effect);
 
             let prior = WIDTH * (fields.count as f32).ln_1p() + PATCHES * f32::from(operation.method == "PATCH")
                 - LEGACY * f32::from(rest.starts_with("(for "));
@@ -118,13 +119,13 @@ impl Index {
             let tag = *tags.entry(&operation.tag).or_insert(next_tag);
             let focus = 1.0 / (1.0 + DILUTION * fields.count as f32 / 100.0);
             profiles.push(Profile { effect, tag, prior, focus, qualifiers: path.qualifiers.into() });
-            let mut places: Vec<_> = places.0.into_iter().collect();
-            places.sort_unstable_by_key(|&(term, place)| (place, term));
+            let mut occurrences: Vec<_> = occurrences.0.into_iter().collect();
+            occurrences.sort_unstable_by_key(|&(term, part)| (part, term));
             // Later operations keep enough room for their names.
-            places.truncate(room - (operations.len() - profiles.len()) * (POSTINGS_PER_OPERATION / 4));
-            room -= places.len();
-            let posting = |(term, place)| Posting { term, operation: number, place, first_of_tag: true };
-            postings.extend(places.into_iter().map(posting));
+            occurrences.truncate(room - (operations.len() - profiles.len()) * (POSTINGS_PER_OPERATION / 4));
+            room -= occurrences.len();
+            let posting = |(term, part)| Posting { term, operation: number, part, first_of_tag: true };
+            postings.extend(occurrences.into_iter().map(posting));
         }
 
         let mut family = vec![0.0_f32; tags.len()];
@@ -132,14 +133,14 @@ impl Index {
         profiles.iter_mut().for_each(|profile| profile.prior += FAMILY * family[profile.tag as usize].ln());
 
         let group = |posting: &Posting| (posting.term, profiles[posting.operation as usize].tag);
-        postings.sort_unstable_by_key(|posting| (group(posting), posting.place));
+        postings.sort_unstable_by_key(|posting| (group(posting), posting.part));
         for position in 1..postings.len() {
             postings[position].first_of_tag = group(&postings[position]) != group(&postings[position - 1]);
         }
         Index { postings: postings.into(), profiles, tags: tags.len(), spellings }
     }
 
-    pub fn weight_ceiling(operations: usize) -> usize {
+    pub(crate) fn weight_ceiling(operations: usize) -> usize {
         let profile = size_of::<Profile>() + MOST_QUALIFIERS * size_of::<(Term, f32)>();
         posting_ceiling(operations) * size_of::<Posting>() + operations * profile + MOST_SPELLINGS * 56
     }

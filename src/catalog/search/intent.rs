@@ -31,7 +31,7 @@ pub(super) enum Effect {
 }
 
 impl Intent {
-    pub fn named(name: &str) -> Option<Intent> {
+    pub(super) fn named(name: &str) -> Option<Intent> {
         Some(match name {
             "question" => Intent::Question,
             "list" => Intent::List,
@@ -45,14 +45,14 @@ impl Intent {
         })
     }
 
-    pub fn agreement(self, effect: Effect) -> f32 {
+    pub(super) fn agreement(self, effect: Effect) -> f32 {
         AGREEMENT[self as usize][effect as usize]
     }
 }
 
 impl Effect {
     /// From the method, and from the first verb of the summary where the method is not enough.
-    pub fn of(operation: &Operation, verb: Option<Intent>) -> Effect {
+    pub(super) fn of(operation: &Operation, verb: Option<Intent>) -> Effect {
         match (operation.method, verb) {
             ("POST", _) if operation.takes_query => Effect::Lists,
             ("GET", Some(Intent::Act)) => Effect::Acts,
@@ -66,7 +66,7 @@ impl Effect {
         }
     }
 
-    pub fn reads(self) -> bool {
+    pub(super) fn reads(self) -> bool {
         matches!(self, Effect::Lists | Effect::ReadsOne)
     }
 }

@@ -16,12 +16,12 @@ use std::collections::HashMap;
 
 pub(super) use focus::Focus;
 pub(super) use index::Index;
-use index::Place;
+use index::Part;
 use query::{Query, Wording};
 use vocabulary::VOCABULARY;
 use weights::{
-    BASE_RARITY, FIELD_COMMONNESS, LONG_WORDING, PAIR, PLACES, REPETITION, SWITCH_NAMED, SWITCH_UNNAMED, SWITCH_WORD,
-    UNASKED, WEAK_WORD,
+    BASE_RARITY, FIELD_COMMONNESS, LONG_WORDING, PAIR, PART_WORTH, REPETITION, SWITCH_NAMED, SWITCH_UNNAMED,
+    SWITCH_WORD, UNASKED, WEAK_WORD,
 };
 use words::{Term, split};
 
@@ -140,8 +140,8 @@ fn credit(scores: &mut [f32], indexes: &[&Index], term: Term, worth: f32) {
     for index in indexes {
         for posting in index.postings(term) {
             let operation = posting.operation as usize;
-            let focus = if posting.place < Place::Field { 1.0 } else { index.profiles[operation].focus };
-            scores[first + operation] += worth * focus * PLACES[posting.place as usize];
+            let focus = if posting.part < Part::Field { 1.0 } else { index.profiles[operation].focus };
+            scores[first + operation] += worth * focus * PART_WORTH[posting.part as usize];
         }
         first += index.profiles.len();
     }
@@ -151,7 +151,7 @@ fn credit(scores: &mut [f32], indexes: &[&Index], term: Term, worth: f32) {
 fn rarity(indexes: &[&Index], term: Term) -> f32 {
     let tags: usize = indexes.iter().map(|index| index.tags).sum();
     let firsts = indexes.iter().flat_map(|index| index.postings(term)).filter(|posting| posting.first_of_tag);
-    let with_term: f32 = firsts.map(|posting| if posting.place < Place::Topic { 1.0 } else { FIELD_COMMONNESS }).sum();
+    let with_term: f32 = firsts.map(|posting| if posting.part < Part::Topic { 1.0 } else { FIELD_COMMONNESS }).sum();
     BASE_RARITY + ((tags as f32 + 1.0) / (with_term + 1.0)).ln()
 }
 

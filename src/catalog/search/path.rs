@@ -1,6 +1,6 @@
 //! What an operation's path says it is about.
 
-use super::index::{Place, Places};
+use super::index::{Occurrences, Part};
 use super::spelling::{Spellings, unglued};
 use super::vocabulary::VOCABULARY;
 use super::weights::{ANCESTOR_SHARE, SCOPE_SHARE, WEAK_SHARE};
@@ -18,34 +18,34 @@ pub(super) struct PathTerms {
 }
 
 impl PathTerms {
-    /// Reads `path`, adding its terms to `places`.
-    pub fn read(path: &str, spellings: &Spellings, places: &mut Places) -> PathTerms {
+    /// Reads `path`, adding its terms to `occurrences`.
+    pub(super) fn read(path: &str, spellings: &Spellings, occurrences: &mut Occurrences) -> PathTerms {
         let mut read = PathTerms::default();
         let mut before_id = false;
         for segment in segments(path).rev() {
             if !is_placeholder(segment) {
                 let words: Vec<_> = split(segment).into_iter().flat_map(|word| unglued(word, &[spellings])).collect();
-                read.add(&VOCABULARY.content(&words), before_id, places);
+                read.add(&VOCABULARY.content(&words), before_id, occurrences);
             }
             before_id = is_placeholder(segment);
         }
         read
     }
 
-    fn add(&mut self, terms: &[Term], before_id: bool, places: &mut Places) {
+    fn add(&mut self, terms: &[Term], before_id: bool, occurrences: &mut Occurrences) {
         let is_scope = |term: &Term| VOCABULARY.of(*term).is_some_and(|meaning| meaning.scope);
-        let (place, share) = match (self.subject.is_empty(), before_id) {
-            (true, _) => (Place::Subject, 1.0),
-            (false, true) if terms.iter().all(is_scope) => (Place::Path, SCOPE_SHARE),
-            (false, _) => (Place::Path, ANCESTOR_SHARE),
+        let (part, share) = match (self.subject.is_empty(), before_id) {
+            (true, _) => (Part::Subject, 1.0),
+            (false, true) if terms.iter().all(is_scope) => (Part::Path, SCOPE_SHARE),
+            (false, _) => (Part::Path, ANCESTOR_SHARE),
         };
-        places.add_phrase(terms, place);
+        occurrences.add_phrase(terms, part);
         for &term in terms {
             let weak = VOCABULARY.is_weak(term);
             if self.qualifiers.len() < MOST_QUALIFIERS && self.qualifiers.iter().all(|(known, _)| *known != term) {
                 self.qualifiers.push((term, if weak { share * WEAK_SHARE } else { share }));
             }
-            if place == Place::Subject && !weak {
+            if part == Part::Subject && !weak {
                 self.subject.push(term);
             }
         }

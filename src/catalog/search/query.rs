@@ -31,8 +31,8 @@ struct Phrase<'a> {
 }
 
 impl Query {
-    pub fn parse(text: &str, indexes: &[&Index]) -> Query {
-        let words = mended_words(text, indexes);
+    pub(super) fn parse(text: &str, indexes: &[&Index]) -> Query {
+        let words = corrected_words(text, indexes);
         let (terms, origins) = VOCABULARY.located_terms(&words);
         let mut phrases = Vec::new();
         let mut start = 0;
@@ -44,12 +44,12 @@ impl Query {
         Query { ideas: ideas(&phrases), intent: intent(&phrases) }
     }
 
-    pub fn terms(&self) -> impl Iterator<Item = Term> {
+    pub(super) fn terms(&self) -> impl Iterator<Item = Term> {
         self.ideas.iter().flat_map(|idea| &idea.wordings).flat_map(|wording| wording.terms.iter().copied())
     }
 
     /// The pairs of terms that stand next to each other in some wording of the query.
-    pub fn pairs(&self) -> Vec<Term> {
+    pub(super) fn pairs(&self) -> Vec<Term> {
         let within = self.ideas.iter().flat_map(|idea| &idea.wordings).flat_map(|wording| wording.terms.windows(2));
         let mut pairs: Vec<_> = within.map(|pair| pair[0].paired(pair[1])).collect();
         for neighbours in self.ideas.windows(2) {
@@ -67,7 +67,8 @@ impl Query {
 impl Phrase<'_> {
     /// "Blocked clients" and "recent upgrades" describe things: they ask for no blocking or upgrading.
     fn intent(&self) -> Option<Intent> {
-        let (word, intent) = (self.first_word, self.meaning.intent?);
+        let word = self.first_word;
+        let intent = self.meaning.intent?;
         match intent {
             _ if VOCABULARY.verbs.contains(word) || word.ends_with("ing") => Some(intent),
             _ if word.ends_with("ed") => Some(Intent::Question),
@@ -119,17 +120,17 @@ fn intent(phrases: &[Phrase]) -> Intent {
     }
 }
 
-fn mended_words(text: &str, indexes: &[&Index]) -> Vec<String> {
+fn corrected_words(text: &str, indexes: &[&Index]) -> Vec<String> {
     let known: Vec<_> = indexes.iter().map(|index| &index.spellings).collect();
     let is_address = |chunk: &str| chunk.matches([':', '.']).count() >= 3 && chunk.contains(char::is_numeric);
     let typed = text.split([' ', '/']).filter(|chunk| !is_address(chunk) && !chunk.starts_with('{')).flat_map(split);
-    let mend = |word: String| {
+    let correct = |word: String| {
         let term = Term::of(&VOCABULARY.stem(&word));
         let understood = VOCABULARY.of(term).is_some() || indexes.iter().any(|it| !it.postings(term).is_empty());
         if understood || is_known(&word, &known) {
             return vec![word];
         }
-        respelled(&word, &known).map_or_else(|| unglued(word, &known), |mended| vec![mended.into()])
+        respelled(&word, &known).map_or_else(|| unglued(word, &known), |corrected| vec![corrected.into()])
     };
-    typed.take(MOST_WORDS).flat_map(mend).collect()
+    typed.take(MOST_WORDS).flat_map(correct).collect()
 }

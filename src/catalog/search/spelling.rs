@@ -1,4 +1,4 @@
-//! Mending words that no document knows: typos, and two words run together.
+//! Correcting words that no document knows: typos, and two words run together.
 
 use super::vocabulary::VOCABULARY;
 

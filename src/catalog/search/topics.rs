@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::index::{Place, Places};
+use super::index::{Occurrences, Part};
 use super::intent::Effect;
 use super::vocabulary::VOCABULARY;
 use super::words::{Term, split};
@@ -29,12 +29,12 @@ static TOPICS: LazyLock<Vec<Topic>> = LazyLock::new(|| {
 });
 
 /// Adds the description of each topic that fits an operation. `names` are the terms of its tag and path.
-pub(super) fn describe(places: &mut Places, names: &[Term], subject: &[Term], effect: Effect) {
+pub(super) fn describe(occurrences: &mut Occurrences, names: &[Term], subject: &[Term], effect: Effect) {
     let fits = |topic: &&Topic| {
         effect != Effect::Resets
             && topic.reads.is_none_or(|reads| reads == effect.reads())
             && topic.names.iter().all(|name| names.contains(name))
             && (!topic.whole_subject || subject.iter().all(|term| topic.names.contains(term)))
     };
-    TOPICS.iter().filter(fits).for_each(|topic| places.add_phrase(&topic.description, Place::Topic));
+    TOPICS.iter().filter(fits).for_each(|topic| occurrences.add_phrase(&topic.description, Part::Topic));
 }

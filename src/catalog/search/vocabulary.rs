@@ -97,18 +97,18 @@ impl Vocabulary {
         }
     }
 
-    pub fn stem(&self, word: &str) -> String {
+    pub(super) fn stem(&self, word: &str) -> String {
         let singular = word.strip_suffix('s').unwrap_or(word);
         if self.unstemmed.contains(singular) { singular.to_owned() } else { stem(word) }
     }
 
     /// Words as terms, each spelling replaced by the usual one.
-    pub fn terms(&self, words: &[String]) -> Vec<Term> {
+    pub(super) fn terms(&self, words: &[String]) -> Vec<Term> {
         self.located_terms(words).0
     }
 
     /// The same, with the position of the word that each term starts at.
-    pub fn located_terms(&self, words: &[String]) -> (Vec<Term>, Vec<usize>) {
+    pub(super) fn located_terms(&self, words: &[String]) -> (Vec<Term>, Vec<usize>) {
         let mut origins = Vec::new();
         let stems: Vec<_> = words.iter().map(|word| self.stem(word)).collect();
         let mut terms = Vec::with_capacity(stems.len());
@@ -131,27 +131,27 @@ impl Vocabulary {
     }
 
     /// The terms of a document's text, without filler.
-    pub fn content(&self, words: &[String]) -> Vec<Term> {
+    pub(super) fn content(&self, words: &[String]) -> Vec<Term> {
         let mut terms = self.terms(words);
         terms.retain(|term| !self.is_filler(*term));
         terms
     }
 
-    pub fn of(&self, term: Term) -> Option<&Meaning> {
+    pub(super) fn of(&self, term: Term) -> Option<&Meaning> {
         self.phrases.get([term].as_slice())
     }
 
-    pub fn is_filler(&self, term: Term) -> bool {
+    pub(super) fn is_filler(&self, term: Term) -> bool {
         self.of(term).is_some_and(|meaning| meaning.filler)
     }
 
     /// Whether a term says little about which resource is meant.
-    pub fn is_weak(&self, term: Term) -> bool {
+    pub(super) fn is_weak(&self, term: Term) -> bool {
         self.of(term).is_some_and(|it| it.generic || it.intent.is_some_and(|intent| intent != Intent::Act))
     }
 
     /// The longest entry that `terms` opens with, and its length.
-    pub fn opening(&self, terms: &[Term]) -> Option<(usize, &Meaning)> {
+    pub(super) fn opening(&self, terms: &[Term]) -> Option<(usize, &Meaning)> {
         (1..=terms.len().min(LONGEST_PHRASE))
             .rev()
             .find_map(|length| Some((length, self.phrases.get(&terms[..length])?)))

@@ -12,12 +12,12 @@ const LONGEST_WORD: usize = 32;
 pub(super) struct Term(u32);
 
 impl Term {
-    pub const fn of(stem: &str) -> Term {
+    pub(super) const fn of(stem: &str) -> Term {
         Term(0x811c_9dc5).extended(stem)
     }
 
     /// The term of this one's text with `more` appended (FNV-1a).
-    pub const fn extended(mut self, more: &str) -> Term {
+    pub(super) const fn extended(mut self, more: &str) -> Term {
         let mut position = 0;
         while position < more.len() {
             self.0 = (self.0 ^ more.as_bytes()[position] as u32).wrapping_mul(0x0100_0193);
@@ -27,7 +27,7 @@ impl Term {
     }
 
     /// Two neighbours, in either order.
-    pub fn paired(self, other: Term) -> Term {
+    pub(super) fn paired(self, other: Term) -> Term {
         Term(self.0.min(other.0).wrapping_mul(0x9e37_79b1).rotate_left(13) ^ self.0.max(other.0))
     }
 }

@@ -19,37 +19,38 @@ pub(super) struct Account {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Kept {
+struct Credentials {
     password: String,
     token: String,
 }
 
 pub(super) async fn ensure(Rooms { services, accounts, .. }: &Rooms, access: Access) -> anyhow::Result<Account> {
     let path = services.settings.data_dir.join("demo.sealed");
-    let keep =
-        |kept: &Kept| anyhow::Ok(write_durably(&path, &services.vault.seal(PURPOSE, [], serde_json::to_vec(kept)?).0)?);
-    let mut kept: Kept = if path.exists() {
+    let save = |credentials: &Credentials| {
+        anyhow::Ok(write_durably(&path, &services.vault.seal(PURPOSE, [], serde_json::to_vec(credentials)?).0)?)
+    };
+    let mut credentials: Credentials = if path.exists() {
         serde_json::from_slice(&services.vault.open(PURPOSE, [], &Sealed(std::fs::read(&path)?))?)?
     } else {
-        let kept = Kept { password: random_token("").expose()[..20].to_owned(), token: String::new() };
-        keep(&kept)?;
-        kept
+        let credentials = Credentials { password: random_token("").expose()[..20].to_owned(), token: String::new() };
+        save(&credentials)?;
+        credentials
     };
 
     let user = match services.store.user_by_email(EMAIL).await? {
         Some(user) => user.id,
         None => {
-            let password = Some(kept.password.as_str().into());
+            let password = Some(credentials.password.as_str().into());
             accounts.create_user(NewUser { email: EMAIL.into(), password, operator: true }).await?.id
         }
     };
-    let issued = services.store.token(Digest::of(&kept.token)).await?;
+    let issued = services.store.token(Digest::of(&credentials.token)).await?;
     if issued.as_ref().is_none_or(|issued| issued.access != access) {
         if let Some(outdated) = issued {
             services.store.revoke_token(user, outdated.id).await?;
         }
-        kept.token = accounts.create_token(user, "demo", access).await?.expose().to_owned();
-        keep(&kept)?;
+        credentials.token = accounts.create_token(user, "demo", access).await?.expose().to_owned();
+        save(&credentials)?;
     }
-    Ok(Account { user, password: kept.password, token: kept.token })
+    Ok(Account { user, password: credentials.password, token: credentials.token })
 }

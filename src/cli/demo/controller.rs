@@ -39,7 +39,8 @@ pub(super) async fn own(pasted: &str, pin: Option<Digest>, settings: &mut Settin
         let value = std::env::var(name).ok().filter(|value| !value.is_empty());
         value.context("set SZ_USERNAME and SZ_PASSWORD to a SmartZone administrator's account")
     };
-    let (username, password) = (variable("SZ_USERNAME")?, variable("SZ_PASSWORD")?);
+    let username = variable("SZ_USERNAME")?;
+    let password = variable("SZ_PASSWORD")?;
     let resolved = tokio::net::lookup_host(address.to_string()).await;
     let resolved = resolved.with_context(|| format!("{} does not resolve: check --controller", address.host))?;
     settings.controllers.allow.extend(resolved.map(|socket| IpNet::from(socket.ip().to_canonical())));

@@ -60,14 +60,20 @@ pub(super) async fn main(arguments: Arguments) -> anyhow::Result<()> {
         gateway.rooms.controllers.save_controller(account.user, &form).await?;
     }
 
-    let (url, email, password, token) = (gateway.url(), account::EMAIL, &account.password, &account.token);
+    let url = gateway.url();
+    let email = account::EMAIL;
+    let password = &account.password;
+    let token = &account.token;
     if arguments.server.json {
         let mut facts = serve::addresses(&gateway);
-        (facts["token"], facts["email"], facts["password"]) = (token[..].into(), email.into(), password[..].into());
+        facts["token"] = token[..].into();
+        facts["email"] = email.into();
+        facts["password"] = password[..].into();
         print(facts)?;
     } else {
         let controller = if simulator.is_some() { "a simulated controller" } else { &form.host };
-        let (level, metrics) = (access.level, &gateway.metrics_url);
+        let level = access.level;
+        let metrics = &gateway.metrics_url;
         let secrets = if access.secrets { "visible" } else { "masked" };
         let bridge = bridge_configuration(&std::env::current_exe()?.to_string_lossy(), url, token);
         print(format_args!(

@@ -62,7 +62,8 @@ pub(super) async fn main(Arguments { gateway }: Arguments) -> anyhow::Result<()>
     let post = post.map_err(|_| anyhow::anyhow!("SZMCP_TOKEN has characters that no token has: copy it again"))?;
     let bridge = Rc::new(Bridge { gateway, post, legacy_version: RefCell::default() });
 
-    let (mut exchanges, mut by_request) = (JoinSet::new(), HashMap::new());
+    let mut exchanges = JoinSet::new();
+    let mut by_request = HashMap::new();
     let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
     while let Some(line) = lines.next_segment().await? {
         let Some(message) = Outgoing::read(&line) else { continue };
@@ -72,7 +73,8 @@ pub(super) async fn main(Arguments { gateway }: Arguments) -> anyhow::Result<()>
         }
         while exchanges.try_join_next().is_some() {}
         by_request.retain(|_, exchange| !exchange.is_finished());
-        let (bridge, id) = (bridge.clone(), message.id.clone());
+        let bridge = bridge.clone();
+        let id = message.id.clone();
         let exchange = exchanges.spawn_local(async move { bridge.carry(message).await });
         by_request.extend(id.map(|id| (id, exchange)));
     }

@@ -18,7 +18,7 @@ use super::Refusal;
 use super::locale::{load, unavailable};
 use super::supplement::Supplement;
 
-pub enum Affix {
+pub(super) enum Affix {
     None,
     Percent(DataPayload<DecimalPercentV1>),
     Currency(Currency),
@@ -27,7 +27,7 @@ pub enum Affix {
     Unit(&'static str),
 }
 
-pub struct Currency {
+pub(super) struct Currency {
     /// How many follow the point, unless the program says.
     pub digits: u8,
     /// An entry of the supplement, which is used in place of the rest.
@@ -37,11 +37,11 @@ pub struct Currency {
 }
 
 impl Affix {
-    pub fn percent(locale: &Locale) -> Result<Affix, Refusal> {
+    pub(super) fn percent(locale: &Locale) -> Result<Affix, Refusal> {
         load(&Baked, locale, "").map(Affix::Percent)
     }
 
-    pub fn currency(locale: &Locale, code: &str) -> Result<Affix, Refusal> {
+    pub(super) fn currency(locale: &Locale, code: &str) -> Result<Affix, Refusal> {
         let invalid = |_| format!("Invalid currency code: {code:?}. Use three letters, such as EUR.");
         let currency = CurrencyType::try_from_str(code).map_err(invalid)?;
         let code = code.to_ascii_uppercase();
@@ -56,7 +56,7 @@ impl Affix {
         Ok(Affix::Currency(Currency { digits, listed, symbol, patterns: load(&Baked, locale, "")? }))
     }
 
-    pub fn unit(locale: &Locale, unit: &str, width: &str) -> Result<Affix, Refusal> {
+    pub(super) fn unit(locale: &Locale, unit: &str, width: &str) -> Result<Affix, Refusal> {
         let key = format!("unit {unit} {width}");
         let english = Supplement::english();
         if let Some(entry) = Supplement::of(locale).and_then(|own| own.get(&key)).or(english.get(&key)) {
@@ -72,7 +72,7 @@ impl Affix {
     }
 
     /// `digits` is the text of `number`, which decides a plural. `signed` adds the locale's form of `sign` to a text.
-    pub fn around(&self, digits: &str, number: &Decimal, sign: Sign, signed: impl Fn(&str) -> String) -> String {
+    pub(super) fn around(&self, digits: &str, number: &Decimal, sign: Sign, signed: impl Fn(&str) -> String) -> String {
         match self {
             Affix::None => signed(digits),
             Affix::Percent(patterns) => signed(&patterns.get().unsigned_pattern.interpolate([digits]).to_string()),

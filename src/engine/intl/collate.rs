@@ -11,7 +11,7 @@ use super::{Refusal, locale, refuse};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Options {
+pub(crate) struct Options {
     locale: String,
     numeric: bool,
     sensitivity: Option<Sensitivity>,
@@ -38,10 +38,10 @@ enum CaseFirst {
     False,
 }
 
-pub struct Collation(CollatorBorrowed<'static>);
+pub(crate) struct Collation(CollatorBorrowed<'static>);
 
 impl Collation {
-    pub fn new(options: Options) -> Result<Collation, Refusal> {
+    pub(crate) fn new(options: Options) -> Result<Collation, Refusal> {
         refuse(&options.others, &["collation"])?;
         let mut preferences = CollatorPreferences::from(&locale::find(&options.locale)?);
         let numeric = options.numeric.then_some(CollationNumericOrdering::True);
@@ -63,7 +63,7 @@ impl Collation {
         CollatorBorrowed::try_new(preferences, settings).map(Collation).map_err(locale::unavailable)
     }
 
-    pub fn compare(&self, left: &str, right: &str) -> Ordering {
+    pub(crate) fn compare(&self, left: &str, right: &str) -> Ordering {
         self.0.compare(left, right)
     }
 }

@@ -21,7 +21,7 @@ use super::{Refusal, refuse};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Options {
+pub(super) struct Options {
     locale: String,
     method: Method,
     time_zone: Option<String>,
@@ -64,7 +64,7 @@ enum Part {
     Zone(ZoneName),
 }
 
-pub struct DateFormat {
+pub(super) struct DateFormat {
     locale: Locale,
     parts: Vec<Part>,
     names: FixedCalendarDateTimeNames<Gregorian, CompositeDateTimeFieldSet>,
@@ -149,7 +149,7 @@ impl Options {
 }
 
 impl DateFormat {
-    pub fn new(options: Options) -> Result<DateFormat, Refusal> {
+    pub(super) fn new(options: Options) -> Result<DateFormat, Refusal> {
         refuse(&options.others, &["era", "dayPeriod", "calendar", "numberingSystem"])?;
         let locale = locale::find(&options.locale)?;
         let preferences = DateTimeFormatterPreferences::from(&locale);
@@ -185,7 +185,7 @@ impl DateFormat {
         })
     }
 
-    pub fn parts(&self, milliseconds: f64) -> Result<Vec<(&'static str, String)>, Refusal> {
+    pub(super) fn parts(&self, milliseconds: f64) -> Result<Vec<(&'static str, String)>, Refusal> {
         let instant = Timestamp::from_millisecond(milliseconds as i64).ok().filter(|_| milliseconds.is_finite());
         let instant = instant.ok_or("Invalid time value: only the years 1 to 9999 can be formatted.")?;
         let civil = self.zone.rules.to_datetime(instant);

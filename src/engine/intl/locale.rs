@@ -10,7 +10,7 @@ use super::Refusal;
 const DEFAULT: Locale = locale!("en-US");
 
 /// As in Node, a well-formed tag of a language that is not known gets the default locale.
-pub fn find(tag: &str) -> Result<Locale, Refusal> {
+pub(super) fn find(tag: &str) -> Result<Locale, Refusal> {
     if ["", "en", "default"].iter().any(|default| default.eq_ignore_ascii_case(tag)) {
         return Ok(DEFAULT);
     }
@@ -22,7 +22,7 @@ pub fn find(tag: &str) -> Result<Locale, Refusal> {
 }
 
 /// The data itself, for where ICU4X's formatters lack an option that JavaScript has.
-pub fn load<M: DataMarker>(
+pub(super) fn load<M: DataMarker>(
     provider: &impl DataProvider<M>,
     locale: &Locale,
     attributes: &str,
@@ -45,6 +45,6 @@ fn request<M: DataMarker>(
     provider.load(DataRequest { id, metadata }).map_err(unavailable)
 }
 
-pub fn unavailable(error: impl std::fmt::Display) -> Refusal {
+pub(super) fn unavailable(error: impl std::fmt::Display) -> Refusal {
     format!("This locale cannot be used with these options here: {error}")
 }

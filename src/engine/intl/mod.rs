@@ -56,17 +56,17 @@ thread_local! {
     static NUMBERS: Recent<NumberFormat> = const { Recent::new() };
 }
 
-pub fn collating<T>(settings: &str, work: impl FnOnce(&Collation) -> T) -> Result<T, Refusal> {
+pub(super) fn collating<T>(settings: &str, work: impl FnOnce(&Collation) -> T) -> Result<T, Refusal> {
     COLLATIONS.with(|recent| recent.with(settings, Collation::new, |collation| Ok(work(collation))))
 }
 
 /// The parts of a formatted time, each a type and a text.
-pub fn date_parts(settings: &str, milliseconds: f64) -> Result<Vec<(&'static str, String)>, Refusal> {
+pub(super) fn date_parts(settings: &str, milliseconds: f64) -> Result<Vec<(&'static str, String)>, Refusal> {
     DATES.with(|recent| recent.with(settings, DateFormat::new, |format| format.parts(milliseconds)))
 }
 
 /// `number` is a Number or a BigInt as JavaScript prints it.
-pub fn format_number(settings: &str, number: &str) -> Result<String, Refusal> {
+pub(super) fn format_number(settings: &str, number: &str) -> Result<String, Refusal> {
     NUMBERS.with(|recent| recent.with(settings, NumberFormat::new, |format| format.format(number)))
 }
 

@@ -12,7 +12,7 @@ use super::{Refusal, refuse};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Options {
+pub(super) struct Options {
     locale: String,
     style: Style,
     currency: String,
@@ -89,7 +89,7 @@ enum Precision {
     Compact,
 }
 
-pub struct NumberFormat {
+pub(super) struct NumberFormat {
     options: Options,
     precision: Precision,
     affix: Affix,
@@ -107,7 +107,7 @@ const UNSUPPORTED: [&str; 6] = [
 ];
 
 impl NumberFormat {
-    pub fn new(options: Options) -> Result<NumberFormat, Refusal> {
+    pub(super) fn new(options: Options) -> Result<NumberFormat, Refusal> {
         refuse(&options.others, &UNSUPPORTED)?;
         let locale = locale::find(&options.locale)?;
         let is_compact = options.notation == Notation::Compact;
@@ -140,7 +140,7 @@ impl NumberFormat {
         })
     }
 
-    pub fn format(&self, number: &str) -> Result<String, Refusal> {
+    pub(super) fn format(&self, number: &str) -> Result<String, Refusal> {
         let (text, shown) = match number.trim_start_matches('-') {
             "NaN" => ("NaN".to_owned(), Decimal::from(0)),
             "Infinity" => ("∞".to_owned(), Decimal::from(u32::MAX)),
@@ -221,12 +221,14 @@ fn precision(options: &Options, affix: &Affix) -> Result<Precision, Refusal> {
         is_valid.then_some((least.into(), most.into())).ok_or_else(refusal)
     };
     range("Integer", options.minimum_integer_digits.unwrap_or(1), 21, 1..=21)?;
-    let (least, most) = (options.minimum_significant_digits, options.maximum_significant_digits);
+    let least = options.minimum_significant_digits;
+    let most = options.maximum_significant_digits;
     if least.or(most).is_some() {
         let (least, most) = range("Significant", least.unwrap_or(1), most.unwrap_or(21), 1..=21)?;
         return Ok(Precision::Significant(least, most));
     }
-    let (least, most) = (options.minimum_fraction_digits, options.maximum_fraction_digits);
+    let least = options.minimum_fraction_digits;
+    let most = options.maximum_fraction_digits;
     let (usual_least, usual_most) = match affix {
         _ if options.notation == Notation::Compact && least.or(most).is_none() => return Ok(Precision::Compact),
         Affix::Currency(currency) => (currency.digits, currency.digits),

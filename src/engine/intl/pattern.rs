@@ -22,7 +22,7 @@ const UNUSUAL: &str =
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[repr(u8)]
-pub enum Width {
+pub(super) enum Width {
     Numeric = b'n',
     #[serde(rename = "2-digit")]
     TwoDigits = b'2',
@@ -35,7 +35,7 @@ pub enum Width {
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Style {
+pub(super) enum Style {
     Full,
     Long,
     Medium,
@@ -44,19 +44,19 @@ pub enum Style {
 
 /// What is shown of the date, or of the time.
 #[derive(Clone, Copy)]
-pub enum Shown {
+pub(super) enum Shown {
     Style(Style),
     /// Weekday, year, month and day; or hour, minute, second and zone.
     Fields([Option<Width>; 4]),
 }
 
-pub enum Piece {
+pub(super) enum Piece {
     Literal(String),
     /// A letter, and how many times it is written.
     Field(char, usize),
 }
 
-pub struct Patterns<'a>(pub &'a Locale);
+pub(super) struct Patterns<'a>(pub &'a Locale);
 
 impl Shown {
     fn key(self) -> String {
@@ -81,12 +81,12 @@ impl Shown {
 }
 
 impl Patterns<'_> {
-    pub fn usual_hours(&self) -> Result<u8, Refusal> {
+    pub(super) fn usual_hours(&self) -> Result<u8, Refusal> {
         Ok(if has_field(&self.of_icu4x(clock(TimePrecision::Minute), None)?, "hK") { 12 } else { 24 })
     }
 
     /// `hours` is 12 or 24. `has_zone` matters only without a time, which has the zone among its fields.
-    pub fn choose(
+    pub(super) fn choose(
         &self,
         date: Option<Shown>,
         time: Option<Shown>,

@@ -19,7 +19,7 @@ use icu_locale_core::Locale;
 use serde::Deserialize;
 
 #[derive(Deserialize)]
-pub struct Supplement {
+pub(super) struct Supplement {
     tag: String,
     parent: Option<String>,
     entries: HashMap<String, String>,
@@ -31,23 +31,23 @@ static ALL: LazyLock<Vec<Supplement>> =
 
 impl Supplement {
     /// A language without a region gets the first of its locales.
-    pub fn of(locale: &Locale) -> Option<&'static Supplement> {
+    pub(super) fn of(locale: &Locale) -> Option<&'static Supplement> {
         let tag = locale.id.to_string();
         ALL.iter().find(|one| one.tag == tag || one.tag.split('-').next() == Some(&tag))
     }
 
-    pub fn english() -> &'static Supplement {
+    pub(super) fn english() -> &'static Supplement {
         &ALL[0]
     }
 
-    pub fn get(&'static self, key: &str) -> Option<&'static str> {
+    pub(super) fn get(&'static self, key: &str) -> Option<&'static str> {
         match self.entries.get(key) {
             Some(entry) => Some(entry.as_str()).filter(|entry| !entry.is_empty()),
             None => ALL.iter().find(|other| Some(&other.tag) == self.parent.as_ref())?.get(key),
         }
     }
 
-    pub fn units(&self) -> BTreeSet<&str> {
+    pub(super) fn units(&self) -> BTreeSet<&str> {
         self.entries.keys().filter_map(|key| key.strip_prefix("unit ")?.split(' ').next()).collect()
     }
 }

@@ -14,28 +14,28 @@ use super::supplement::Supplement;
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum ZoneName {
+pub(super) enum ZoneName {
     Short,
     Long,
     ShortOffset,
     LongOffset,
 }
 
-pub struct Zone {
+pub(super) struct Zone {
     pub rules: TimeZone,
     name: String,
     id: icu_time::TimeZone,
 }
 
 impl Zone {
-    pub fn find(name: &str) -> Result<Zone, Refusal> {
+    pub(super) fn find(name: &str) -> Result<Zone, Refusal> {
         let rules = jiff::fmt::temporal::DateTimeParser::new()
             .parse_time_zone(name)
             .map_err(|_| format!("Invalid time zone specified: {name}. Use an IANA name, such as America/New_York."))?;
         Ok(Zone { rules, name: name.to_owned(), id: icu_time::TimeZone::from_iana_id(name) })
     }
 
-    pub fn name(&self, locale: &Locale, instant: Timestamp, style: ZoneName) -> Result<String, Refusal> {
+    pub(super) fn name(&self, locale: &Locale, instant: Timestamp, style: ZoneName) -> Result<String, Refusal> {
         let seconds = self.rules.to_offset(instant).seconds();
         let listed =
             |zone: &str| Supplement::of(locale)?.get(&format!("zone {zone} {seconds} {style:?}").to_lowercase());

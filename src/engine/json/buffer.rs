@@ -9,7 +9,7 @@ use rquickjs::qjs;
 
 use super::{Fault, Json, Parsed};
 
-pub struct Buffer<T: Copy> {
+pub(crate) struct Buffer<T: Copy> {
     json: Json,
     items: NonNull<T>,
     length: usize,
@@ -52,7 +52,7 @@ impl<T: Copy> Buffer<T> {
         Ok(())
     }
 
-    pub fn spare(&self) -> usize {
+    pub(crate) fn spare(&self) -> usize {
         self.capacity - self.length
     }
 
@@ -63,7 +63,7 @@ impl<T: Copy> Buffer<T> {
 
 impl Buffer<u8> {
     /// Adds bytes to be overwritten. They hold whatever the heap last had there, which is all mapped memory.
-    pub fn lengthen(&mut self, more: usize) -> rquickjs::Result<&mut [u8]> {
+    pub(crate) fn lengthen(&mut self, more: usize) -> rquickjs::Result<&mut [u8]> {
         self.reserve(more)?;
         let start = self.length;
         self.length += more;

@@ -20,7 +20,7 @@ const SHORT_LEAD: usize = 32;
 
 /// Where a member's lead (see [`scan::members`]) is in a text.
 #[derive(Clone, Copy)]
-pub struct Lead {
+pub(super) struct Lead {
     pub start: u32,
     pub end: u32,
 }
@@ -32,13 +32,13 @@ impl Lead {
 }
 
 #[derive(Clone, Copy)]
-pub struct Key {
+pub(super) struct Key {
     pub atom: qjs::JSAtom,
     /// In the layout's own text.
     lead: Lead,
 }
 
-pub struct Layout {
+pub(super) struct Layout {
     pub json: Json,
     pub keys: Buffer<Key>,
     /// An object with these keys, each holding its position.
@@ -54,8 +54,9 @@ pub struct Layout {
 impl Layout {
     /// If `key`'s lead is at `at`, the position after it.
     #[inline(always)]
-    pub fn skip_lead(&self, key: Key, text: &[u8], at: usize) -> Option<usize> {
-        let (start, length) = (key.lead.start as usize, (key.lead.end - key.lead.start) as usize);
+    pub(super) fn skip_lead(&self, key: Key, text: &[u8], at: usize) -> Option<usize> {
+        let start = key.lead.start as usize;
+        let length = (key.lead.end - key.lead.start) as usize;
         let is_there = match (scan::block(&self.leads, start), scan::block(text, at)) {
             (Some(expected), Some(found)) if length <= SHORT_LEAD => common_prefix(expected, found) >= length,
             _ => text.get(at..at + length) == Some(key.lead.of(&self.leads)),
@@ -64,7 +65,7 @@ impl Layout {
     }
 
     #[inline]
-    pub fn position(&self, atom: qjs::JSAtom) -> Option<usize> {
+    pub(super) fn position(&self, atom: qjs::JSAtom) -> Option<usize> {
         let mut found = std::mem::MaybeUninit::uninit();
         // SAFETY: the template is ordinary and holds only integers, so nothing is thrown and nothing needs freeing.
         unsafe {
@@ -73,7 +74,7 @@ impl Layout {
         }
     }
 
-    pub fn name(&self, key: Key) -> &[u8] {
+    pub(super) fn name(&self, key: Key) -> &[u8] {
         name_in(key.lead.of(&self.leads))
     }
 
@@ -87,10 +88,12 @@ impl Layout {
     }
 
     fn new(json: Json, text: &[u8], leads: &[Lead]) -> Parsed<Layout> {
-        let (keys, template) = (Buffer::new(json), json.object()?);
+        let keys = Buffer::new(json);
+        let template = json.object()?;
         let is_plain = |name: &[u8]| scalar::is_plain(name) && !name.first().is_some_and(u8::is_ascii_digit);
         let has_plain_keys = leads.iter().all(|lead| is_plain(name_in(lead.of(text))));
-        let (leads_text, references) = (Buffer::new(json), Cell::new(1));
+        let leads_text = Buffer::new(json);
+        let references = Cell::new(1);
         let mut layout =
             Layout { json, keys, template, is_shareable: false, has_plain_keys, leads: leads_text, references };
         layout.keys.reserve(leads.len())?;
@@ -150,7 +153,8 @@ fn common_prefix(left: &[u8; SHORT_LEAD], right: &[u8; SHORT_LEAD]) -> usize {
 #[cfg(not(target_arch = "x86_64"))]
 #[inline(always)]
 fn common_prefix(left: &[u8; SHORT_LEAD], right: &[u8; SHORT_LEAD]) -> usize {
-    let (left, right) = (left.as_chunks().0, right.as_chunks().0);
+    let left = left.as_chunks().0;
+    let right = right.as_chunks().0;
     let equal = |half: usize| {
         (u128::from_le_bytes(left[half]) ^ u128::from_le_bytes(right[half])).trailing_zeros() as usize / 8
     };
@@ -158,17 +162,17 @@ fn common_prefix(left: &[u8; SHORT_LEAD], right: &[u8; SHORT_LEAD]) -> usize {
 }
 
 /// A counted reference, like `Rc` but in the world's heap.
-pub struct SharedLayout(NonNull<Layout>);
+pub(super) struct SharedLayout(NonNull<Layout>);
 
 impl SharedLayout {
     /// The layout of an object with these leads.
-    pub fn of(json: Json, text: &[u8], leads: &[Lead]) -> Parsed<SharedLayout> {
-        // Two places for each, or a row and its nested object could evict one another all through a page.
+    pub(super) fn of(json: Json, text: &[u8], leads: &[Lead]) -> Parsed<SharedLayout> {
+        // Two cache entries for each, or a row and its nested object could evict one another all through a page.
         let [newer, older] = &json.state().layouts.0[hash(text, leads) % CACHE_PAIRS];
-        for place in [newer, older] {
-            let cached = place.take();
+        for entry in [newer, older] {
+            let cached = entry.take();
             let found = cached.as_ref().filter(|cached| cached.has_leads(text, leads)).cloned();
-            place.set(cached);
+            entry.set(cached);
             if let Some(found) = found {
                 return Ok(found);
             }
@@ -229,7 +233,7 @@ impl Drop for SharedLayout {
 }
 
 /// The layouts that a run has met lately.
-pub struct Cache([[Cell<Option<SharedLayout>>; 2]; CACHE_PAIRS]);
+pub(super) struct Cache([[Cell<Option<SharedLayout>>; 2]; CACHE_PAIRS]);
 
 impl Default for Cache {
     fn default() -> Cache {

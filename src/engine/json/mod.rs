@@ -13,10 +13,10 @@ mod scalar;
 mod scan;
 mod shortcuts;
 
-pub use buffer::Buffer;
-pub use raw::Json;
+pub(super) use buffer::Buffer;
+pub(super) use raw::Json;
 use rquickjs::{Ctx, Result, Value};
-pub use scan::starts_like_json;
+pub(super) use scan::starts_like_json;
 
 /// Why a text gave no value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,7 +38,7 @@ impl From<Fault> for rquickjs::Error {
 
 impl Json {
     /// `None` if the text is not JSON. Bytes that are not UTF-8 are read as U+FFFD.
-    pub fn parse<'js>(self, ctx: &Ctx<'js>, text: &[u8]) -> Result<Option<Value<'js>>> {
+    pub(super) fn parse<'js>(self, ctx: &Ctx<'js>, text: &[u8]) -> Result<Option<Value<'js>>> {
         match parser::parse(self, text, parser::Rows::Lazy) {
             Ok(value) => Ok(Some(value.into_value(ctx))),
             Err(Fault::Malformed) => Ok(None),
@@ -50,12 +50,12 @@ impl Json {
     }
 
     /// A string. Bytes that are not UTF-8 are read as U+FFFD.
-    pub fn text<'js>(self, ctx: &Ctx<'js>, bytes: &[u8]) -> Result<Value<'js>> {
+    pub(super) fn text<'js>(self, ctx: &Ctx<'js>, bytes: &[u8]) -> Result<Value<'js>> {
         Ok(scalar::text(self, bytes)?.into_value(ctx))
     }
 
     /// An empty buffer, whose room counts against the run's memory.
-    pub fn buffer(self, room: usize) -> Result<Buffer<u8>> {
+    pub(super) fn buffer(self, room: usize) -> Result<Buffer<u8>> {
         let mut buffer = Buffer::new(self);
         buffer.reserve(room)?;
         Ok(buffer)

@@ -54,7 +54,7 @@ fn reference_count(shape: *mut Shape) -> *mut c_int {
 }
 
 /// Checks the version, and that the fields hold what they should on this platform.
-pub fn is_as_expected(json: Json) -> bool {
+pub(super) fn is_as_expected(json: Json) -> bool {
     // SAFETY: the version is a C string. With that version, a live object starts as `Object` does.
     let probe = || unsafe {
         (CStr::from_ptr(qjs::JS_GetVersion()) == VERSION).then_some(())?;
@@ -78,7 +78,7 @@ pub fn is_as_expected(json: Json) -> bool {
 }
 
 /// QuickJS copies a hashed shape before it changes one that is shared.
-pub fn can_share_shape(layout: &Layout) -> bool {
+pub(super) fn can_share_shape(layout: &Layout) -> bool {
     // SAFETY: the template is a live object.
     let shape = unsafe { &*(*object_of(layout.template.as_raw())).shape };
     shape.flags & HASHED != 0 && shape.count as usize == layout.keys.len()
@@ -88,14 +88,14 @@ pub fn can_share_shape(layout: &Layout) -> bool {
 ///
 /// # Safety
 /// `object` is a live object.
-pub unsafe fn is_blank(json: Json, object: qjs::JSValue) -> bool {
+pub(super) unsafe fn is_blank(json: Json, object: qjs::JSValue) -> bool {
     // SAFETY: both are live objects.
     unsafe { (*object_of(object)).shape == (*object_of(json.state().empty_object)).shape }
 }
 
 /// # Safety
 /// `object` and `atom` are alive.
-pub unsafe fn define(json: Json, object: qjs::JSValue, atom: qjs::JSAtom, value: Owned) -> Parsed<()> {
+pub(super) unsafe fn define(json: Json, object: qjs::JSValue, atom: qjs::JSAtom, value: Owned) -> Parsed<()> {
     // SAFETY: by the caller's promise; the call takes the value.
     let outcome =
         unsafe { qjs::JS_DefinePropertyValue(json.ctx(), object, atom, value.into_raw(), qjs::JS_PROP_C_W_E as _) };
@@ -103,7 +103,7 @@ pub unsafe fn define(json: Json, object: qjs::JSValue, atom: qjs::JSAtom, value:
 }
 
 /// A value for each of a layout's keys, in a block that an object can take over. Owns its references.
-pub struct Slots {
+pub(super) struct Slots {
     json: Json,
     values: NonNull<qjs::JSValue>,
     count: usize,
@@ -111,8 +111,9 @@ pub struct Slots {
 
 impl Slots {
     /// All `undefined`, which no JSON value is.
-    pub fn new(layout: &Layout) -> Parsed<Slots> {
-        let (json, count) = (layout.json, layout.keys.len());
+    pub(super) fn new(layout: &Layout) -> Parsed<Slots> {
+        let json = layout.json;
+        let count = layout.keys.len();
         // SAFETY: the template is a live object, and the block has room for `count` values.
         unsafe {
             let capacity = count.max((*(*object_of(layout.template.as_raw())).shape).capacity as usize);
@@ -122,13 +123,13 @@ impl Slots {
         }
     }
 
-    pub fn values(&self) -> &[qjs::JSValue] {
+    pub(super) fn values(&self) -> &[qjs::JSValue] {
         // SAFETY: written by `new`.
         unsafe { slice::from_raw_parts(self.values.as_ptr(), self.count) }
     }
 
     /// Takes over the reference.
-    pub fn put(&self, position: usize, value: qjs::JSValue) {
+    pub(super) fn put(&self, position: usize, value: qjs::JSValue) {
         assert!(position < self.count);
         // SAFETY: within the block, and no slice of it is held across a call that could come here.
         unsafe { self.values.add(position).write(value) };
@@ -150,8 +151,9 @@ impl Drop for Slots {
 /// # Safety
 /// `value` is a live object, ordinary or a row without its opaque data, that has no public property in its shape.
 /// `slots` were made for `layout`.
-pub unsafe fn furnish(value: qjs::JSValue, layout: &Layout, slots: Slots) -> Parsed<()> {
-    let (json, object) = (layout.json, object_of(value));
+pub(super) unsafe fn furnish(value: qjs::JSValue, layout: &Layout, slots: Slots) -> Parsed<()> {
+    let json = layout.json;
+    let object = object_of(value);
     // SAFETY: by the caller's promise. The blank shape outlives this reference, since `State` keeps another.
     unsafe {
         (*object).flags &= !EXOTIC;

@@ -12,12 +12,12 @@ const DEEPEST_ROW: usize = 6;
 const SHORT_VALUE: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Rows {
+pub(super) enum Rows {
     Lazy,
     Eager,
 }
 
-pub fn parse(json: Json, text: &[u8], rows: Rows) -> Parsed<Owned> {
+pub(super) fn parse(json: Json, text: &[u8], rows: Rows) -> Parsed<Owned> {
     let mut parser =
         Parser { json, text, rows, stack: Stack::new(json), leads: Buffer::new(json), packed: Buffer::new(json) };
     let (value, end) = parser.value(scan::space(text, 0), 0)?;

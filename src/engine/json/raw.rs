@@ -22,11 +22,11 @@ pub(super) struct State {
 
 /// A world's parser. The world is never freed, so this never dangles.
 #[derive(Clone, Copy)]
-pub struct Json(NonNull<State>);
+pub(crate) struct Json(NonNull<State>);
 
 impl Json {
     /// Called once, before the snapshot.
-    pub fn install(ctx: &Ctx) -> rquickjs::Result<Json> {
+    pub(crate) fn install(ctx: &Ctx) -> rquickjs::Result<Json> {
         let keep = |source: &str| ctx.eval::<Value, _>(source).map(|value| ManuallyDrop::new(value).as_raw());
         let state = State {
             ctx: ctx.as_raw().as_ptr(),
@@ -116,15 +116,15 @@ pub(super) struct Owned {
 }
 
 impl Owned {
-    pub fn as_raw(&self) -> qjs::JSValue {
+    pub(super) fn as_raw(&self) -> qjs::JSValue {
         self.value
     }
 
-    pub fn into_raw(self) -> qjs::JSValue {
+    pub(super) fn into_raw(self) -> qjs::JSValue {
         ManuallyDrop::new(self).value
     }
 
-    pub fn into_value<'js>(self, ctx: &Ctx<'js>) -> Value<'js> {
+    pub(super) fn into_value<'js>(self, ctx: &Ctx<'js>) -> Value<'js> {
         assert_eq!(ctx.as_raw().as_ptr(), self.json.ctx());
         // SAFETY: the reference passes on, within its context.
         unsafe { Value::from_raw(ctx.clone(), self.into_raw()) }
@@ -145,22 +145,22 @@ pub(super) struct Stack {
 }
 
 impl Stack {
-    pub fn new(json: Json) -> Stack {
+    pub(super) fn new(json: Json) -> Stack {
         Stack { json, values: Buffer::new(json) }
     }
 
-    pub fn height(&self) -> usize {
+    pub(super) fn height(&self) -> usize {
         self.values.len()
     }
 
-    pub fn push(&mut self, value: Owned) -> Parsed<()> {
+    pub(super) fn push(&mut self, value: Owned) -> Parsed<()> {
         self.values.push(value.value)?;
         mem::forget(value);
         Ok(())
     }
 
     /// Moves the values from `start` on into a new array.
-    pub fn pop_array(&mut self, start: usize) -> Parsed<Owned> {
+    pub(super) fn pop_array(&mut self, start: usize) -> Parsed<Owned> {
         let members = &self.values[start..];
         // SAFETY: QuickJS takes the references even if it fails, and the result is ours.
         let array =
@@ -170,9 +170,10 @@ impl Stack {
     }
 
     /// Moves the top values, one for each of the layout's keys, into a new object.
-    pub fn pop_object(&mut self, layout: &super::layout::Layout) -> Parsed<Owned> {
+    pub(super) fn pop_object(&mut self, layout: &super::layout::Layout) -> Parsed<Owned> {
         let start = self.values.len() - layout.keys.len();
-        let (object, slots) = (self.json.object()?, object::Slots::new(layout)?);
+        let object = self.json.object()?;
+        let slots = object::Slots::new(layout)?;
         self.values[start..].iter().enumerate().for_each(|(position, value)| slots.put(position, *value));
         self.values.truncate(start);
         // SAFETY: the object is new and ordinary, and the slots now own the references.

@@ -18,7 +18,7 @@ use super::{Fault, Parsed, scalar};
 use crate::engine::world::runtime_of;
 
 /// The most text that a row holds: its offsets are 16 bits.
-pub const LARGEST: usize = u16::MAX as usize;
+pub(super) const LARGEST: usize = u16::MAX as usize;
 /// What making a value costs, where reading the last one again costs 1. A row may spend as much as making all would.
 const MAKING_COST: u32 = 3;
 
@@ -34,7 +34,7 @@ struct Row {
 }
 
 /// `packed` is where each value ends, as a `u16`, and then the values' text with nothing between.
-pub fn new(layout: &SharedLayout, packed: &[u8]) -> Parsed<Owned> {
+pub(super) fn new(layout: &SharedLayout, packed: &[u8]) -> Parsed<Owned> {
     let json = layout.json;
     // SAFETY: the block has room for the row and its bytes. From `JS_SetOpaque` on, the object owns it.
     unsafe {
@@ -55,7 +55,7 @@ pub fn new(layout: &SharedLayout, packed: &[u8]) -> Parsed<Owned> {
 }
 
 /// An object of the row class, for the length of one call from QuickJS.
-pub struct View<'a> {
+pub(super) struct View<'a> {
     object: JSValue,
     row: &'a Row,
     block: *mut Row,
@@ -64,7 +64,7 @@ pub struct View<'a> {
 impl View<'_> {
     /// # Safety
     /// `object` is a live object of the row class.
-    pub unsafe fn of(object: JSValue) -> Option<Self> {
+    pub(super) unsafe fn of(object: JSValue) -> Option<Self> {
         // SAFETY: its opaque data is null or was written by `new`.
         unsafe {
             let block = qjs::JS_GetAnyOpaque(object, &mut 0).cast::<Row>();
@@ -72,22 +72,22 @@ impl View<'_> {
         }
     }
 
-    pub fn layout(&self) -> &SharedLayout {
+    pub(super) fn layout(&self) -> &SharedLayout {
         &self.row.layout
     }
 
     /// Pays for making every value without keeping it, if there is credit left.
-    pub fn spend_all(&self) -> bool {
+    pub(super) fn spend_all(&self) -> bool {
         self.row.credit.replace(0) > 0
     }
 
     /// Whether its text is still the whole truth: no array or object of it is out, and its prototype is the usual one.
-    pub fn is_as_it_came(&self) -> bool {
+    pub(super) fn is_as_it_came(&self) -> bool {
         // SAFETY: the object is alive.
         self.row.made.get().is_none() && unsafe { object::is_blank(self.row.layout.json, self.object) }
     }
 
-    pub fn token(&self, position: usize) -> &[u8] {
+    pub(super) fn token(&self, position: usize) -> &[u8] {
         // SAFETY: `new` put this many bytes after the row.
         let packed = unsafe { slice::from_raw_parts(self.block.add(1).cast::<u8>(), self.row.length as usize) };
         let (ends, text) = packed.split_at(self.row.layout.keys.len() * size_of::<u16>());
@@ -121,7 +121,7 @@ impl View<'_> {
         (0..slots.values().len()).try_for_each(|position| self.keep(slots, position).map(drop))
     }
 
-    pub fn value(&self, position: usize) -> Parsed<Owned> {
+    pub(super) fn value(&self, position: usize) -> Parsed<Owned> {
         match (self.row.made.get(), self.token(position)) {
             (Some(_), _) | (_, [b'[' | b'{', ..]) => {
                 let kept = self.keep(self.slots()?, position)?;
@@ -159,7 +159,8 @@ impl View<'_> {
 
     /// `None` if the object has become ordinary instead, and must be asked again.
     fn read(self, atom: JSAtom) -> Parsed<Option<JSValue>> {
-        let (json, (last_atom, last_value)) = (self.row.layout.json, self.row.last.get());
+        let json = self.row.layout.json;
+        let (last_atom, last_value) = self.row.last.get();
         // SAFETY: the object is alive, `last` owns its value, and a descriptor that was found is ours to free.
         unsafe {
             if atom == last_atom {
@@ -193,7 +194,7 @@ impl View<'_> {
     }
 }
 
-pub fn register_class(ctx: &Ctx) -> rquickjs::Result<qjs::JSClassID> {
+pub(super) fn register_class(ctx: &Ctx) -> rquickjs::Result<qjs::JSClassID> {
     // With no `set_property` or `has_property`, QuickJS derives them from the others.
     static METHODS: qjs::JSClassExoticMethods = qjs::JSClassExoticMethods {
         get_own_property: Some(get_own_property),
@@ -256,7 +257,8 @@ unsafe extern "C" fn get_own_property(
         let Some(position) = view.row.layout.position(atom) else { return 0 };
         if !found.is_null() {
             let Ok(value) = view.value(position) else { return -1 };
-            let (flags, none) = (qjs::JS_PROP_C_W_E as c_int, qjs::JS_UNDEFINED);
+            let flags = qjs::JS_PROP_C_W_E as c_int;
+            let none = qjs::JS_UNDEFINED;
             found.write(qjs::JSPropertyDescriptor { flags, value: value.into_raw(), getter: none, setter: none });
         }
         1

@@ -7,7 +7,7 @@ use super::{Buffer, Fault, Json, Parsed};
 const SMALL_DIGITS: usize = 9;
 
 #[inline]
-pub fn scalar(json: Json, token: &[u8]) -> Parsed<Owned> {
+pub(super) fn scalar(json: Json, token: &[u8]) -> Parsed<Owned> {
     match token {
         [b'"', content @ .., _] => string(json, content),
         [b'n', ..] => Ok(json.null()),
@@ -27,12 +27,12 @@ fn number(json: Json, token: &[u8]) -> Parsed<Owned> {
 }
 
 /// ASCII without escapes. Has no early exit, so that it is vectorised.
-pub fn is_plain(content: &[u8]) -> bool {
+pub(super) fn is_plain(content: &[u8]) -> bool {
     content.iter().fold(true, |plain, byte| plain & byte.is_ascii() & (*byte != b'\\'))
 }
 
 /// `content` is what stands between the quotes.
-pub fn string(json: Json, mut content: &[u8]) -> Parsed<Owned> {
+pub(super) fn string(json: Json, mut content: &[u8]) -> Parsed<Owned> {
     if is_plain(content) {
         return json.string(content);
     }
@@ -49,7 +49,7 @@ pub fn string(json: Json, mut content: &[u8]) -> Parsed<Owned> {
 }
 
 /// A string of bytes in which a backslash means nothing.
-pub fn text(json: Json, bytes: &[u8]) -> Parsed<Owned> {
+pub(super) fn text(json: Json, bytes: &[u8]) -> Parsed<Owned> {
     if str::from_utf8(bytes).is_ok() {
         return json.string(bytes);
     }

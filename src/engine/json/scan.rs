@@ -6,23 +6,23 @@ use std::ops::Range;
 use super::{Fault, Parsed};
 
 /// Deeper texts are left to QuickJS's own parser, which watches the stack.
-pub const MAX_DEPTH: usize = 200;
+pub(super) const MAX_DEPTH: usize = 200;
 /// How many bytes are looked at together.
-pub const BLOCK: usize = 16;
+pub(super) const BLOCK: usize = 16;
 
 /// Past the end it is NUL, which is valid nowhere.
 #[inline(always)]
-pub fn byte(text: &[u8], at: usize) -> u8 {
+pub(super) fn byte(text: &[u8], at: usize) -> u8 {
     text.get(at).copied().unwrap_or(0)
 }
 
 #[inline(always)]
-pub fn block<const LENGTH: usize>(text: &[u8], at: usize) -> Option<&[u8; LENGTH]> {
+pub(super) fn block<const LENGTH: usize>(text: &[u8], at: usize) -> Option<&[u8; LENGTH]> {
     text.get(at..)?.first_chunk()
 }
 
 #[inline(always)]
-pub fn space(text: &[u8], mut at: usize) -> usize {
+pub(super) fn space(text: &[u8], mut at: usize) -> usize {
     while matches!(byte(text, at), b' ' | b'\n' | b'\r' | b'\t') {
         at += 1;
     }
@@ -30,7 +30,7 @@ pub fn space(text: &[u8], mut at: usize) -> usize {
 }
 
 #[inline(always)]
-pub fn value(text: &[u8], at: usize, depth: usize) -> Parsed<usize> {
+pub(super) fn value(text: &[u8], at: usize, depth: usize) -> Parsed<usize> {
     // Comparisons are predicted better than the jump table that a `match` becomes.
     let first = byte(text, at);
     if first == b'"' {
@@ -58,7 +58,7 @@ fn container(text: &[u8], at: usize, depth: usize) -> Parsed<usize> {
 
 /// An array. `element` is given the start of each, and returns its end.
 #[inline(always)]
-pub fn elements(
+pub(super) fn elements(
     text: &[u8],
     at: usize,
     depth: usize,
@@ -70,7 +70,7 @@ pub fn elements(
 /// An object. `member` is given the lead of each, and returns the end of its value. A lead is all the text from the
 /// previous value, or the start of the object, up to this value: `,"name":`.
 #[inline(always)]
-pub fn members(
+pub(super) fn members(
     text: &[u8],
     at: usize,
     depth: usize,
@@ -95,7 +95,8 @@ fn sequence(
     if depth >= MAX_DEPTH {
         return Err(Fault::TooDeep);
     }
-    let (mut end, mut next) = (at, space(text, at + 1));
+    let mut end = at;
+    let mut next = space(text, at + 1);
     if byte(text, next) == close {
         return Ok(next + 1);
     }
@@ -110,7 +111,7 @@ fn sequence(
 }
 
 #[inline(always)]
-pub fn require(condition: bool) -> Parsed<()> {
+pub(super) fn require(condition: bool) -> Parsed<()> {
     if condition { Ok(()) } else { Err(Fault::Malformed) }
 }
 
@@ -209,7 +210,7 @@ fn portable_plain_prefix(bytes: &[u8; BLOCK]) -> usize {
 }
 
 /// Whether a text that is not JSON was meant to be, unlike `[2027-01-02] started` or `{name}`.
-pub fn starts_like_json(text: &[u8]) -> bool {
+pub(crate) fn starts_like_json(text: &[u8]) -> bool {
     let open = space(text, 0);
     let first = space(text, open + 1);
     let rest = text.get(first..).unwrap_or_default();

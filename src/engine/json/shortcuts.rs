@@ -26,7 +26,7 @@ const SHORTCUTS: [(&str, &CStr, c_int, Shortcut); 3] = [
 /// Every whole number of this many digits is printed as it is written.
 const EXACT_DIGITS: usize = 15;
 
-pub fn install(ctx: &Ctx, json: Json) -> rquickjs::Result<()> {
+pub(super) fn install(ctx: &Ctx, json: Json) -> rquickjs::Result<()> {
     for (index, (owner, name, length, _)) in (0..).zip(SHORTCUTS) {
         let owner: Object = ctx.globals().get(owner)?;
         let original: Function = owner.get(name.to_str()?)?;
@@ -83,7 +83,8 @@ fn members(row: &View, with_keys: bool) -> Parsed<Option<Owned>> {
 }
 
 fn text(row: &View) -> Parsed<Option<Owned>> {
-    let (layout, json) = (row.layout(), row.layout().json);
+    let layout = row.layout();
+    let json = row.layout().json;
     if !row.is_as_it_came() || has_to_json(json)? {
         return Ok(None);
     }
@@ -120,7 +121,9 @@ fn is_printed_as_written(token: &[u8]) -> bool {
 }
 
 fn print(json: Json, value: &Owned, text: &mut Buffer<u8>) -> Parsed<()> {
-    let (ctx, none, mut length) = (json.ctx(), qjs::JS_UNDEFINED, 0);
+    let ctx = json.ctx();
+    let none = qjs::JS_UNDEFINED;
+    let mut length = 0;
     // SAFETY: a live value. The string is ours, and its bytes are until they are freed.
     unsafe {
         let printed = json.own(qjs::JS_JSONStringify(ctx, value.as_raw(), none, none))?;
