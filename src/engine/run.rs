@@ -201,6 +201,6 @@ impl<'js> Run<'_, '_, 'js> {
     /// The innermost frame of an error's stack that is in the program's own text.
     fn position(&self, thrown: &Value<'js>) -> Option<(u32, u32)> {
         let stack: CString = thrown.as_object()?.get("stack").inspect_err(|_| drop(self.scope.ctx.catch())).ok()?;
-        self.prepared.place(str::from_utf8(stack.as_bytes()).ok()?)
+        self.prepared.innermost_position(str::from_utf8(stack.as_bytes()).ok()?)
     }
 }

@@ -128,7 +128,7 @@ impl Prepared {
     }
 
     /// The innermost position in the program's own text, from a stack that has been traced or not.
-    pub(crate) fn place(&self, stack: &str) -> Option<(u32, u32)> {
+    pub(crate) fn innermost_position(&self, stack: &str) -> Option<(u32, u32)> {
         let traced = frames(stack, "program").map(|(_, line, column)| (line, column));
         frames(stack, "script").filter_map(|(_, line, column)| self.locate(line, column)).chain(traced).next()
     }

@@ -8,12 +8,12 @@ use tokio::sync::watch;
 use super::{OnDisconnect, Report};
 use crate::config::Limits;
 use crate::model::{ExportId, RunId};
-use crate::sandbox::Seat;
+use crate::sandbox::LongRunPermit;
 
 pub(super) struct Job {
     pub(super) id: RunId,
-    /// A run with a seat has the background limits, and does not count among its user's ordinary runs.
-    pub(super) seat: Option<Arc<Seat>>,
+    /// A long run has the background limits, and does not count among its user's ordinary runs.
+    pub(super) long_run: Option<Arc<LongRunPermit>>,
     pub(super) export: Option<ExportFile>,
     /// Gets the report so far, whenever that has changed.
     pub(super) progress: Option<watch::Sender<Report>>,
@@ -42,7 +42,7 @@ impl From<OnDisconnect> for Waiting {
 
 impl Job {
     pub(super) fn is_long(&self) -> bool {
-        self.seat.is_some()
+        self.long_run.is_some()
     }
 
     pub(super) fn wall_clock(&self, limits: &Limits) -> Duration {

@@ -15,7 +15,7 @@ use super::job::{ExportFile, Job};
 use super::{OnDisconnect, Report, RunError, RunRequest, Runs};
 use crate::config::reached;
 use crate::model::{Caller, ControllerRecord, ErrorCode, RunId};
-use crate::sandbox::Seat;
+use crate::sandbox::{Busy, LongRunPermit};
 use crate::store::StoreResult;
 use crate::telemetry::{Held, Phase};
 
@@ -36,7 +36,7 @@ pub struct LongRun {
     runs: Runs,
     caller: Caller,
     controller: ControllerRecord,
-    seat: Arc<Seat>,
+    permit: Arc<LongRunPermit>,
     _open: Held,
 }
 
@@ -49,12 +49,12 @@ impl Runs {
         }
         let controller = services.store.controller(caller.user).await.map_err(RunError::internal)?;
         let controller = controller.ok_or_else(|| RunError::no_controller(&services.public_url))?;
-        let seat = self.0.pool.seat(caller.user).ok_or_else(|| {
+        let permit = self.0.pool.admit_long_run(caller.user).await.map_err(|Busy| {
             RunError::new(ErrorCode::Busy, "the gateway has no room for another long run")
                 .advising(reached!(background_memory_percent))
         })?;
         let id = RunId::new(services.clock.now());
-        Ok(LongRun { id, runs: self.clone(), caller, controller, seat: seat.into(), _open: open })
+        Ok(LongRun { id, runs: self.clone(), caller, controller, permit, _open: open })
     }
 }
 
@@ -67,7 +67,7 @@ impl LongRun {
         renew: impl AsyncFn(Timestamp, Timestamp, Option<Report>) -> StoreResult<LeaseState>,
     ) -> Report {
         let (progress, mut seen) = watch::channel(Report::default());
-        let job = Job { id: self.id, seat: Some(self.seat.clone()), export, progress: Some(progress) };
+        let job = Job { id: self.id, long_run: Some(self.permit.clone()), export, progress: Some(progress) };
         let shared = &self.runs.0;
         let mut run = pin!(actor::submit(shared, self.caller.clone(), request, job, OnDisconnect::Finish));
         let halt = |reason| shared.directory.tell(self.caller.user, Stop { which: Which::Run(self.id), reason });
@@ -111,7 +111,7 @@ impl LongRun {
             RunError::cancelled()
         } else if matches!(lease, LeaseState::Lapsed) || shared.is_closing.load(Relaxed) {
             RunError::interrupted()
-        } else if self.seat.must_give_way() {
+        } else if self.permit.must_give_way() {
             reached!(background_memory_percent);
             RunError::gave_way()
         } else if !shared.calls.accounts.is_still_valid(&self.caller).await? {

@@ -96,7 +96,7 @@ impl Runs {
         };
         let id = match order {
             Order::Run(request) => {
-                let job = Job { id: RunId::new(services.clock.now()), seat: None, export: None, progress };
+                let job = Job { id: RunId::new(services.clock.now()), long_run: None, export: None, progress };
                 return actor::submit(&self.0, caller, request, job, on_disconnect).await;
             }
             Order::Start(request) => self.start_in_background(caller.clone(), request).await?,

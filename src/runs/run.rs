@@ -44,7 +44,7 @@ pub(super) async fn run(
         RunError::new(ErrorCode::Busy, "the gateway has no room for another run").advising(reached!(pool_memory))
     })?;
 
-    job.seat.iter().for_each(|seat| seat.occupy(running.meter()));
+    job.long_run.iter().for_each(|permit| permit.attach(running.meter()));
     let mandate = Mandate {
         run: job.id,
         caller,

@@ -15,10 +15,10 @@ use bytes::Bytes;
 use tokio::sync::{mpsc, oneshot};
 
 use super::confine::Confinement;
-use super::memory::{MemoryBudget, available_memory};
-use super::pool::{Lease, Leased, PoolActor, Return};
+use super::fairness::{LongRunPermit, LongRunShare};
+use super::memory::{MemoryBudget, Meter, available_memory};
+use super::pool::{AdmitLongRun, Lease, Leased, OpenMeter, PoolActor, Return};
 use super::run::{Budget, Run};
-use super::share::{Seat, Share};
 use super::spawner::Spawner;
 use super::supervisor::{Execute, LeasedWorker, Supervisor};
 use crate::config::Limits;
@@ -40,7 +40,6 @@ pub struct Pool {
     actor: Addr<PoolActor>,
     arbiter: Arbiter,
     budget: Arc<MemoryBudget>,
-    long_runs: Arc<Share>,
     confinement: Confinement,
 }
 
@@ -53,11 +52,11 @@ impl Pool {
         };
         let (spawner, confinement) = Spawner::start(binary, limits.run_memory.as_u64(), metrics.clone())?;
         let budget = MemoryBudget::new(total, limits.run_memory.as_u64(), metrics);
-        let long_runs = Share::new(total / 100 * limits.background_memory_percent.min(100));
-        let actor = PoolActor::new(spawner, budget.clone(), limits.worker_idle);
+        let long_runs = LongRunShare::new(total / 100 * limits.background_memory_percent.min(100));
+        let actor = PoolActor::new(spawner, budget.clone(), long_runs, limits.worker_idle);
         let arbiter = Arbiter::new();
         let actor = PoolActor::start_in_arbiter(&arbiter.handle(), |_| actor);
-        Ok(Pool { actor, arbiter, budget, long_runs, confinement })
+        Ok(Pool { actor, arbiter, budget, confinement })
     }
 
     pub fn confinement(&self) -> Confinement {
@@ -65,12 +64,22 @@ impl Pool {
     }
 
     /// Room for a long run, if their share has any or another user must give way.
-    pub fn seat(&self, owner: UserId) -> Option<Seat> {
-        self.long_runs.seat(owner)
+    pub(crate) async fn admit_long_run(&self, owner: UserId) -> Result<Arc<LongRunPermit>, Busy> {
+        let (reply, admitted) = oneshot::channel();
+        self.actor.do_send(AdmitLongRun { owner, reply });
+        admitted.await.map_err(|_| Busy)
+    }
+
+    /// Counts work that has no worker against the budget and its owner's share, as a run is counted. No supervisor
+    /// can end that work, so it must stop when [`Meter::recalled`] returns.
+    pub async fn meter(&self, owner: UserId) -> Result<Arc<Meter>, Busy> {
+        let (reply, opened) = oneshot::channel();
+        self.actor.do_send(OpenMeter { owner, reply });
+        opened.await.map_err(|_| Busy)
     }
 
     /// Starts a program on a worker of `owner`'s. A new worker's supervisor lives on the caller's arbiter.
-    pub async fn run(&self, owner: UserId, start: &Start, input: Bytes, budget: Budget) -> Result<Run, Busy> {
+    pub(crate) async fn run(&self, owner: UserId, start: &Start, input: Bytes, budget: Budget) -> Result<Run, Busy> {
         let head = Bytes::from(serde_json::to_vec(start).expect("a start frame is plain data"));
         // A worker that died while it waited costs no run.
         for is_retry in [false, true, true] {

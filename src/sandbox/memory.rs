@@ -44,6 +44,7 @@ pub(super) struct MemoryBudget {
 /// What one worker holds, with what the gateway holds for its run.
 pub struct Meter {
     pub(super) owner: UserId,
+    has_worker: bool,
     bytes: AtomicU64,
     has_claimed_too_much: AtomicBool,
     worker: Mutex<WorkerMemory>,
@@ -66,7 +67,7 @@ struct WorkerMemory {
     /// It is between runs.
     is_idle: bool,
     is_evicted: bool,
-    /// Its run had ended, and has been told to drop what the gateway still holds for it.
+    /// There was no worker to kill, so its holder has been told to drop what the gateway holds for it.
     is_recalled: bool,
 }
 
@@ -102,19 +103,28 @@ impl MemoryBudget {
 }
 
 impl Meter {
-    /// It counts for a worker from the start.
-    pub(super) fn new(owner: UserId, budget: Arc<MemoryBudget>, pool: Addr<PoolActor>) -> Arc<Meter> {
-        let meter = Arc::new(Meter {
+    fn new(owner: UserId, has_worker: bool, budget: Arc<MemoryBudget>, pool: Addr<PoolActor>) -> Arc<Meter> {
+        Arc::new(Meter {
             owner,
+            has_worker,
             bytes: AtomicU64::new(0),
             has_claimed_too_much: AtomicBool::new(false),
             worker: Mutex::default(),
             recall: Notify::new(),
             budget,
             pool,
-        });
+        })
+    }
+
+    /// It counts for its worker even before that has been forked.
+    pub(super) fn with_worker(owner: UserId, budget: Arc<MemoryBudget>, pool: Addr<PoolActor>) -> Arc<Meter> {
+        let meter = Meter::new(owner, true, budget, pool);
         meter.count_worker(&mut meter.worker.lock(), WORKER_BYTES);
         meter
+    }
+
+    pub(super) fn without_worker(owner: UserId, budget: Arc<MemoryBudget>, pool: Addr<PoolActor>) -> Arc<Meter> {
+        Meter::new(owner, false, budget, pool)
     }
 
     /// For memory that is held already, or that arrives no faster than a network brings it.
@@ -125,11 +135,14 @@ impl Meter {
     }
 
     /// For memory that the gateway is about to allocate. Waits until the pool has made room for it. Never returns if
-    /// the run may not hold that much: the supervisor ends the run.
+    /// the run may not hold that much: the supervisor ends the run, and work without a worker is recalled.
     pub async fn claim(self: &Arc<Self>, bytes: usize) -> Charge {
         // Not charged even for a moment, or others would have to give way to what is never allocated.
         if !self.may_claim(bytes) {
             self.has_claimed_too_much.store(true, Relaxed);
+            if !self.has_worker {
+                self.evict();
+            }
             return pending().await;
         }
         let charge = self.charge(bytes);
@@ -244,8 +257,14 @@ impl Meter {
         self.worker.lock().is_running()
     }
 
-    pub(super) fn has_ended(&self) -> bool {
-        self.worker.lock().ended_at.is_some()
+    pub(super) fn awaits_worker(&self) -> bool {
+        let worker = self.worker.lock();
+        self.has_worker && worker.pid.is_none() && worker.ended_at.is_none()
+    }
+
+    fn has_ended(&self) -> bool {
+        let worker = self.worker.lock();
+        worker.ended_at.is_some() || worker.is_recalled
     }
 
     pub(super) fn is_evicted(&self) -> bool {
@@ -269,15 +288,15 @@ impl Meter {
         !has_exited
     }
 
-    /// Returns when the pool needs back what the gateway still holds for a run that has ended.
+    /// Returns when the pool needs back what the gateway holds for a run that has ended, or for work without a worker.
     pub async fn recalled(&self) {
         self.recall.notified().await;
     }
 
-    /// Kills the worker, for the pool's sake. If that has gone already, recalls the rest.
+    /// Kills the worker, for the pool's sake. If there is none, or it has gone already, recalls the rest.
     pub(super) fn evict(self: &Arc<Self>) {
         let mut worker = self.worker.lock();
-        if worker.ended_at.is_some() {
+        if !self.has_worker || worker.ended_at.is_some() {
             worker.is_recalled = true;
             return self.recall.notify_one();
         }

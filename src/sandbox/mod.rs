@@ -13,14 +13,13 @@ mod memory;
 mod pool;
 mod process;
 mod run;
-mod share;
 mod spawner;
 mod supervisor;
 pub mod zygote;
 
 pub use allocator::Allocator;
 pub use confine::Confinement;
+pub use fairness::LongRunPermit;
 pub use lease::{Busy, Pool};
 pub use memory::{Charge, Meter};
 pub use run::{Answer, Budget, Ending, Event, Pieces, Question, Run};
-pub use share::Seat;

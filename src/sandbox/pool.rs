@@ -1,5 +1,5 @@
-//! The actor that owns the spare and idle workers and the memory budget. It decides who gets a worker, and whose run
-//! ends when memory is short.
+//! The actor that owns the spare and idle workers, the memory budget and each user's share of it. It decides who gets
+//! a worker, and whose run ends when memory is short.
 //!
 //! It has a thread of its own, so that no request can keep it from its budget. Runs count their own bytes on their
 //! meters, which it only reads.
@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use actix::prelude::*;
 use tokio::sync::oneshot;
 
-use super::fairness::Holdings;
+use super::fairness::{Holdings, LongRunPermit, LongRunShare};
 use super::memory::{MemoryBudget, Meter};
 use super::spawner::{Forked, Spawner, Worker};
 use super::supervisor::LeasedWorker;
@@ -29,6 +29,7 @@ const MEASURE_EVERY: Duration = Duration::from_millis(50);
 pub(super) struct PoolActor {
     spawner: Spawner,
     budget: Arc<MemoryBudget>,
+    long_runs: LongRunShare,
     /// Workers that have never run a program.
     spares: VecDeque<Worker>,
     forks_under_way: usize,
@@ -69,6 +70,18 @@ pub(super) struct Return(pub(super) LeasedWorker);
 /// This meter's worker has been killed, or is about to be.
 pub(super) struct WorkerEnded(pub(super) Arc<Meter>);
 
+/// Asks for room among the long runs. The reply is dropped if there is none.
+pub(super) struct AdmitLongRun {
+    pub(super) owner: UserId,
+    pub(super) reply: oneshot::Sender<Arc<LongRunPermit>>,
+}
+
+/// Asks for a meter, for work that needs no worker. The reply is dropped if there is no room.
+pub(super) struct OpenMeter {
+    pub(super) owner: UserId,
+    pub(super) reply: oneshot::Sender<Arc<Meter>>,
+}
+
 /// A run is waiting for memory.
 pub(super) struct OverBudget;
 
@@ -81,6 +94,14 @@ impl Message for Return {
 }
 
 impl Message for WorkerEnded {
+    type Result = ();
+}
+
+impl Message for AdmitLongRun {
+    type Result = ();
+}
+
+impl Message for OpenMeter {
     type Result = ();
 }
 
@@ -110,7 +131,7 @@ impl Handler<Lease> for PoolActor {
             return;
         }
         // It counts at once, so that a burst of runs cannot all pass the same check.
-        let meter = Meter::new(owner, self.budget.clone(), context.address());
+        let meter = Meter::with_worker(owner, self.budget.clone(), context.address());
         self.meters.push(Arc::downgrade(&meter));
         match self.spares.pop_front() {
             Some(worker) => _ = reply.send(Leased::New(worker, meter)),
@@ -146,6 +167,29 @@ impl Handler<WorkerEnded> for PoolActor {
     }
 }
 
+impl Handler<AdmitLongRun> for PoolActor {
+    type Result = ();
+
+    fn handle(&mut self, AdmitLongRun { owner, reply }: AdmitLongRun, _: &mut Context<Self>) {
+        if let Some(permit) = self.long_runs.admit(owner) {
+            let _ = reply.send(permit);
+        }
+    }
+}
+
+impl Handler<OpenMeter> for PoolActor {
+    type Result = ();
+
+    fn handle(&mut self, OpenMeter { owner, reply }: OpenMeter, context: &mut Context<Self>) {
+        if self.make_room(owner) {
+            let meter = Meter::without_worker(owner, self.budget.clone(), context.address());
+            self.meters.push(Arc::downgrade(&meter));
+            self.keep_measuring(context);
+            let _ = reply.send(meter);
+        }
+    }
+}
+
 impl Handler<Forked> for PoolActor {
     type Result = ();
 
@@ -177,10 +221,16 @@ impl Handler<OverBudget> for PoolActor {
 }
 
 impl PoolActor {
-    pub(super) fn new(spawner: Spawner, budget: Arc<MemoryBudget>, idle_timeout: Duration) -> PoolActor {
+    pub(super) fn new(
+        spawner: Spawner,
+        budget: Arc<MemoryBudget>,
+        long_runs: LongRunShare,
+        idle_timeout: Duration,
+    ) -> PoolActor {
         PoolActor {
             spawner,
             budget,
+            long_runs,
             spares: VecDeque::new(),
             forks_under_way: 0,
             waiting: VecDeque::new(),
@@ -231,7 +281,7 @@ impl PoolActor {
         self.meters().for_each(|meter| meter.kill_if_idle());
     }
 
-    /// Stops when there are no workers to measure, so that an idle gateway sleeps.
+    /// Stops when there are no meters to read, so that an idle gateway sleeps.
     fn keep_measuring(&mut self, context: &mut Context<Self>) {
         if self.is_measuring || self.meters.is_empty() {
             return;
@@ -242,6 +292,7 @@ impl PoolActor {
             pool.idle.retain(|(since, _)| since.elapsed() < pool.idle_timeout);
             pool.meters.retain(|meter| meter.strong_count() > 0);
             pool.enforce_budget();
+            pool.long_runs.enforce();
             pool.keep_measuring(context);
         });
     }
@@ -257,7 +308,7 @@ impl PoolActor {
         loop {
             let (staying, holdings) = self.staying();
             // A run that has ended may hold much still, and others must not give way in its place.
-            let started = staying.iter().filter(|meter| meter.is_running() || meter.has_ended());
+            let started = staying.iter().filter(|meter| !meter.awaits_worker());
             match started.max_by_key(|meter| holdings.rank(meter.owner, meter.bytes())) {
                 Some(heaviest) if holdings.total() > self.budget.total => heaviest.evict(),
                 _ => return,

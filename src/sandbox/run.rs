@@ -97,7 +97,8 @@ impl Pieces {
     /// Queues the piece at once. The future ends when it has been written, or the run has ended.
     pub fn send(&self, piece: Bytes, expected_length: usize) -> impl Future + use<> {
         let (unwritten, written) = oneshot::channel();
-        let (head, charge) = ((expected_length as u32).to_le_bytes().into(), self.meter.charge(piece.len()));
+        let head = (expected_length as u32).to_le_bytes().into();
+        let charge = self.meter.charge(piece.len());
         let answer = Answer { _unwritten: Some(unwritten), ..Answer::new(Kind::Piece, head, piece, Some(charge)) };
         let _ = self.answers.send((self.id, answer));
         written

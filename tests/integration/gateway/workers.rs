@@ -4,9 +4,13 @@
 use std::fs;
 use std::io::{ErrorKind, Write};
 use std::thread::scope;
+use std::time::Duration;
 
+use bytesize::ByteSize;
+use futures_util::FutureExt;
 use rustix::process::{Pid, Signal, kill_process};
 use sz_mcp::config::Limits;
+use sz_mcp::model::UserId;
 use sz_mcp::sandbox::Pool;
 
 use super::protocol::start_run;
@@ -62,6 +66,30 @@ fn a_confined_worker_cannot_open_a_file_or_a_socket_or_start_a_process() {
     let start = async { Pool::start(BINARY.as_ref(), &Limits::default(), Default::default()).unwrap().confinement() };
     let trial = actix::System::new().block_on(start);
     assert!(trial.seccomp && !trial.opens_files && !trial.opens_sockets && !trial.starts_processes, "{trial:?}");
+}
+
+#[test]
+fn work_without_a_worker_counts_against_its_user_and_is_recalled_like_a_run() {
+    let limits = Limits { pool_memory: Some(ByteSize::mib(100)), ..Limits::default() };
+    let [greedy, modest] = [1, 2].map(|byte| UserId([byte; 16]));
+    let work = async {
+        let pool = Pool::start(BINARY.as_ref(), &limits, Default::default()).unwrap();
+        let heavy = pool.meter(greedy).await.unwrap();
+        let held = heavy.charge(95 << 20);
+        assert!(pool.meter(greedy).await.is_err());
+
+        let light = pool.meter(modest).await.unwrap();
+        let giving_way = async {
+            heavy.recalled().await;
+            drop(held);
+        };
+        let (_claimed, ()) = tokio::join!(light.claim(20 << 20), giving_way);
+        assert!(light.recalled().now_or_never().is_none());
+
+        assert!(light.claim(1 << 30).now_or_never().is_none());
+        light.recalled().await;
+    };
+    actix::System::new().block_on(async { tokio::time::timeout(Duration::from_secs(30), work).await.unwrap() });
 }
 
 /// One that has run a program, and the four spares.
