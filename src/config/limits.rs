@@ -242,7 +242,7 @@ limits! {
         "The count starts again", "Nothing to do.";
     #[serde(with = "humantime_serde")]
     certificate_probe: Duration = seconds(2),
-        "How long the Controller page waits to see the certificate", "It shows what the last test found",
+        "How long Home and the Controller page wait for the controller to answer", "They say that it is not answering",
         "Test connection waits longer.";
     host_characters: usize = 253,
         "A controller's host, in characters", "Rejected on save", "Give the host name or address alone.";

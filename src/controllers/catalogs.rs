@@ -8,15 +8,19 @@ use awc::http::Method;
 use bytes::Bytes;
 use indexmap::IndexMap;
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::credentials::with_next_step;
 use super::{Controllers, Session};
-use crate::catalog::{CatalogError, Document, content_hash};
+use crate::catalog::{Catalog, CatalogError, Document, content_hash};
+use crate::config::Limits;
 use crate::config::limits::{bytes, reached};
 use crate::crypto::Digest;
-use crate::model::{DocumentRecord, Surface};
+use crate::keyed_semaphore::KeyedSemaphore;
+use crate::model::{DocumentRecord, Surface, UserId};
 use crate::services::Services;
 use crate::smartzone::{Bounds, CallError, ErrorKind};
+use crate::store::StoreResult;
 
 /// How long a failed download is not tried again.
 const RETRY_AFTER: Duration = Duration::from_secs(30);
@@ -27,12 +31,23 @@ pub(crate) type Missing = String;
 /// When a download last failed, and why.
 type Failure = Option<(Timestamp, Missing)>;
 
-#[derive(Clone, Default)]
+/// One of the catalog's questions, such as [`Catalog::search_endpoints`].
+pub type LookUp = fn(&Catalog, &Value, &Limits) -> Result<Value, CatalogError>;
+
+#[derive(Clone)]
 pub(super) struct Catalogs {
     /// Least recently used first.
     parsed: Arc<parking_lot::Mutex<IndexMap<Digest, Arc<Document>>>>,
     /// One parse at a time bounds their memory, and users who bring the same document wait for the first.
     parsing: Arc<tokio::sync::Mutex<()>>,
+    /// One look-up at a time for each user, since it may download a document and no run is charged for that.
+    look_ups: Arc<KeyedSemaphore<UserId>>,
+}
+
+impl Default for Catalogs {
+    fn default() -> Catalogs {
+        Catalogs { parsed: Arc::default(), parsing: Arc::default(), look_ups: Arc::new(KeyedSemaphore::new(1)) }
+    }
 }
 
 /// One surface's document on one user's controller. It borrows nothing, so that a download can outlast a run.
@@ -68,6 +83,20 @@ impl Connection {
 }
 
 impl Controllers {
+    /// Answers a person who browses the catalog. That is no run, so the audit log does not have it.
+    pub async fn look_up(&self, user: UserId, look_up: LookUp, argument: Value) -> StoreResult<Result<Value, String>> {
+        let _permit = self.catalogs.look_ups.acquire(user, 1).await;
+        let Some(record) = self.saved(user).await? else { return Ok(Err("no controller is connected".into())) };
+        let connection = Connection::new(Session::new(self.services.clone(), user, record));
+        let document = |surface| self.document(&connection, surface, |_| ());
+        let catalog = match tokio::join!(document(Surface::Wsg), document(Surface::Switchm)) {
+            (Ok(wsg), switchm) => Catalog { wsg: Some(wsg), switchm: switchm.ok() },
+            (Err(missing), _) => return Ok(Err(missing)),
+        };
+        let services = self.services.clone();
+        Ok(off_thread(move || look_up(&catalog, &argument, services.limits())).await)
+    }
+
     pub(crate) async fn document(
         &self,
         connection: &Connection,

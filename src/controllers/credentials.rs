@@ -49,14 +49,19 @@ fn check_length(field: &'static str, text: &str, most: usize, advice: fn() -> &'
     }
 }
 
+pub(super) fn inherit_pins(new: &mut ControllerRecord, old: &ControllerRecord) {
+    if new.pins.is_empty() && new.address() == old.address() {
+        new.pins.clone_from(&old.pins);
+    }
+}
+
 impl Controllers {
     /// Saves and tests, within the user's ration of tests. Unless the form has pins, the saved ones stay as long as
     /// the address does.
     pub async fn connect_controller(&self, user: UserId, form: &ControllerForm) -> Result<Checkup, SaveError> {
         let mut record = self.record_for(user, form).await?;
-        let saved = self.services.store.controller(user).await?;
-        if let Some(saved) = saved.filter(|saved| record.pins.is_empty() && saved.address() == record.address()) {
-            record.pins = saved.pins;
+        if let Some(saved) = self.services.store.controller(user).await? {
+            inherit_pins(&mut record, &saved);
         }
         self.admit_test(user).await?;
         self.replace_controller(user, Some(&record)).await?;
@@ -91,7 +96,7 @@ impl Controllers {
         Ok(services.store.controller(user).await?.map(settings) == Some(settings(self.record_for(user, form).await?)))
     }
 
-    async fn record_for(&self, user: UserId, form: &ControllerForm) -> Result<ControllerRecord, SaveError> {
+    pub(super) async fn record_for(&self, user: UserId, form: &ControllerForm) -> Result<ControllerRecord, SaveError> {
         let (services, limits) = (&self.services, self.services.limits());
         let Address { host, port } = Address::parse(&form.host, limits).map_err(|error| invalid("host", error))?;
         let (label, username) = (form.label.trim(), form.username.trim());
@@ -125,10 +130,13 @@ impl Controllers {
             ticket: None,
             documents: BTreeMap::new(),
             checkup: None,
+            had_ticket: false,
+            trouble: None,
+            candidate: None,
         })
     }
 
-    async fn replace_controller(&self, user: UserId, new: Option<&ControllerRecord>) -> StoreResult<()> {
+    pub(super) async fn replace_controller(&self, user: UserId, new: Option<&ControllerRecord>) -> StoreResult<()> {
         let services = &self.services;
         let old = services.store.replace_controller(user, new).await?;
         let kind = if new.is_some() { EventKind::ControllerSaved } else { EventKind::ControllerDeleted };

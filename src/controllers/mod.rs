@@ -1,8 +1,10 @@
 //! Saved controllers: their settings and pins, Test connection, sessions, and their Swagger documents.
 
+mod candidate;
 mod catalogs;
 mod checkup;
 mod credentials;
+mod health;
 mod pins;
 mod ration;
 mod session;
@@ -10,8 +12,9 @@ mod session;
 use std::sync::Arc;
 
 use self::catalogs::Catalogs;
+pub use self::catalogs::LookUp;
 pub(crate) use self::catalogs::{Connection, Missing};
-pub use self::checkup::Certificate;
+pub use self::checkup::{Certificate, Sighting};
 pub use self::credentials::{ControllerForm, SaveError};
 pub use self::pins::{Approval, MAX_PINS};
 pub use self::ration::{Ration, minutes};

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::credentials::invalid;
 use super::{Controllers, SaveError};
 use crate::crypto::Digest;
-use crate::model::{AuditEvent, ControllerRecord, EventKind, Revision, UserId};
+use crate::model::{AuditEvent, Condition, ControllerRecord, EventKind, Revision, UserId};
 use crate::smartzone::{Address, parse_pin};
 
 /// The one in use, and one approved ahead of a renewal.
@@ -63,7 +63,8 @@ impl Controllers {
         let services = &self.services;
         let event = AuditEvent::new(user, kind).detail(format!("{}: {pin}", saved.address()));
         let checkup = saved.checkup.filter(|checkup| checkup.fingerprint.is_none());
-        let new = ControllerRecord { revision: Revision::new(services.clock.now()), pins, checkup, ..saved };
+        let trouble = saved.trouble.filter(|trouble| trouble.condition != Condition::Untrusted);
+        let new = ControllerRecord { revision: Revision::new(services.clock.now()), pins, checkup, trouble, ..saved };
         self.revise_controller(user, saved.revision, &new).await?;
         Ok(services.record(event).await?)
     }

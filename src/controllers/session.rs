@@ -1,6 +1,6 @@
 //! One user's session with their controller: the ticket, and the requests in flight.
 
-use std::cell::{Ref, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
@@ -11,10 +11,11 @@ use jiff::Timestamp;
 use memchr::memmem::Finder;
 use tokio::sync::{RwLock, Semaphore, SemaphorePermit};
 
+use super::health::Health;
 use super::{Ration, minutes};
 use crate::config::{ADVICE, reached};
 use crate::crypto::Secret;
-use crate::model::{ControllerRecord, TicketRecord, UserId};
+use crate::model::{Condition, ControllerRecord, Surface, TicketRecord, Trouble, UserId};
 use crate::services::Services;
 use crate::smartzone::download::{Download, Scrubber, without_ticket};
 use crate::smartzone::logon::{self, Failure, Logon, VERSION_UNSUPPORTED};
@@ -41,6 +42,9 @@ pub struct Session {
     /// The stored ticket, once the controller has rejected it. It stays in the store until a logon succeeds.
     dead: RefCell<Option<TicketRecord>>,
     slots: Semaphore,
+    pub(super) health: Rc<Health>,
+    /// Its settings are being tried, and the store does not have them.
+    pub(super) is_on_trial: Cell<bool>,
 }
 
 struct Setback {
@@ -73,6 +77,8 @@ impl Session {
         let link = Link::new(address, &record.pins, guard, services.limits());
         let slots = Semaphore::new(services.limits().requests_per_user);
         Rc::new(Session {
+            health: Health::new(services.clone(), user, &record),
+            is_on_trial: Cell::new(false),
             services,
             user,
             link,
@@ -108,6 +114,11 @@ impl Session {
             self.setback.take();
         }
         Ok(())
+    }
+
+    /// Takes in what other sessions have found, so that the next call can put it right.
+    pub fn learn_of(&self, stored: &Option<Trouble>) {
+        self.health.learn_of(stored);
     }
 
     pub async fn slot(self: &Rc<Self>) -> Result<Slot<'_>, CallError> {
@@ -173,7 +184,15 @@ impl Session {
     }
 
     async fn mint(self: &Rc<Self>, dead: Option<&TicketRecord>) -> Result<Rc<Ticket>, CallError> {
-        let Services { store, vault, clock, .. } = &*self.services;
+        let store = &self.services.store;
+        if self.is_on_trial.get() {
+            let new = self.seal(self.log_on().await?);
+            let rejected = self.record.borrow_mut().ticket.replace(new.clone());
+            if let Some(rejected) = rejected {
+                self.retire(self.open(rejected)?);
+            }
+            return Ok(self.open(new)?);
+        }
         // An earlier actor for this user, or another replica, may have logged on already.
         let refused_in = Some(self.record().revision).filter(|_| self.record().logon_refused);
         self.observe(store.controller(self.user).await?)?;
@@ -199,9 +218,7 @@ impl Session {
                 return Ok(self.open(standby.ok_or(error)?)?);
             }
         };
-        let value = vault.seal(TICKET, self.user, logon.ticket.expose());
-        let new =
-            TicketRecord { value, minted_at: clock.now(), api_version: logon.api_version, release: logon.release };
+        let new = self.seal(logon);
         let swap =
             async |revision, expected| self.observe(store.swap_ticket(self.user, revision, expected, &new).await?);
         let mut observed = swap(revision, old.as_ref()).await;
@@ -215,7 +232,7 @@ impl Session {
             self.retire(self.open(unwanted)?);
         }
         observed?;
-        Ok(self.open(current.ok_or_else(|| StoreError("a stored ticket has gone".into()))?)?)
+        Ok(self.open(current.ok_or_else(|| StoreError("a stored SmartZone session has gone".into()))?)?)
     }
 
     async fn log_on(&self) -> Result<Logon, CallError> {
@@ -254,11 +271,19 @@ impl Session {
             return Err(CallError::new(ErrorKind::InvalidHost, message));
         }
         let outcome = logon::log_on(&self.link, &username, &password, self.services.limits()).await;
-        if !matches!(outcome, Err(Failure::TurnedAway(_))) {
+        if !matches!(outcome, Err(Failure::TurnedAway(_) | Failure::Foreign { .. })) {
             // An error here would lose the outcome, and the count lapses by itself.
             let _ = doubts.give_back(if outcome.is_ok() { u32::MAX } else { 1 }).await;
         }
         self.setback.take();
+        match &outcome {
+            Ok(_) | Err(Failure::Refused) => self.health.note_answer(),
+            Err(Failure::NotSent(error) | Failure::Foreign { error, .. }) => self.health.note_unreachable(error),
+            Err(Failure::TurnedAway(error) | Failure::Undecided(error)) => {
+                self.health.note(Condition::LogonFails, &error.sentence());
+            }
+        }
+        let may_have_been_counted = matches!(outcome, Err(Failure::Foreign { blames_password: true, .. }));
         let (error, denial) = match outcome {
             Ok(logon) => {
                 metrics.logons.count("ok");
@@ -273,7 +298,9 @@ impl Session {
                 store.mark_logon_refused(self.user, revision).await?;
                 return Err(logon::refused());
             }
-            Err(Failure::TurnedAway(error) | Failure::Undecided(error)) => (error.clone(), Some(error)),
+            Err(Failure::TurnedAway(error) | Failure::Undecided(error) | Failure::Foreign { error, .. }) => {
+                (error.clone(), Some(error))
+            }
             Err(Failure::NotSent(error)) => (error, None),
         };
         metrics.logons.count("failed");
@@ -282,8 +309,15 @@ impl Session {
             .leaders
             .controller_failed(self.user.0, if untrusted { "Untrusted certificate" } else { "Logon failed" });
         self.setback.replace(Some(Setback { at: clock.now(), denial }));
-        ration.give_back(1).await?;
+        if !may_have_been_counted {
+            ration.give_back(1).await?;
+        }
         Err(error)
+    }
+
+    fn seal(&self, Logon { ticket, api_version, release }: Logon) -> TicketRecord {
+        let value = self.services.vault.seal(TICKET, self.user, ticket.expose());
+        TicketRecord { value, minted_at: self.services.clock.now(), api_version, release }
     }
 
     fn open(&self, stored: TicketRecord) -> StoreResult<Rc<Ticket>> {
@@ -315,7 +349,12 @@ impl Slot<'_> {
             return Ok(reply);
         }
         self.renew().await?;
-        self.attempt(request, buffering).await
+        let reply = self.attempt(request, buffering).await?;
+        if reply.status == 401 && request.surface == Surface::Wsg {
+            let detail = "The controller does not accept the session that it has just started.";
+            self.session.health.note(Condition::LogonFails, detail);
+        }
+        Ok(reply)
     }
 
     /// Moves to the newest API version if `reply` shows that an upgrade has retired the one in use.
@@ -367,6 +406,7 @@ impl Slot<'_> {
             }
             Err(_) => failed("No answer"),
         }
+        self.session.health.note_exchange(request.surface, &result, started.elapsed() >= bounds.time);
         match result {
             Ok(reply) => Ok(ticket.scrub(reply)),
             Err(error) if started.elapsed() >= bounds.time && error.progress != Progress::NotSent => {

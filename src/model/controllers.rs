@@ -26,6 +26,44 @@ pub struct ControllerRecord {
     /// What Test connection found, if it has run in this revision.
     #[serde(default)]
     pub checkup: Option<Checkup>,
+    /// These settings had a ticket before Test connection flushed it.
+    #[serde(default)]
+    pub had_ticket: bool,
+    /// What the latest call or test ran into.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trouble: Option<Trouble>,
+    /// Settings that were to replace these and failed their test. No call uses them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub candidate: Option<Box<ControllerRecord>>,
+}
+
+/// Whether calls can reach a controller, as far as the gateway knows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Condition {
+    Connected,
+    /// There has been no logon since it was saved or tested.
+    NotConnected,
+    /// No SmartZone API answers at its address.
+    Down,
+    Untrusted,
+    PasswordRefused,
+    /// It answers, and gives no ticket that works.
+    LogonFails,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Trouble {
+    pub condition: Condition,
+    pub since: Timestamp,
+    /// In whole sentences.
+    pub detail: String,
+}
+
+#[derive(Clone, Debug)]
+pub enum ControllerChange {
+    Trouble(Option<Trouble>),
+    Candidate(Option<Box<ControllerRecord>>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,6 +83,31 @@ pub struct DocumentRecord {
 }
 
 impl ControllerRecord {
+    pub fn apply(&mut self, change: &ControllerChange) {
+        match change {
+            ControllerChange::Trouble(trouble) => self.trouble = trouble.clone(),
+            ControllerChange::Candidate(candidate) => self.candidate = candidate.clone(),
+        }
+    }
+
+    pub fn condition(&self) -> Condition {
+        match &self.trouble {
+            Some(trouble) if trouble.condition != Condition::LogonFails || !self.logon_refused => trouble.condition,
+            _ if self.logon_refused => Condition::PasswordRefused,
+            _ if self.ticket.is_some() => Condition::Connected,
+            _ => Condition::NotConnected,
+        }
+    }
+
+    pub fn has_connected(&self) -> bool {
+        self.had_ticket || self.ticket.is_some()
+    }
+
+    /// What people call it.
+    pub fn name(&self) -> &str {
+        if self.label.is_empty() { &self.host } else { &self.label }
+    }
+
     pub fn swap_ticket(&mut self, expected: Option<&TicketRecord>, new: &TicketRecord) {
         if self.ticket.as_ref() == expected {
             self.set_ticket(new.clone());

@@ -58,6 +58,7 @@ event_kinds! {
     WorkspaceChanged = "workspace_changed", "Workspace changed";
 
     ExportCreated = "export_created", "Export created";
+    ExportEdited = "export_edited", "Export edited";
     ExportDeleted = "export_deleted", "Export deleted";
 
     QuotaChanged = "quota_changed", "Quota changed";

@@ -138,6 +138,16 @@ pub enum ExportChange {
     },
 }
 
+/// What can change of an export, besides its program.
+#[derive(Clone, Debug)]
+pub struct ExportEdit {
+    pub format: FileFormat,
+    pub schedule: Option<String>,
+    pub time_zone: String,
+    /// The schedule's first time from now on.
+    pub next_due: Option<Timestamp>,
+}
+
 /// Why an operation wrote nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ExportConflict {
@@ -174,6 +184,17 @@ impl ExportRecord {
 
     pub fn is_running(&self, now: Timestamp) -> bool {
         self.history.first().is_some_and(|newest| newest.status(now) == ExecutionStatus::Running)
+    }
+
+    /// A schedule that stays the same keeps its due time, even one that has passed.
+    pub fn edit(&mut self, edit: &ExportEdit) {
+        self.format = edit.format;
+        if self.schedule != edit.schedule || self.time_zone != edit.time_zone {
+            self.schedule.clone_from(&edit.schedule);
+            self.time_zone.clone_from(&edit.time_zone);
+            self.next_due = edit.next_due;
+            self.due_after_execution = None;
+        }
     }
 
     /// After an error, neither this nor `allowance` is to be stored. Only `Demand` touches `allowance`.

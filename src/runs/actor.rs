@@ -295,6 +295,7 @@ impl UserActor {
         let revision = saved.as_ref().map(|saved| saved.revision);
         self.connection.take_if(|connection| Some(connection.session.record().revision) != revision);
         let saved = saved.ok_or_else(|| RunError::no_controller(&services.public_url))?;
+        self.connection.iter().for_each(|connection| connection.session.learn_of(&saved.trouble));
         let connect = || Rc::new(Connection::new(Session::new(services.clone(), self.user, saved)));
         Ok(self.connection.get_or_insert_with(connect).clone())
     }

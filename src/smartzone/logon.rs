@@ -37,6 +37,8 @@ pub(crate) enum Failure {
     Refused,
     /// A 401 or 403 that is not SmartZone's, though a proxy may have made it of SmartZone's refusal.
     TurnedAway(CallError),
+    /// A 401 or 403 from a server that has shown no sign of being a SmartZone.
+    Foreign { error: CallError, blames_password: bool },
     /// The password was sent, or may have been, and nothing suggests that it is wrong.
     Undecided(CallError),
     /// The password was not sent.
@@ -58,6 +60,21 @@ pub(crate) fn version_number(version: &str) -> Option<(u16, u16)> {
 
 /// The newest version that the controller lists, or `None` if it has no `apiInfo`. Sends no password.
 pub async fn detect_version(link: &Link, limits: &Limits) -> Result<Option<String>, CallError> {
+    Ok(match ask_for_versions(link, limits).await? {
+        Versions::Newest(version) => Some(version),
+        Versions::Unlisted { .. } => None,
+    })
+}
+
+enum Versions {
+    Newest(String),
+    /// `by_smartzone` if the refusal to list them had one of SmartZone's error codes.
+    Unlisted {
+        by_smartzone: bool,
+    },
+}
+
+async fn ask_for_versions(link: &Link, limits: &Limits) -> Result<Versions, CallError> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct ApiInfo {
@@ -71,12 +88,14 @@ pub async fn detect_version(link: &Link, limits: &Limits) -> Result<Option<Strin
     }
     let reply = reply.map_err(|error| unreachable_host(error, ADVICE.version_probe))?;
     if matches!(reply.status, 400 | 401 | 403 | 404 | 405) {
-        return Ok(None);
+        return Ok(Versions::Unlisted { by_smartzone: reply.error_code().is_some() });
     }
     let versions = serde_json::from_slice::<ApiInfo>(&reply.body).ok().filter(|_| reply.is_success());
     let numbered = versions.into_iter().flat_map(|info| info.api_support_versions);
     let newest = numbered.filter_map(|version| Some((version_number(&version)?, version))).max();
-    newest.map(|(_, version)| Some(version)).ok_or_else(|| unexpected(link, "the request for its API versions", &reply))
+    newest
+        .map(|(_, version)| Versions::Newest(version))
+        .ok_or_else(|| unexpected(link, "the request for its API versions", &reply))
 }
 
 /// Detects the version each time, since an upgrade can retire the last one.
@@ -94,13 +113,20 @@ pub(crate) async fn log_on(link: &Link, username: &str, password: &Secret, limit
             _ => Failure::Undecided(unreachable_host(error, ADVICE.logon)),
         })
     };
-    if let Some(version) = detect_version(link, limits).await? {
-        return accept(link, &version, &attempt(&version, limits.logon).await?);
-    }
+    let mut is_smartzone = match ask_for_versions(link, limits).await? {
+        Versions::Newest(version) => return accept(link, &version, &attempt(&version, limits.logon).await?),
+        Versions::Unlisted { by_smartzone } => by_smartzone,
+    };
     for version in CANDIDATES {
         // Only a clear "no such version" leads on. After a timeout the password may already have been counted.
         let reply = attempt(version, limits.version_probe).await?;
         let is_unknown = reply.status == 404 || matches!(reply.error_code(), Some(VERSION_UNSUPPORTED | NO_SESSION));
+        is_smartzone |= reply.error_code().is_some();
+        // Any server with accounts of its own complains of a password.
+        if matches!(reply.status, 401 | 403) && !is_smartzone {
+            let error = unexpected(link, "the logon", &reply);
+            return Err(Failure::Foreign { error, blames_password: blames_password(&reply) });
+        }
         if !is_unknown || blames_password(&reply) {
             return accept(link, version, &reply);
         }

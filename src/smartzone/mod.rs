@@ -98,6 +98,17 @@ impl CallError {
         CallError::new(ErrorKind::NotPermitted, message)
     }
 
+    /// The message by itself, without any fingerprint. One that starts with a host's name keeps that name's case.
+    pub fn sentence(&self) -> String {
+        let message = self.message.split(" Its SHA-256").next().unwrap_or_default();
+        match message.split_once(' ') {
+            Some((word @ ("the" | "that" | "cannot" | "connecting"), rest)) => {
+                format!("{}{} {rest}", word[..1].to_uppercase(), &word[1..])
+            }
+            _ => message.to_owned(),
+        }
+    }
+
     fn after(self, progress: Progress) -> CallError {
         CallError { progress, ..self }
     }

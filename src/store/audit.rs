@@ -65,7 +65,7 @@ impl AuditEvent {
     pub(crate) fn seal(&self, vault: &Vault, workspace: WorkspaceId, now: Timestamp) -> StoreResult<Block> {
         let (shelf, outcome) = match self.record.kind {
             EventKind::SignInFailed => (Shelf::FailedSignIns, "failed"),
-            EventKind::ExportCreated | EventKind::ExportDeleted => (Shelf::Exports, "ok"),
+            EventKind::ExportCreated | EventKind::ExportEdited | EventKind::ExportDeleted => (Shelf::Exports, "ok"),
             _ => (Shelf::Events, "ok"),
         };
         let id = RecordId::new(now);

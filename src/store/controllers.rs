@@ -32,6 +32,13 @@ pub trait ControllerStore {
         new: &ControllerRecord,
     ) -> StoreResult<Option<ControllerRecord>>;
 
+    async fn amend_controller(
+        &self,
+        user: UserId,
+        revision: Revision,
+        change: &ControllerChange,
+    ) -> StoreResult<Option<ControllerRecord>>;
+
     async fn keep_checkup(
         &self,
         user: UserId,

@@ -32,6 +32,10 @@ pub trait ExportStore {
         change: &ExportChange,
     ) -> StoreResult<Result<(ExportRecord, ExportAllowance), ExportConflict>>;
 
+    /// [`ExportRecord::edit`] and a new program, as one step. Returns the export as it then is.
+    async fn edit_export(&self, id: ExportId, edit: &ExportEdit, program: &Sealed)
+    -> StoreResult<Option<ExportRecord>>;
+
     /// Returns what was there, whose files the caller deletes.
     async fn delete_export(&self, id: ExportId) -> StoreResult<Option<ExportRecord>>;
 

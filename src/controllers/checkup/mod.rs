@@ -1,16 +1,19 @@
 //! Test connection. It is rationed, so that it can neither scan a network nor keep guessing at a password.
 
-mod certificate;
+mod probe;
 mod steps;
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::time::Duration;
 
-pub use self::certificate::Certificate;
+pub use self::probe::{Certificate, Sighting};
 use self::steps::{Failure, Steps};
 use super::{Controllers, Ration, SaveError, Session};
 use crate::config::reached;
-use crate::model::{AuditEvent, Checkup, ControllerRecord, EventKind, Finding, Revision, Step, StepStatus, UserId};
+use crate::model::{
+    AuditEvent, Checkup, Condition, ControllerRecord, EventKind, Finding, Revision, Step, StepStatus, UserId,
+};
 use crate::store::StoreResult;
 
 impl Controllers {
@@ -20,7 +23,16 @@ impl Controllers {
         self.admit_test(user).await?;
         let revision = Revision::new(self.services.clock.now());
         let documents = BTreeMap::new();
-        let new = ControllerRecord { revision, logon_refused: false, ticket: None, documents, checkup: None, ..saved };
+        let had_ticket = saved.has_connected();
+        let new = ControllerRecord {
+            revision,
+            logon_refused: false,
+            ticket: None,
+            had_ticket,
+            documents,
+            checkup: None,
+            ..saved
+        };
         let old = self.revise_controller(user, saved.revision, &new).await?;
         let old = Session::new(self.services.clone(), user, old);
         // First if it is quick, in case the controller has no session to spare. A task, in case it is not.
@@ -31,12 +43,16 @@ impl Controllers {
 
     /// `record` has just been stored, without a ticket.
     pub(super) async fn check(&self, user: UserId, record: ControllerRecord) -> StoreResult<Checkup> {
-        let services = &self.services;
-        let (revision, address) = (record.revision, record.address());
-        let session = Session::new(services.clone(), user, record);
-        let steps = Steps { controllers: self, session: &session };
-        let mut checkup = Checkup { ok: true, tested_at: services.clock.now(), steps: Vec::new(), fingerprint: None };
-        let mut summary = format!("{address}: passed");
+        let session = Session::new(self.services.clone(), user, record);
+        let checkup = self.check_connection(&session).await;
+        self.finish_check(&session, checkup).await
+    }
+
+    /// The steps that can fail. They need no stored record.
+    pub(super) async fn check_connection(&self, session: &Rc<Session>) -> Checkup {
+        let steps = Steps { controllers: self, session };
+        let tested_at = self.services.clock.now();
+        let mut checkup = Checkup { ok: true, tested_at, steps: Vec::new(), fingerprint: None };
         for step in Step::ALL {
             let found = match step {
                 _ if !checkup.ok => {
@@ -51,22 +67,50 @@ impl Controllers {
                 Step::Address => steps.address().await,
                 Step::Tls => steps.tls().await,
                 Step::ApiVersion => steps.api_version().await,
-                Step::Logon => steps.logon().await,
+                Step::Logon => {
+                    session.health.note_answer();
+                    steps.logon().await
+                }
                 Step::Rights => steps.rights().await,
-                Step::Catalog => Ok(steps.catalog().await),
+                Step::Catalog => break,
             };
             checkup.steps.push(match found {
                 Ok(found) => found.at(step),
                 Err(Failure { detail, mend, fingerprint }) => {
-                    (checkup.ok, checkup.fingerprint) = (false, fingerprint);
-                    summary = format!("{address}: failed at {}", step.title());
+                    match step {
+                        _ if fingerprint.is_some() => session.health.note(Condition::Untrusted, &detail),
+                        Step::Address | Step::Tls | Step::ApiVersion => session.health.note(Condition::Down, &detail),
+                        _ if session.record().logon_refused || session.health.trouble().is_some() => {}
+                        _ => session.health.note(Condition::LogonFails, &detail),
+                    }
+                    checkup.ok = false;
+                    checkup.fingerprint = fingerprint;
                     Finding { step, status: StepStatus::Failed, detail, mend: Some(mend) }
                 }
             });
         }
-        services.store.keep_checkup(user, revision, &checkup).await?;
-        services.record(AuditEvent::new(user, EventKind::ControllerTested).detail(summary)).await?;
+        checkup
+    }
+
+    /// Fetches the catalog into the stored record of `session`, and keeps what was found.
+    pub(super) async fn finish_check(&self, session: &Rc<Session>, mut checkup: Checkup) -> StoreResult<Checkup> {
+        if checkup.ok {
+            checkup.steps.push(Steps { controllers: self, session }.catalog().await.at(Step::Catalog));
+        }
+        session.health.write().await;
+        let revision = session.record().revision;
+        self.services.store.keep_checkup(session.user(), revision, &checkup).await?;
+        self.record_test(session, &checkup).await?;
         Ok(checkup)
+    }
+
+    pub(super) async fn record_test(&self, session: &Session, checkup: &Checkup) -> StoreResult<()> {
+        let address = session.record().address();
+        let detail = match checkup.steps.iter().find(|finding| finding.status == StepStatus::Failed) {
+            Some(failed) => format!("{address}: failed at {}", failed.step.title()),
+            None => format!("{address}: passed"),
+        };
+        self.services.record(AuditEvent::new(session.user(), EventKind::ControllerTested).detail(detail)).await
     }
 
     /// How many saves and tests are left, and the time until all are back.

@@ -5,17 +5,19 @@ use std::rc::Rc;
 
 use serde::Deserialize;
 
-use super::certificate::handshake;
+use super::probe::handshake;
 use crate::config::ADVICE;
 use crate::config::limits::grouped;
 use crate::controllers::catalogs::Connection;
 use crate::controllers::{Controllers, Session};
 use crate::crypto::Digest;
-use crate::model::{Finding, Step, StepStatus, Surface};
+use crate::model::{Condition, Finding, Step, StepStatus, Surface};
 use crate::smartzone::{AddressGuard, CallError, ErrorKind, Request, detect_version};
 
 /// Any account may ask for this, while one that is confined to a domain gets 403 on `/rkszones` and `/domains`.
 const RIGHTS: &str = "/userGroups/currentUser/permissionCategories";
+
+const GIVE_THE_ADDRESS: &str = "Give the address at which you sign in to SmartZone.";
 
 pub(super) struct Failure {
     pub(super) detail: String,
@@ -73,14 +75,10 @@ impl Steps<'_> {
             Ok(()) => Ok(Found::passed("The certificate is one that you approved.")),
             Err(error @ CallError { fingerprint: Some(_), .. }) => Err(Failure {
                 fingerprint: error.fingerprint,
-                ..Failure::new(
-                    // The fingerprint has a member of its own.
-                    sentence(&error).split(" Its SHA-256").next().unwrap_or_default(),
-                    "If the fingerprint is your controller's, approve it.",
-                )
+                ..Failure::new(error.sentence(), "If the fingerprint is your controller's, approve it.")
             }),
             Err(error) => Err(Failure::new(
-                sentence(&error),
+                error.sentence(),
                 "Give the HTTPS port of the controller's web interface. If this is it, check its certificate and ciphers.",
             )),
         }
@@ -90,7 +88,7 @@ impl Steps<'_> {
         match detect_version(self.session.link(), self.controllers.services.limits()).await {
             Ok(Some(version)) => Ok(Found::passed(format!("The newest is {version}."))),
             Ok(None) => Ok(Found::passed("It does not list its versions, so the logon tries each known one.")),
-            Err(error) => Err(Failure::new(sentence(&error), "Give the address at which you sign in to SmartZone.")),
+            Err(error) => Err(Failure::new(error.sentence(), GIVE_THE_ADDRESS)),
         }
     }
 
@@ -112,9 +110,12 @@ impl Steps<'_> {
                  is locked or its password has expired.",
             )),
             Err(error) if error.kind == ErrorKind::InvalidCredentials => {
-                Err(Failure::new(sentence(&error), "Wait, then test again."))
+                Err(Failure::new(error.sentence(), "Wait, then test again."))
             }
-            Err(error) => Err(Failure::new(sentence(&error), ADVICE.logon)),
+            Err(error) if self.session.health.trouble().is_some_and(|it| it.condition == Condition::Down) => {
+                Err(Failure::new(error.sentence(), GIVE_THE_ADDRESS))
+            }
+            Err(error) => Err(Failure::new(error.sentence(), ADVICE.logon)),
         }
     }
 
@@ -123,10 +124,10 @@ impl Steps<'_> {
             let request = Request::new(Surface::Wsg, "GET", RIGHTS, Vec::new())?;
             self.session.slot().await?.send(&request, &|_| ()).await
         };
-        let reply = ask.await.map_err(|error| Failure::new(sentence(&error), ADVICE.logon))?;
+        let reply = ask.await.map_err(|error| Failure::new(error.sentence(), ADVICE.logon))?;
         if reply.status == 401 {
             let mend = "Check that no proxy in between drops the query string, or spreads requests over several nodes.";
-            return Err(Failure::new("The controller does not accept the ticket that it has just issued.", mend));
+            return Err(Failure::new("The controller does not accept the session that it has just started.", mend));
         }
         Ok(match serde_json::from_slice::<Rights>(&reply.body).ok().filter(|_| reply.is_success()) {
             Some(rights) => rights.describe(),
@@ -185,15 +186,5 @@ impl Rights {
         });
         let named = named.collect::<Vec<_>>().join(", ");
         Found::passed(format!("{named}. Calls outside these, or outside the account's domain, get 403."))
-    }
-}
-
-/// A call's message starts in lower case, often with a host name, which must keep its case.
-fn sentence(error: &CallError) -> String {
-    match error.message.split_once(' ') {
-        Some((word @ ("the" | "that" | "cannot" | "connecting"), rest)) => {
-            format!("{}{} {rest}", word[..1].to_uppercase(), &word[1..])
-        }
-        _ => error.message.clone(),
     }
 }

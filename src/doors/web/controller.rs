@@ -4,11 +4,12 @@ use actix_web::web;
 use askama::Template;
 use serde::Deserialize;
 
-use crate::controllers::{Approval, Certificate, ControllerForm, SaveError};
+use super::condition::ConditionView;
+use crate::controllers::{Approval, Certificate, ControllerForm, SaveError, Sighting};
 use crate::crypto::{Digest, Secret};
 use crate::doors::kit::format::link;
 use crate::doors::kit::{Form, Page, PageResult, Problem, SignedIn, safe_next};
-use crate::model::{Checkup, ControllerRecord, StepStatus};
+use crate::model::{Checkup, Condition, ControllerRecord, Revision, StepStatus};
 
 #[derive(Template)]
 #[template(path = "controller.html", config = "src/doors/askama.toml")]
@@ -47,21 +48,45 @@ struct Pin {
     next: String,
 }
 
+/// What to do with new settings that failed their test.
+#[derive(Deserialize)]
+struct Decision {
+    /// Of the settings that the page showed.
+    revision: Revision,
+    choice: Choice,
+    #[serde(default)]
+    next: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Choice {
+    Approve,
+    Test,
+    Insist,
+    Discard,
+}
+
 pub(super) fn routes(config: &mut web::ServiceConfig) {
     config.service(web::resource("/controller").get(show).post(save));
     config.route("/controller/test", web::post().to(test));
+    config.route("/controller/candidate", web::post().to(decide));
     config.route("/controller/delete", web::post().to(delete));
     config.route("/controller/pins", web::post().to(approve));
     config.route("/controller/pins/remove", web::post().to(remove_pin));
 }
 
 async fn show(visit: SignedIn, query: web::Query<Next>) -> PageResult {
-    let saved = visit.rooms.controllers.saved(visit.user.id).await?;
-    let (mut fields, mut presented) = (Fields { next: query.0.next, ..Fields::default() }, None);
+    let (saved, presented) = match visit.rooms.controllers.probe(visit.user.id).await? {
+        Some(Sighting { record, certificate }) => (Some(record), certificate),
+        None => (None, None),
+    };
+    let mut fields = Fields { next: query.0.next, ..Fields::default() };
     if let Some(saved) = &saved {
-        (fields.host, fields.username, fields.label) = (saved.address(), saved.username.clone(), saved.label.clone());
-        // Asked afresh, since `untrusted_certificate` sends the user here when the last test had passed.
-        presented = visit.rooms.controllers.presented_certificate(saved).await;
+        let latest = saved.candidate.as_deref().unwrap_or(saved);
+        fields.host = latest.address();
+        fields.username.clone_from(&latest.username);
+        fields.label.clone_from(&latest.label);
     }
     Ok(visit.render("Controller", &View { page: &visit, saved, presented, fields, problem: Problem::default() }))
 }
@@ -74,7 +99,7 @@ async fn save(visit: SignedIn, Form(mut fields): Form<Fields>) -> PageResult {
         password: fields.password.take(),
         pins: Vec::new(),
     };
-    let problem = match visit.rooms.controllers.connect_controller(visit.user.id, &form).await {
+    let problem = match visit.rooms.controllers.try_controller(visit.user.id, &form).await {
         Err(SaveError::Invalid { field, message }) => Problem::new(field, message),
         Err(error @ SaveError::TooOften { .. }) => Problem::new("", error),
         tested => return after_test(&visit, &fields.next, tested),
@@ -85,6 +110,21 @@ async fn save(visit: SignedIn, Form(mut fields): Form<Fields>) -> PageResult {
 
 async fn test(visit: SignedIn, Form(Next { next }): Form<Next>) -> PageResult {
     after_test(&visit, &next, visit.rooms.controllers.test_controller(visit.user.id).await)
+}
+
+async fn decide(visit: SignedIn, Form(Decision { revision, choice, next }): Form<Decision>) -> PageResult {
+    let controllers = &visit.rooms.controllers;
+    let user = visit.user.id;
+    let (outcome, done) = match choice {
+        Choice::Approve => return after_test(&visit, &next, controllers.retry_candidate(user, revision, true).await),
+        Choice::Test => return after_test(&visit, &next, controllers.retry_candidate(user, revision, false).await),
+        Choice::Insist => (controllers.insist_on_candidate(user, revision).await, "the new settings are saved"),
+        Choice::Discard => (controllers.discard_candidate(user).await, "the new settings are discarded"),
+    };
+    match outcome {
+        Ok(()) => Ok(visit.done(&here(&next), done)),
+        Err(error) => refused(&visit, &next, error),
+    }
 }
 
 async fn delete(visit: SignedIn, Form(Next { next }): Form<Next>) -> PageResult {
@@ -132,8 +172,14 @@ impl View<'_> {
         Some(safe_next(&self.fields.next)).filter(|next| *next != "/")
     }
 
+    fn candidate(&self) -> Option<&ControllerRecord> {
+        self.saved.as_ref()?.candidate.as_deref()
+    }
+
+    /// The last test, unless calls have since shown the opposite.
     fn checkup(&self) -> Option<&Checkup> {
-        self.saved.as_ref()?.checkup.as_ref()
+        let saved = self.saved.as_ref()?;
+        saved.checkup.as_ref().filter(|checkup| checkup.ok == (saved.condition() == Condition::Connected))
     }
 
     /// The certificate that awaits approval: the one presented now or, failing that, the one that stopped the test.
@@ -144,19 +190,12 @@ impl View<'_> {
         }
     }
 
-    fn is_in_use(&self, pin: &Digest) -> bool {
-        self.presented.is_some_and(|presented| presented.fingerprint == *pin)
+    fn untrusted_of_candidate(&self) -> Option<Digest> {
+        self.candidate()?.checkup.as_ref()?.fingerprint
     }
 
-    /// A badge's tone and text.
-    fn state(&self) -> (&'static str, &'static str) {
-        match self.checkup() {
-            _ if self.untrusted().is_some() => ("warn", "Needs approval"),
-            _ if self.saved.as_ref().is_some_and(|saved| saved.logon_refused) => ("bad", "Password refused"),
-            Some(checkup) if checkup.ok => ("good", "Connected"),
-            Some(_) => ("bad", "Not connected"),
-            None => ("", "Not tested"),
-        }
+    fn is_in_use(&self, pin: &Digest) -> bool {
+        self.presented.is_some_and(|presented| presented.fingerprint == *pin)
     }
 
     fn tone(&self, verdict: &StepStatus) -> &'static str {

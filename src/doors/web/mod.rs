@@ -7,6 +7,7 @@
 mod account;
 mod activity;
 mod assets;
+mod condition;
 mod connect;
 mod console;
 mod controller;

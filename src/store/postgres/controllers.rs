@@ -5,7 +5,9 @@ use super::PostgresStore;
 use super::lease::Lease;
 use super::values::{Json, params};
 use crate::crypto::Digest;
-use crate::model::{Checkup, ControllerRecord, DocumentRecord, Revision, Surface, TicketRecord, UserId};
+use crate::model::{
+    Checkup, ControllerChange, ControllerRecord, DocumentRecord, Revision, Surface, TicketRecord, UserId,
+};
 use crate::store::{ControllerStore, StoreResult};
 
 const CONTROLLER: &str = "SELECT record FROM controllers WHERE user_id = $1";
@@ -74,6 +76,15 @@ impl ControllerStore for PostgresStore {
         let revise = |record: &mut ControllerRecord| old = Some(std::mem::replace(record, new.clone()));
         self.amend(self.begin_for_user(user).await?, user, revision, revise).await?;
         Ok(old)
+    }
+
+    async fn amend_controller(
+        &self,
+        user: UserId,
+        revision: Revision,
+        change: &ControllerChange,
+    ) -> StoreResult<Option<ControllerRecord>> {
+        self.amend(self.begin_for_user(user).await?, user, revision, |record| record.apply(change)).await
     }
 
     async fn keep_checkup(

@@ -5,7 +5,7 @@ use super::PostgresStore;
 use super::lease::{Lease, record};
 use super::values::{Json, params};
 use crate::crypto::Sealed;
-use crate::model::{ExportAllowance, ExportChange, ExportConflict, ExportId, ExportRecord, WorkspaceId};
+use crate::model::{ExportAllowance, ExportChange, ExportConflict, ExportEdit, ExportId, ExportRecord, WorkspaceId};
 use crate::store::{ExportStore, StoreResult};
 
 const ALLOWANCE: &str = "SELECT record FROM export_allowances WHERE workspace = $1";
@@ -83,6 +83,22 @@ impl ExportStore for PostgresStore {
         let sql = "UPDATE exports SET next_due = $2, record = $3 WHERE id = $1";
         tx.queue(sql, params![id, export.next_due, Json(&export)]);
         tx.commit().await.map(|()| Ok((export, allowance)))
+    }
+
+    async fn edit_export(
+        &self,
+        id: ExportId,
+        edit: &ExportEdit,
+        program: &Sealed,
+    ) -> StoreResult<Option<ExportRecord>> {
+        let mut tx = self.begin_locked("export", id).await?;
+        let found =
+            tx.record::<ExportRecord>("SELECT record FROM exports WHERE id = $1 FOR UPDATE", params![id]).await?;
+        let Some(mut export) = found else { return Ok(None) };
+        export.edit(edit);
+        let sql = "UPDATE exports SET next_due = $2, record = $3, program = $4 WHERE id = $1";
+        tx.queue(sql, params![id, export.next_due, Json(&export), program]);
+        tx.commit().await.map(|()| Some(export))
     }
 
     async fn delete_export(&self, id: ExportId) -> StoreResult<Option<ExportRecord>> {

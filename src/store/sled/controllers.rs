@@ -9,7 +9,9 @@ use super::folder::drop_strays;
 use super::table::{Table, Transaction};
 use super::{SledStore, write_durably};
 use crate::crypto::Digest;
-use crate::model::{Checkup, ControllerRecord, DocumentRecord, Revision, Surface, TicketRecord, UserId};
+use crate::model::{
+    Checkup, ControllerChange, ControllerRecord, DocumentRecord, Revision, Surface, TicketRecord, UserId,
+};
 use crate::store::{ControllerStore, StoreResult};
 
 pub(super) const CONTROLLERS: Table<ControllerRecord> = Table::new("controller");
@@ -74,6 +76,15 @@ impl ControllerStore for SledStore {
             Ok(old)
         })
         .await
+    }
+
+    async fn amend_controller(
+        &self,
+        user: UserId,
+        revision: Revision,
+        change: &ControllerChange,
+    ) -> StoreResult<Option<ControllerRecord>> {
+        self.write(|tx| amend(tx, user, revision, |record| record.apply(change))).await
     }
 
     async fn keep_checkup(

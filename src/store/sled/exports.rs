@@ -5,7 +5,9 @@ use super::SledStore;
 use super::files::timed;
 use super::table::{MAX_VALUE, Table, Transaction, owned};
 use crate::crypto::Sealed;
-use crate::model::{ExportAllowance, ExportChange, ExportConflict, ExportId, ExportRecord, UserId, WorkspaceId};
+use crate::model::{
+    ExportAllowance, ExportChange, ExportConflict, ExportEdit, ExportId, ExportRecord, UserId, WorkspaceId,
+};
 use crate::store::{ExportStore, StoreResult};
 
 pub(super) const EXPORTS: Table<ExportRecord> = Table::new("export");
@@ -125,6 +127,21 @@ impl ExportStore for SledStore {
             ExportChange::Renew { .. } => Ok(self.write_soon(apply)?.0),
             _ => self.write(apply).await,
         }
+    }
+
+    async fn edit_export(
+        &self,
+        id: ExportId,
+        edit: &ExportEdit,
+        program: &Sealed,
+    ) -> StoreResult<Option<ExportRecord>> {
+        self.write(|tx| {
+            let Some(mut export) = remove(tx, id)? else { return Ok(None) };
+            export.edit(edit);
+            put_program(tx, id, program)?;
+            put(tx, &export).map(|()| Some(export))
+        })
+        .await
     }
 
     async fn delete_export(&self, id: ExportId) -> StoreResult<Option<ExportRecord>> {

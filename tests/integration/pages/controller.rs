@@ -1,9 +1,11 @@
 //! Saving a controller, and its pins.
 
-use serde_json::{Value, json};
-use sz_mcp::simulator::Simulator;
+use std::time::Duration;
 
-use super::{HOSTILE, ZONES, assert_only_as_text, newcomer, save, saved};
+use serde_json::{Value, json};
+use sz_mcp::simulator::{Fault, Simulator};
+
+use super::{HOSTILE, ZONES, assert_only_as_text, newcomer, save, saved, test};
 use crate::support::app::{TestApp, simulator};
 use crate::support::browser::Browser;
 use crate::support::client::Response;
@@ -18,6 +20,71 @@ fn fill_in(browser: &Browser, simulator: &Simulator, password: &str, next: &str)
 fn approve(browser: &Browser, page: &Response) -> Response {
     let shown = |name| (name, page.between(&format!(r#"name="{name}" value=""#), "\""));
     browser.post("/controller/pins", &["host", "fingerprint", "replace", "next"].map(shown))
+}
+
+/// Presses a button under the new settings that `page` shows.
+fn decide(browser: &Browser, page: &Response, choice: &str) -> Response {
+    browser.submit(
+        "/controller/candidate",
+        &[("revision", page.between(r#"name="revision" value=""#, "\"")), ("choice", choice)],
+    )
+}
+
+#[test]
+fn settings_that_fail_replace_nothing_until_the_user_insists() {
+    let app = TestApp::start();
+    let simulator = simulator();
+    let (user, browser) = newcomer(&app);
+    save(&browser, &simulator, json!({}));
+    let working = saved(&browser);
+    let elsewhere = self::simulator();
+    elsewhere.inject(Fault::reply(200, "<html>").on("/"));
+
+    let mistyped = decide(&browser, &fill_in(&browser, &elsewhere, "hunter2", ""), "approve");
+    assert_mentions(&mistyped.text, "The new settings are not saved");
+    assert!(mistyped.text.contains("does not look like a SmartZone") && !mistyped.text.contains("hunter2"));
+    let refused = fill_in(&browser, &simulator, "wrong", "");
+    assert_mentions(&refused.text, "refused the username or password");
+    assert_mentions(decide(&browser, &mistyped, "insist").text, "changed at the same moment");
+    assert_eq!((saved(&browser), &user.result(ZONES)["status"]), (working.clone(), &json!(200)));
+    assert_eq!(simulator.counts().logons, 1, "the working ticket stays");
+    assert!(!decide(&browser, &refused, "discard").text.contains("not saved"));
+
+    let refused = fill_in(&browser, &simulator, "wrong", "");
+    assert_mentions(decide(&browser, &refused, "insist").text, ">Password refused<");
+    assert_eq!(user.result(ZONES)["error"], "invalid_credentials");
+    assert_eq!((&saved(&browser)["pins"], simulator.counts().refused_logons), (&working["pins"], 2));
+}
+
+#[test]
+fn trying_new_settings_counts_against_the_limits_on_tests_and_wrong_passwords() {
+    let app = TestApp::with_limits(|limits| limits.controller_tests = 6);
+    let simulator = simulator();
+    let (_, browser) = newcomer(&app);
+    save(&browser, &simulator, json!({}));
+    let mut page = fill_in(&browser, &simulator, "wrong", "");
+    for _ in 0..4 {
+        page = decide(&browser, &page, "test");
+    }
+    assert_mentions(&page.text, "The password was not tried");
+    assert_mentions(decide(&browser, &page, "test").text, "Too many saves and tests");
+    assert_eq!(simulator.counts().refused_logons, 3);
+}
+
+#[test]
+fn a_server_that_is_no_smartzone_is_not_said_to_refuse_the_password() {
+    let app = TestApp::start();
+    let simulator = simulator();
+    let (_, browser) = newcomer(&app);
+    simulator.inject(Fault::reply(401, r#"{"message": "Invalid username or password"}"#).on("/"));
+    let other = save(&browser, &simulator, json!({})).json();
+    assert_eq!(other["password_refused"], false);
+    assert_mentions(&other["test"], "does not look like a SmartZone");
+    for _ in 0..4 {
+        app.clock.advance(Duration::from_mins(1));
+        test(&browser);
+    }
+    assert_eq!(simulator.requests().iter().filter(|request| request.method == "POST").count(), 3);
 }
 
 #[test]
@@ -41,7 +108,7 @@ fn only_the_fingerprint_that_was_shown_is_approved_and_only_for_its_address() {
     approve(&browser, &page);
     assert_eq!((&saved(&browser)["pins"], simulator.counts().requests), (&json!([shown]), 0));
 
-    fill_in(&browser, &other, &other.password(), "");
+    save(&browser, &other, json!({ "pins": [] }));
     approve(&browser, &page);
     assert_mentions(browser.get("/controller").text, "for another address");
     assert_eq!(saved(&browser)["pins"], json!([]));
@@ -83,7 +150,7 @@ fn a_second_pin_carries_a_renewal_and_a_removed_one_counts_at_once() {
 }
 
 #[test]
-fn a_new_host_needs_the_password_again_and_drops_the_pins() {
+fn a_new_host_needs_the_password_again_and_an_approval_of_its_own() {
     let (app, first, second) = (TestApp::start(), simulator(), simulator());
     let (_, browser) = newcomer(&app);
     save(&browser, &first, json!({}));
@@ -92,8 +159,10 @@ fn a_new_host_needs_the_password_again_and_drops_the_pins() {
     let refused = fill_in(&browser, &second, "", "");
     assert_eq!((refused.status, second.counts().connections), (422, 0));
     assert_mentions(refused.text, "give the password again");
-    fill_in(&browser, &second, &second.password(), "");
-    assert_eq!(saved(&browser)["pins"], json!([]));
+    let awaiting = fill_in(&browser, &second, &second.password(), "");
+    assert_eq!((&saved(&browser)["pins"], second.counts().requests), (&json!([first.pin()]), 0));
+    assert_mentions(decide(&browser, &awaiting, "approve").text, ">Connected<");
+    assert_eq!((&saved(&browser)["pins"], second.counts().logons), (&json!([second.pin()]), 1));
     eventually("the first controller's tickets are logged off", || first.counts().live_tickets == 0);
 }
 
@@ -134,7 +203,7 @@ fn hostile_fields_and_replies_stay_text() {
     let (_, browser) = newcomer(&app);
     assert_only_as_text(&browser.post("/controller", &[("host", HOSTILE), ("next", HOSTILE)]));
     let rights = json!({ "list": [{ "display": HOSTILE, "access": "READ" }] }).to_string();
-    simulator.inject(sz_mcp::simulator::Fault::reply(200, rights).on("/userGroups"));
+    simulator.inject(Fault::reply(200, rights).on("/userGroups"));
     for fields in [json!({}), json!({ "label": HOSTILE, "username": HOSTILE })] {
         save(&browser, &simulator, fields);
         assert_only_as_text(&browser.get("/controller"));

@@ -1,6 +1,7 @@
 //! The Controller, Connect and Console pages, and their part of `/api/v1`.
 
 mod checkup;
+mod condition;
 mod connect;
 mod controller;
 mod isolation;

@@ -102,6 +102,9 @@ pub fn controller(revision: u32) -> ControllerRecord {
         ticket: None,
         documents: Default::default(),
         checkup: None,
+        had_ticket: false,
+        trouble: None,
+        candidate: None,
     }
 }
 

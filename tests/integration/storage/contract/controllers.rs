@@ -21,6 +21,9 @@ async fn one_ticket_wins_and_an_outdated_revision_changes_nothing(store: &Replic
     assert!(store.mark_logon_refused(user, first).await?.unwrap().logon_refused);
     let checkup = Checkup { ok: true, tested_at: at(0), steps: Vec::new(), fingerprint: None };
     assert!(store.keep_checkup(user, first, &checkup).await?.unwrap().checkup.is_some());
+    let change = ControllerChange::Candidate(Some(Box::new(controller(2))));
+    store.amend_controller(user, first, &change).await?;
+    assert_eq!(store.controller(user).await?.unwrap().candidate.unwrap().revision, Revision(id(2)));
 
     assert_eq!(
         store.winners(async |store, n| Ok(store.revise_controller(user, first, &controller(n)).await?.is_some())),
