@@ -13,3 +13,12 @@ pub(crate) fn words(name: &str) -> Vec<String> {
     }
     spaced.split_whitespace().map(str::to_lowercase).collect()
 }
+
+/// The start of a program on one line, by which people tell runs apart.
+pub fn program_start(code: &str) -> String {
+    const CHARACTERS: usize = 160;
+    let mut characters = code.split_whitespace().flat_map(|word| [" ", word]).skip(1).flat_map(str::chars);
+    let mut start: String = characters.by_ref().take(CHARACTERS).collect();
+    start.extend(characters.next().map(|_| '…'));
+    start
+}

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use super::Needle;
 use super::record::Record;
 use super::stored::UNFINISHED;
 use crate::model::{
@@ -102,8 +103,8 @@ pub struct Filter {
     pub user: Option<UserId>,
     /// Only runs that tried a change.
     pub changes_only: bool,
-    /// Part of a client's name, a change's method and path, or an event's detail, in any case.
-    pub text: Option<String>,
+    /// Part of a client's name, of a change, or of an event's title or detail.
+    pub text: Option<Needle>,
 }
 
 impl Filter {

@@ -7,6 +7,7 @@ mod batch;
 mod csv;
 mod filter;
 mod keeper;
+mod needle;
 mod query;
 mod record;
 pub(crate) mod room;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 
 use self::batch::Batch;
 pub use self::filter::{Filter, Kind, OUTCOMES, Viewer};
+pub use self::needle::Needle;
 pub use self::query::{AuditQuery, QueryError};
 pub use self::record::{AuditedChange, EventFacts, Record, RunDetail, RunFacts};
 pub use self::search::{Found, Search};

@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use serde::Deserialize;
 
-use super::{Filter, Kind, OUTCOMES};
+use super::{Filter, Kind, Needle, OUTCOMES};
 use crate::config::Limits;
 use crate::model::UserId;
 use crate::services::Services;
@@ -60,7 +60,7 @@ impl AuditQuery {
                 OUTCOMES.iter().copied().find(|name| *name == text)
             })?,
             changes_only: read("changes", &self.changes, "true or false", boolean)?.unwrap_or(false),
-            text: Some(self.q.trim().to_owned()).filter(|text| !text.is_empty()),
+            text: Needle::new(&self.q),
             user: self.user(services).await?,
         })
     }

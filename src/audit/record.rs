@@ -42,6 +42,14 @@ pub struct RunFacts {
     pub wall_ms: Option<f64>,
     pub cpu_ms: Option<f64>,
     pub calls: Option<usize>,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub failed_calls: usize,
+    /// The number of the first change that has the text which was searched for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub matching_change: Option<u32>,
+    /// For a viewer who may read the program.
+    #[serde(skip)]
+    pub program_start: Option<Arc<str>>,
     #[serde(rename = "change_counts", skip_serializing_if = "Option::is_none")]
     pub changes: Option<Tally>,
     /// As in `PUT /aps/move`.
@@ -96,6 +104,10 @@ pub struct AuditedChange {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub cut: bool,
     pub body_bytes: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 fn json_or_text<S: Serializer>(text: &Option<String>, serializer: S) -> Result<S::Ok, S::Error> {

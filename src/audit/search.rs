@@ -13,10 +13,9 @@ use super::Audit;
 use super::filter::{Filter, Viewer};
 use super::record::{EventFacts, Record, RunFacts};
 use super::stored::{ChangeSummary, Runs, StoredChange};
-use crate::model::{
-    Block, BlockHead, BlockQuery, ChangeRecord, EventRecord, RecordId, RunId, RunStatus, Shelf, UserId,
-};
+use crate::model::{Block, BlockHead, BlockQuery, EventRecord, RecordId, RunId, RunStatus, Shelf, UserId};
 use crate::store::StoreResult;
+use crate::words::program_start;
 
 /// A first page often needs one block; a long search should make few trips to the store.
 const FIRST_BLOCKS: usize = 4;
@@ -26,6 +25,7 @@ pub(super) const CHANGES_AT_ONCE: usize = 500;
 
 pub struct Search {
     pub(super) audit: Arc<Audit>,
+    viewer: Viewer,
     filter: Filter,
     /// `None` once there are no more blocks.
     next: Option<BlockQuery>,
@@ -45,12 +45,27 @@ pub struct Found {
 }
 
 impl Audit {
-    pub async fn search(self: &Arc<Self>, viewer: Viewer, mut filter: Filter) -> StoreResult<Search> {
+    pub async fn search(self: &Arc<Self>, viewer: Viewer, filter: Filter) -> StoreResult<Search> {
         self.flush().await?;
-        filter.text = filter.text.map(|text| text.to_lowercase());
         let next = filter.blocks(&viewer).map(|query| BlockQuery { limit: FIRST_BLOCKS, ..query });
-        Ok(Search { audit: self.clone(), filter, next, held: Vec::new(), emails: HashMap::new(), deadline: None })
+        Ok(Search {
+            audit: self.clone(),
+            viewer,
+            filter,
+            next,
+            held: Vec::new(),
+            emails: HashMap::new(),
+            deadline: None,
+        })
     }
+}
+
+/// All that a search can find a change by. Secrets were masked before it was stored.
+fn searchable_text(change: &StoredChange) -> String {
+    let line = change.line();
+    let line = percent_encoding::percent_decode_str(&line).decode_utf8_lossy();
+    let parts = [Some(&*line), change.query.as_deref(), change.body.as_deref()];
+    Vec::from_iter(parts.into_iter().flatten()).join("\n")
 }
 
 impl Search {
@@ -138,12 +153,16 @@ impl Search {
     async fn runs(&mut self, head: &BlockHead, block: Runs, now: Timestamp) -> StoreResult<Vec<Record>> {
         let (user, mut records) = (self.email(head.user).await?, Vec::new());
         let clients_with_text: Vec<_> = block.clients.iter().map(|(name, _)| self.has_text(name)).collect();
+        let mut program_starts = vec![None; block.programs.len()];
         for mut run in block.runs {
-            let mut has_text = clients_with_text[run.client];
-            if let Some(summary) = &mut run.changes {
-                has_text = self.look_through(head, summary, has_text).await?;
-            }
-            if !has_text {
+            let matching_change = match &mut run.changes {
+                Some(summary) => self.look_through(head, summary).await?,
+                None => None,
+            };
+            // The summary keeps the lines of changes that have been shed.
+            let is_in_summary =
+                || run.changes.iter().flat_map(|summary| &summary.first).any(|line| self.has_text(line));
+            if !clients_with_text[run.client] && matching_change.is_none() && !is_in_summary() {
                 continue;
             }
             let due = run.changes.as_ref().and_then(|summary| summary.due);
@@ -154,6 +173,9 @@ impl Search {
             };
             let milliseconds = |micros| due.is_none().then_some(micros as f64 / 1000.0);
             let (client, access) = block.clients[run.client].clone();
+            let start = || Arc::<str>::from(program_start(&block.programs[run.program]));
+            let may_read = self.viewer.may_read_program(head.user, access);
+            let program_start = may_read.then(|| program_starts[run.program].get_or_insert_with(start).clone());
             let facts = RunFacts {
                 client,
                 access,
@@ -161,6 +183,9 @@ impl Search {
                 wall_ms: milliseconds(run.wall),
                 cpu_ms: milliseconds(run.cpu),
                 calls: due.is_none().then_some(run.calls),
+                failed_calls: run.failed_calls,
+                matching_change,
+                program_start,
                 changes: run.changes.as_ref().map(|summary| summary.tally),
                 first_changes: run.changes.map(|summary| summary.first).unwrap_or_default(),
             };
@@ -176,21 +201,28 @@ impl Search {
         Ok(record.is_some_and(|record| record.status(now) == RunStatus::Interrupted))
     }
 
-    /// Reads a run's changes where its summary does not tell enough: to find the text, or to sum up a run that has
-    /// not written its end. Returns whether the text has been found.
-    async fn look_through(&self, run: &BlockHead, summary: &mut ChangeSummary, found: bool) -> StoreResult<bool> {
+    /// Reads a run's changes to find the text, or to sum up a run that has not written its end. Returns the number
+    /// of the first that has the text.
+    async fn look_through(&self, run: &BlockHead, summary: &mut ChangeSummary) -> StoreResult<Option<u32>> {
         let services = &self.audit.services;
-        let line = |change: &ChangeRecord| StoredChange::open(&services.vault, run.user, change).map(|it| it.line());
-        let mut found = found || summary.first.iter().any(|line| self.has_text(line));
-        let (is_unfinished, mut read) = (summary.due.is_some(), 0);
-        while is_unfinished || (!found && summary.tally.total() > summary.first.len()) {
+        let is_unfinished = summary.due.is_some();
+        let mut wanted = self.filter.text.as_ref();
+        let mut found = None;
+        let mut read = 0;
+        while is_unfinished || wanted.is_some() {
             let changes = services.store.changes(run.id, read..read + CHANGES_AT_ONCE).await?;
             for change in &changes {
-                found = found || self.has_text(&line(change)?);
+                let open = || StoredChange::open(&services.vault, run.user, change);
+                if let Some(needle) = wanted
+                    && needle.is_in(&searchable_text(&open()?))
+                {
+                    found = Some(change.number + 1);
+                    wanted = None;
+                }
                 if is_unfinished {
                     summary.tally.add(&change.fate);
                     if summary.first.len() < ChangeSummary::FIRST {
-                        summary.first.push(line(change)?);
+                        summary.first.push(open()?.line());
                     }
                 }
             }
@@ -203,7 +235,7 @@ impl Search {
     }
 
     fn has_text(&self, text: &str) -> bool {
-        self.filter.text.as_ref().is_none_or(|wanted| text.to_lowercase().contains(wanted))
+        self.filter.text.as_ref().is_none_or(|needle| needle.is_in(text))
     }
 
     async fn email(&mut self, user: UserId) -> StoreResult<Arc<str>> {

@@ -31,6 +31,7 @@ pub struct FinishedRun<'a> {
     pub wall: Duration,
     pub cpu: Duration,
     pub calls: usize,
+    pub failed_calls: usize,
 }
 
 /// The content of a block of runs.
@@ -62,6 +63,8 @@ pub(crate) struct StoredRun {
     pub(crate) cpu: u64,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) calls: usize,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) failed_calls: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) changes: Option<Box<ChangeSummary>>,
 }
@@ -201,6 +204,7 @@ impl Runs {
             wall: run.wall.as_micros() as u64,
             cpu: run.cpu.as_micros() as u64,
             calls: run.calls,
+            failed_calls: run.failed_calls,
             changes: changes.map(Box::new),
         });
         bytes

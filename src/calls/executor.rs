@@ -274,17 +274,16 @@ impl<'a> Executor<'a> {
             false => None,
         };
         let class = classify(*surface, method, path, document.as_ref().and_then(|found| found.as_deref().ok()));
-        let permitted =
-            permit::check(&call.sending(), class, self.mandate.caller.access, gateway).map_err(|mut error| {
-                if let Some(Err(missing)) = &document {
-                    error.message += &format!(" This POST counts as a change for want of a catalog. {missing}");
-                }
-                error
-            });
+        let permitted = permit::check(&call.sending(), class, self.mandate.caller, gateway).map_err(|mut error| {
+            if let Some(Err(missing)) = &document {
+                error.message += &format!(" This POST counts as a change for want of a catalog. {missing}");
+            }
+            error
+        });
         if let Some(trap) = trap_met(*surface, method, path, call.body.as_ref()) {
             self.warn(trap);
         }
-        let masker = Masker::new(call, class, self.mandate.caller.access, gateway);
+        let masker = Masker::new(call, class, self.mandate.caller, gateway);
         if class.changes {
             let fitted = self.fit(call, permitted).await;
             let call = fitted.as_ref().unwrap_or(call);
@@ -336,9 +335,9 @@ impl<'a> Executor<'a> {
     fn admit(&self, call: &Call) -> CallResult<Entry> {
         let most = self.mandate.max_changes;
         self.ledger.borrow_mut().admit_change(&call.request, most).ok_or_else(|| {
-            CallError::not_permitted(format!(
-                "this run has reached max_changes ({most}). {}",
-                reached!(changes_per_run)
+            CallError::not_permitted(self.mandate.caller.reader().choose(
+                format!("this run has reached max_changes ({most}). {}", reached!(changes_per_run)),
+                format!("this run has made the most changes that it may ({most}). If more are meant, raise that under Input and limits."),
             ))
         })
     }
@@ -377,7 +376,10 @@ impl<'a> Executor<'a> {
         let mut slot = self.client.connection.session.slot().await?;
         slot.download = saving.map(Saving::download);
         if !self.rooms.accounts.is_still_valid(self.mandate.caller).await? {
-            return Err(CallError::not_permitted("this run's token or account is no longer valid"));
+            return Err(CallError::not_permitted(self.mandate.caller.reader().choose(
+                "this run's token or account is no longer valid",
+                "you were signed out while this run went on",
+            )));
         }
         self.client.check_open()?;
         let calls = self.ledger.borrow().calls();

@@ -119,7 +119,7 @@ impl<'a> Journal<'a> {
     }
 
     pub(super) async fn record_end(&self, ledger: &Ledger, verdict: Verdict, cpu: Duration) {
-        let run = self.facts(verdict, cpu, ledger.calls());
+        let run = FinishedRun { failed_calls: ledger.failed_calls(), ..self.facts(verdict, cpu, ledger.calls()) };
         if !ledger.tried_a_change() {
             return self.rooms.audit.record_read(run).await;
         }
@@ -155,6 +155,7 @@ impl<'a> Journal<'a> {
             wall: self.mandate.started.elapsed(),
             cpu,
             calls,
+            failed_calls: 0,
         }
     }
 

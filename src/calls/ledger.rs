@@ -269,6 +269,10 @@ impl Ledger {
         self.planned > 0
     }
 
+    pub(crate) fn failed_calls(&self) -> usize {
+        self.failures.count
+    }
+
     /// For a run that ran out of time.
     pub(crate) fn progress(&self) -> String {
         let calls = format!("{} of the {} calls that it started had finished", self.finished, self.total);

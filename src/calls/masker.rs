@@ -7,7 +7,7 @@ use super::reading::is_file;
 use crate::catalog::Class;
 use crate::catalog::secrets::contextual_secret_names;
 use crate::config::PublicUrl;
-use crate::model::Access;
+use crate::model::{Caller, Reader};
 use crate::policy::mask::{Masked, mask_error, mask_piece, mask_tickets, query_object, secrets_in};
 use crate::policy::permit;
 use crate::smartzone::{CallError, Progress, Reply};
@@ -18,13 +18,14 @@ pub(super) struct Masker<'a> {
     may_see_secrets: bool,
     /// The names that are secret on this path too.
     also: &'static [&'static str],
+    reader: Reader,
     gateway: &'a PublicUrl,
 }
 
 impl<'a> Masker<'a> {
-    pub(super) fn new(call: &Call, class: Class, access: Access, gateway: &'a PublicUrl) -> Masker<'a> {
+    pub(super) fn new(call: &Call, class: Class, caller: &Caller, gateway: &'a PublicUrl) -> Masker<'a> {
         let also = contextual_secret_names(call.request.surface, call.request.path.as_str());
-        Masker { class, may_see_secrets: access.secrets, also, gateway }
+        Masker { class, may_see_secrets: caller.access.secrets, also, reader: caller.reader(), gateway }
     }
 
     /// Tickets are masked all the same.
@@ -36,7 +37,10 @@ impl<'a> Masker<'a> {
     fn check_maskable(&self, reply: &Reply) -> Result<(), CallError> {
         if is_file(reply) && !self.class.download {
             let why = "the reply is a file, which cannot be masked, so it needs secrets access";
-            return Err(CallError { progress: Progress::Answered(reply.status), ..permit::refusal(why, self.gateway) });
+            return Err(CallError {
+                progress: Progress::Answered(reply.status),
+                ..permit::refusal(why, self.reader, self.gateway)
+            });
         }
         Ok(())
     }

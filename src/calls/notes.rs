@@ -19,7 +19,9 @@ impl Notes {
     pub fn add_file(&mut self, file: FileInfo) {
         match self.files.is_empty() || length(&self.files) + length(&file) < self.characters / 10 {
             true => self.files.push(file),
-            false => self.warn("More files were saved than are listed. The gateway's Files page has them all.".into()),
+            false => self.warn(
+                "More files were saved than are listed. The gateway's History page has them all, under Files.".into(),
+            ),
         }
     }
 

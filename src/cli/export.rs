@@ -20,6 +20,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(300);
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   sz-mcp export create nightly-aps --template aps --schedule '30 2 * * *' --time-zone Europe/Dublin
+  sz-mcp export edit nightly-aps --schedule '0 4 * * *'
   sz-mcp export execute nightly-aps
   sz-mcp export download nightly-aps > aps.csv")]
 pub(super) struct Arguments {
@@ -41,7 +42,7 @@ enum Action {
         #[arg(required_unless_present = "template")]
         file: Option<PathBuf>,
         /// A ready-made program, in place of FILE
-        #[arg(long, conflicts_with = "file", value_parser = PossibleValuesParser::new(TEMPLATES.iter().map(|it| it.name)))]
+        #[arg(long, conflicts_with = "file", value_parser = template_names())]
         template: Option<String>,
         /// Minute, hour, day, month and weekday, such as '30 2 * * *'. At most hourly
         #[arg(long, value_name = "CRON")]
@@ -51,6 +52,25 @@ enum Action {
         time_zone: String,
         #[arg(long, default_value = "csv", ignore_case = true)]
         format: FileFormat,
+    },
+    /// Change an export of your own. What you leave out stays, and so does its history
+    #[command(group = clap::ArgGroup::new("change").required(true).multiple(true))]
+    Edit {
+        name: String,
+        /// A new program, or - for standard input
+        #[arg(group = "change")]
+        file: Option<PathBuf>,
+        /// A ready-made program, in place of FILE
+        #[arg(long, group = "change", conflicts_with = "file", value_parser = template_names())]
+        template: Option<String>,
+        /// Such as '30 2 * * *', or '' to run only on demand
+        #[arg(long, group = "change", value_name = "CRON")]
+        schedule: Option<String>,
+        /// The schedule's zone, such as Europe/Dublin
+        #[arg(long, group = "change", value_name = "ZONE")]
+        time_zone: Option<String>,
+        #[arg(long, group = "change", ignore_case = true)]
+        format: Option<FileFormat>,
     },
     /// List the workspace's exports
     List,
@@ -76,6 +96,10 @@ enum Action {
     DailyQuota,
 }
 
+fn template_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(TEMPLATES.iter().map(|template| template.name))
+}
+
 fn path_of(name: &str) -> String {
     format!("/api/v1/exports/{}", utf8_percent_encode(name.trim(), NON_ALPHANUMERIC))
 }
@@ -94,6 +118,15 @@ pub(super) async fn main(Arguments { action, json, gateway }: Arguments) -> anyh
                               "schedule": schedule, "time_zone": time_zone });
             let made = gateway.json(Method::POST, "/api/v1/exports", Some(&new)).await?;
             show(&made, vec![export_row(&made)], "")?;
+        }
+        Action::Edit { name, file, template, schedule, time_zone, format } => {
+            let code = file.as_deref().map(input::read_text).transpose()?;
+            let mut patch = json!({ "code": code, "template": template, "format": format, "time_zone": time_zone });
+            if let Some(schedule) = schedule {
+                patch["schedule"] = schedule.into();
+            }
+            let edited = gateway.json(Method::PATCH, &path_of(&name), Some(&patch)).await?;
+            show(&edited, vec![export_row(&edited)], "")?;
         }
         Action::List => {
             let list = gateway.list("/api/v1/exports").await?;

@@ -171,11 +171,11 @@ impl Controllers {
     }
 }
 
-/// Adds where the user can mend what went wrong.
+/// Adds where what went wrong can be put right, in words that suit a model and a person alike.
 pub(super) fn with_next_step(services: &Services, mut error: CallError) -> CallError {
     let step = match error.kind {
-        ErrorKind::UntrustedCertificate => "If that is the controller's, the user can approve it",
-        ErrorKind::InvalidCredentials => "The user can save or test them",
+        ErrorKind::UntrustedCertificate => "If that is the controller's, its owner can approve it",
+        ErrorKind::InvalidCredentials => "The controller's owner can save or test them",
         _ => return error,
     };
     error.message += &format!(" {step} at {}/controller", services.public_url);

@@ -104,6 +104,9 @@ pub struct Start {
     /// The program, as the client sent it.
     pub code: String,
     pub dry_run: bool,
+    /// The program is compiled and not run. Its result is `null`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub compile_only: bool,
     /// For an export, the name of the file that its rows go to.
     pub export: Option<String>,
     /// The gateway keeps the deadline. The worker knows it only so that `paginate` can stop in time.

@@ -65,6 +65,9 @@ impl<'js> Run<'_, '_, 'js> {
         self.scope.hook("begin")?.call::<_, ()>((input, start.dry_run, start.export.as_deref()))?;
         let script = compile(&self.scope.ctx, rewriter::SCRIPT_NAME, &self.prepared.script, qjs::JS_EVAL_TYPE_GLOBAL)
             .inspect_err(|_| self.code = FailureCode::SyntaxError)?;
+        if start.compile_only {
+            return self.send_result("null", start.result_characters);
+        }
         let started = evaluate(&script)?;
         if let Some(warning) = &self.prepared.warning {
             self.host.output().warn(warning);

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::content::FileWriter;
 use crate::crypto::Digest;
-use crate::model::{Caller, FileCaveats, FileId, FileRecord};
+use crate::model::{Caller, FileCaveats, FileId, FileRecord, RunId};
 use crate::services::Services;
 use crate::store::StoreResult;
 
@@ -75,6 +75,21 @@ impl Files {
 
     /// Newest first, without those that `caller` may not have.
     pub async fn list(&self, caller: &Caller, offset: usize, limit: usize) -> StoreResult<Vec<FileInfo>> {
+        self.select(caller, None, offset, limit).await
+    }
+
+    /// Those that one of the caller's runs saved, and that are still kept.
+    pub async fn saved_by(&self, caller: &Caller, run: RunId) -> StoreResult<Vec<FileInfo>> {
+        self.select(caller, Some(run), 0, self.services.limits().files_per_run).await
+    }
+
+    async fn select(
+        &self,
+        caller: &Caller,
+        run: Option<RunId>,
+        offset: usize,
+        limit: usize,
+    ) -> StoreResult<Vec<FileInfo>> {
         let (services, mut found, mut read) = (&self.services, Vec::new(), 0);
         while found.len() < offset.saturating_add(limit) {
             let page = services.store.files_of(caller.user, read, 1_000).await?;
@@ -82,7 +97,8 @@ impl Files {
                 break;
             }
             read += page.len();
-            for file in page.iter().filter(|file| caller.may_have(file.access)) {
+            for file in page.iter().filter(|file| caller.may_have(file.access) && run.is_none_or(|run| file.run == run))
+            {
                 found.extend(FileInfo::of(services, file)?);
             }
         }

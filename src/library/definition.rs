@@ -1,4 +1,4 @@
-//! Creating and deleting exports.
+//! Creating, editing and deleting exports.
 
 use serde::Deserialize;
 
@@ -7,8 +7,10 @@ use super::{ExportError, ExportResult, ExportView, Exports, TEMPLATES};
 use crate::config::limits::grouped;
 use crate::config::reached;
 use crate::model::{
-    AuditEvent, Caller, CallerKind, EventKind, ExportConflict, ExportId, ExportRecord, FileFormat, Level, UserRecord,
+    AuditEvent, Caller, CallerKind, ErrorCode, EventKind, ExportConflict, ExportEdit, ExportId, ExportRecord,
+    FileFormat, Level, UserId, UserRecord,
 };
+use crate::runs::even_null;
 use crate::store::{StoreError, StoreResult};
 
 const PROGRAM: &str = "export program";
@@ -25,6 +27,19 @@ pub struct NewExport {
     pub template: Option<String>,
     pub format: FileFormat,
     pub schedule: Option<String>,
+    pub time_zone: Option<String>,
+}
+
+/// What is absent stays as it is.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ExportPatch {
+    pub code: Option<String>,
+    pub template: Option<String>,
+    pub format: Option<FileFormat>,
+    /// `null` or empty text removes the schedule.
+    #[serde(deserialize_with = "even_null")]
+    pub schedule: Option<Option<String>>,
     pub time_zone: Option<String>,
 }
 
@@ -68,22 +83,16 @@ fn event(kind: EventKind, export: &ExportRecord, caller: &Caller) -> AuditEvent 
 
 impl Exports {
     pub async fn create(&self, caller: &Caller, creator: &UserRecord, new: &NewExport) -> ExportResult<ExportView> {
-        let (services, limits, now) = (&self.services, self.services.limits(), self.services.clock.now());
-        let (name, program) = (new.checked_name()?, new.program(limits.code_characters)?);
-        let zone = schedule::time_zone(given(&new.time_zone).unwrap_or("UTC"))?;
-        let time_zone = zone.iana_name().unwrap_or("UTC").to_owned();
-        let schedule = given(&new.schedule).map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
-        if schedule.as_ref().is_some_and(|text| text.len() > SCHEDULE_CHARACTERS) {
-            return Err(ExportError::Invalid("schedule", "the schedule is too long: use ranges, such as 1-5".into()));
-        }
-        let first_due = |text| Schedule::parse(text, &time_zone)?.first_after(now, limits.export_interval);
-        let next_due = schedule.as_deref().map(first_due).transpose()?;
+        let services = &self.services;
+        let now = services.clock.now();
+        let name = new.checked_name()?;
+        let (ExportEdit { format, schedule, time_zone, next_due }, program) = self.check(creator.id, new).await?;
         let export = ExportRecord {
             id: ExportId::new(now),
             workspace: creator.workspace,
             name,
             creator: creator.id,
-            format: new.format,
+            format,
             schedule,
             time_zone,
             next_due,
@@ -91,7 +100,8 @@ impl Exports {
             created_at: now,
             history: Vec::new(),
         };
-        let (program, most) = (services.vault.seal(PROGRAM, export.id, program), limits.exports_per_workspace);
+        let program = services.vault.seal(PROGRAM, export.id, program);
+        let most = services.limits().exports_per_workspace;
         let problem = match services.store.create_export(&export, &program, most).await? {
             Ok(()) => {
                 services.record(event(EventKind::ExportCreated, &export, caller)).await?;
@@ -101,6 +111,73 @@ impl Exports {
             Err(_) => format!("a workspace has at most {most} exports. {}", reached!(exports_per_workspace)),
         };
         Err(ExportError::Invalid("name", problem))
+    }
+
+    /// Only by its creator, whose controller the program reads. Its history stays, and an execution under way goes on.
+    pub async fn edit(
+        &self,
+        caller: &Caller,
+        member: &UserRecord,
+        name: &str,
+        patch: ExportPatch,
+    ) -> ExportResult<ExportView> {
+        let services = &self.services;
+        let old = self.find(member, name).await?;
+        if old.creator != member.id {
+            return Err(ExportError::NotItsCreator);
+        }
+        let old_program = self.program(old.id).await?;
+        let keeps_program = patch.code.is_none() && patch.template.is_none();
+        let new = NewExport {
+            name: old.name.clone(),
+            code: if keeps_program { Some(old_program.clone()) } else { patch.code },
+            template: patch.template,
+            format: patch.format.unwrap_or(old.format),
+            schedule: patch.schedule.unwrap_or_else(|| old.schedule.clone()),
+            time_zone: patch.time_zone.or_else(|| Some(old.time_zone.clone())),
+        };
+        let (edit, program) = self.check(member.id, &new).await?;
+        let differences = [
+            ("program", program != old_program),
+            ("format", edit.format != old.format),
+            ("schedule", edit.schedule != old.schedule || edit.time_zone != old.time_zone),
+        ];
+        let changed = Vec::from_iter(differences.into_iter().filter_map(|(what, differs)| differs.then_some(what)));
+        if changed.is_empty() {
+            return Ok(self.view(&old, 1).await?);
+        }
+        let edited = services.store.edit_export(old.id, &edit, &services.vault.seal(PROGRAM, old.id, program)).await?;
+        let edited = edited.ok_or_else(|| ExportError::NotFound("the export has just been deleted".into()))?;
+        let event = event(EventKind::ExportEdited, &edited, caller);
+        let detail = format!("{}: new {}", event.record.detail, changed.join(", "));
+        services.record(event.detail(detail)).await?;
+        Ok(self.view(&edited, 1).await?)
+    }
+
+    /// All of a definition but its name, and its program.
+    async fn check<'a>(&self, author: UserId, new: &'a NewExport) -> ExportResult<(ExportEdit, &'a str)> {
+        let limits = self.services.limits();
+        let program = new.program(limits.code_characters)?;
+        let zone = schedule::time_zone(given(&new.time_zone).unwrap_or("UTC"))?;
+        let time_zone = zone.iana_name().unwrap_or("UTC").to_owned();
+        let schedule = given(&new.schedule).map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
+        if schedule.as_ref().is_some_and(|text| text.len() > SCHEDULE_CHARACTERS) {
+            return Err(ExportError::Invalid("schedule", "the schedule is too long: use ranges, such as 1-5".into()));
+        }
+        let now = self.services.clock.now();
+        let first_due = |text| Schedule::parse(text, &time_zone)?.first_after(now, limits.export_interval);
+        let next_due = schedule.as_deref().map(first_due).transpose()?;
+        if given(&new.template).is_none() {
+            let _permit = self.syntax_checks.acquire(author, 1).await;
+            self.runs.check_syntax(author, program).await.map_err(|error| match error.code {
+                ErrorCode::SyntaxError => {
+                    let line = error.line.map(|line| format!(" in line {line}")).unwrap_or_default();
+                    ExportError::Invalid("code", format!("the program has a syntax error{line}: {}", error.message))
+                }
+                _ => ExportError::NotStarted(error),
+            })?;
+        }
+        Ok((ExportEdit { format: new.format, schedule, time_zone, next_due }, program))
     }
 
     /// With its files. An execution under way stops.

@@ -1,6 +1,6 @@
 //! Exports: named programs whose rows become a file, on a schedule or on demand, for a whole workspace.
 //!
-//! `definition` checks and stores one, `execution` runs it through `tenant`, `scheduler` fires those that are due,
+//! `definition` checks and stores one, `execution` runs it through `runs`, `scheduler` fires those that are due,
 //! and `view` is what members see.
 
 mod allowance;
@@ -14,11 +14,12 @@ mod view;
 use std::sync::Arc;
 
 pub use self::allowance::DailyQuota;
-pub use self::definition::NewExport;
+pub use self::definition::{ExportPatch, NewExport};
 pub use self::templates::{TEMPLATES, Template};
 pub use self::view::{ExecutionView, ExportView, Preview};
 use crate::files::Files;
-use crate::model::{ExportRecord, UserRecord};
+use crate::keyed_semaphore::KeyedSemaphore;
+use crate::model::{ExportRecord, UserId, UserRecord};
 use crate::runs::{RunError, Runs};
 use crate::services::Services;
 use crate::store::StoreError;
@@ -28,6 +29,8 @@ pub struct Exports {
     services: Arc<Services>,
     runs: Runs,
     files: Files,
+    /// One at a time for each user, since each takes a worker.
+    syntax_checks: Arc<KeyedSemaphore<UserId>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -40,6 +43,8 @@ pub enum ExportError {
         "only its creator can delete an export, or a workspace admin who is signed in or has a management token with write access"
     )]
     NotYours,
+    #[error("only its creator can edit an export, since it reads their controller")]
+    NotItsCreator,
     #[error("this export is disabled, because {0}")]
     Disabled(&'static str),
     #[error("this export is running already: wait for that execution to end")]
@@ -56,7 +61,7 @@ pub type ExportResult<T> = Result<T, ExportError>;
 
 impl Exports {
     pub fn new(services: Arc<Services>, runs: Runs, files: Files) -> Exports {
-        Exports { services, runs, files }
+        Exports { services, runs, files, syntax_checks: Arc::new(KeyedSemaphore::new(1)) }
     }
 
     async fn find(&self, member: &UserRecord, name: &str) -> ExportResult<ExportRecord> {

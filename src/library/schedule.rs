@@ -29,8 +29,8 @@ impl Schedule {
     pub(super) fn parse(expression: &str, zone: &str) -> ExportResult<Schedule> {
         let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed);
         // As in Vixie cron: a named hour that the clocks skip or repeat still fires, once.
-        let cron = parser.fixed_time_rule(FixedTimeRule::NoWildcard).build().parse(expression).map_err(|error| {
-            invalid(format!("give minute, hour, day, month and weekday, such as 30 2 * * * for 02:30 daily ({error})"))
+        let cron = parser.fixed_time_rule(FixedTimeRule::NoWildcard).build().parse(expression).map_err(|_| {
+            invalid("give minute (0-59), hour (0-23), day, month and weekday, such as 30 2 * * * for 02:30 daily")
         })?;
         Ok(Schedule { cron, zone: time_zone(zone)? })
     }

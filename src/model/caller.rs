@@ -27,6 +27,24 @@ pub enum CallerKind {
     Session,
 }
 
+/// Who reads a refusal, which decides what it can advise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reader {
+    /// A model or a script, which has a token and the tool's arguments.
+    Client,
+    /// Someone on a page, who has its buttons and links.
+    Person,
+}
+
+impl Reader {
+    pub fn choose<T>(self, for_client: T, for_person: T) -> T {
+        match self {
+            Reader::Client => for_client,
+            Reader::Person => for_person,
+        }
+    }
+}
+
 impl Caller {
     /// What every other door tells a [`CallerKind::Backup`].
     pub const BACKUPS_ONLY: &str = "this token only takes backups: make another on the Connect page";
@@ -34,6 +52,10 @@ impl Caller {
     /// Whether it may see what its user made with `access`. A web session may choose any access.
     pub fn may_have(&self, access: Access) -> bool {
         self.kind == CallerKind::Session || self.access.includes(access)
+    }
+
+    pub fn reader(&self) -> Reader {
+        if self.kind == CallerKind::Session { Reader::Person } else { Reader::Client }
     }
 
     pub fn may_manage(&self) -> bool {

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Access, RunId, UserId};
+use crate::crypto::Sealed;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -35,6 +36,11 @@ pub struct RunRecord {
     pub access: Access,
     /// The label of that token or client.
     pub client: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub dry_run: bool,
+    /// The start of its program, which the audit log may not have until the run ends.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub program_start: Option<Sealed>,
     pub started_at: Timestamp,
     /// The replica that runs it keeps this ahead of the clock.
     pub lease_until: Timestamp,

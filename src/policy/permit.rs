@@ -9,7 +9,7 @@ use super::mask::{MASK, is_secret_name, secrets_in};
 use crate::catalog::Class;
 use crate::catalog::secrets::contextual_secret_names;
 use crate::config::PublicUrl;
-use crate::model::{Access, Level};
+use crate::model::{Caller, Level, Reader};
 use crate::smartzone::{CallError, Request};
 
 /// Lists whose free-text search may look in the keys themselves.
@@ -26,7 +26,9 @@ pub struct Sending<'a> {
     pub has_empty_segment: bool,
 }
 
-pub fn check(call: &Sending, class: Class, access: Access, gateway: &PublicUrl) -> Result<(), CallError> {
+pub fn check(call: &Sending, class: Class, caller: &Caller, gateway: &PublicUrl) -> Result<(), CallError> {
+    let access = caller.access;
+    let reader = caller.reader();
     let needed = match class {
         Class { admin: true, .. } => Level::Admin,
         Class { changes: true, .. } => Level::Write,
@@ -34,8 +36,9 @@ pub fn check(call: &Sending, class: Class, access: Access, gateway: &PublicUrl) 
     };
     if access.level < needed {
         let also = if class.needs_secrets && !access.secrets { " with secrets" } else { "" };
-        let why = format!("this call needs {needed} access{also}, and this token has {}", access.level);
-        return Err(refusal(&why, gateway));
+        let holder = reader.choose("token", "run");
+        let why = format!("this call needs {needed} access{also}, and this {holder} has {}", access.level);
+        return Err(refusal(&why, reader, gateway));
     }
     if class.changes && call.read_only {
         return Err(CallError::invalid("paginate repeats its request, and this one changes something: use call"));
@@ -52,21 +55,26 @@ pub fn check(call: &Sending, class: Class, access: Access, gateway: &PublicUrl) 
         )));
     }
     match access.secrets {
-        false if class.needs_secrets => {
-            Err(refusal("this call gives or sends secrets that cannot be masked, so it needs secrets access", gateway))
-        }
+        false if class.needs_secrets => Err(refusal(
+            "this call gives or sends secrets that cannot be masked, so it needs secrets access",
+            reader,
+            gateway,
+        )),
         // Without a catalog, a POST that searches counts as a change.
         false if !class.changes || call.request.method == "POST" => {
-            probed_secret(call, class).map_or(Ok(()), |why| Err(refusal(&why, gateway)))
+            probed_secret(call, class).map_or(Ok(()), |why| Err(refusal(&why, reader, gateway)))
         }
         _ => Ok(()),
     }
 }
 
-pub fn refusal(why: &str, gateway: &PublicUrl) -> CallError {
-    CallError::not_permitted(format!(
-        "{why}. The user can grant that by connecting this client again, or with a new token from {gateway}/connect."
-    ))
+pub fn refusal(why: &str, reader: Reader, gateway: &PublicUrl) -> CallError {
+    CallError::not_permitted(match reader {
+        Reader::Client => format!(
+            "{why}. The user can grant that by connecting this client again, or with a new token from {gateway}/connect."
+        ),
+        Reader::Person => format!("{why}. In the console, choose that beside Run. An export cannot have it."),
+    })
 }
 
 /// What a template literal makes of a variable that holds no id.

@@ -11,13 +11,15 @@ use crate::calls::{Ledger, Target};
 use crate::config::reached;
 use crate::crypto::Sealed;
 use crate::files::Withheld;
-use crate::model::{Caller, ErrorCode, RunChange, RunId, RunRecord, RunStatus, UserId};
+use crate::model::{Caller, ErrorCode, Reader, RunChange, RunId, RunRecord, RunStatus, UserId};
 use crate::store::StoreResult;
+use crate::words::program_start;
 
 /// For a run on another replica.
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 
 const REPORT: &str = "run report";
+const PROGRAM_START: &str = "start of a run's program";
 
 fn bound_to(user: UserId, run: RunId) -> Vec<u8> {
     [user.0, run.0].concat()
@@ -40,12 +42,15 @@ impl Runs {
     async fn begin(self, caller: Caller, request: RunRequest) -> Result<RunId, RunError> {
         let services = &self.0.services;
         let limits = services.limits();
+        let reader = caller.reader();
         let long = self.admit_long_run(caller.clone()).await?;
         let record = RunRecord {
             id: long.id,
             user: caller.user,
             access: caller.access,
             client: caller.client,
+            dry_run: request.dry_run,
+            program_start: Some(services.vault.seal(PROGRAM_START, caller.user, program_start(&request.code))),
             started_at: services.clock.now(),
             lease_until: services.clock.after(limits.run_lease),
             cancel_requested: false,
@@ -58,7 +63,8 @@ impl Runs {
             let held = services.store.runs_of(caller.user).await.unwrap_or_default();
             let running = held.iter().filter(|run| run.status(record.started_at) == RunStatus::Running);
             let ids = running.map(|run| run.id.to_string()).collect::<Vec<_>>().join(", ");
-            let message = format!("you have {most} background runs under way, which is the limit: {ids}");
+            let ids = reader.choose(format!(": {ids}"), String::new());
+            let message = format!("you have {most} background runs under way, which is the limit{ids}");
             return Err(RunError::new(ErrorCode::Busy, message).advising(reached!(background_runs_per_user)));
         }
         let id = record.id;
@@ -119,6 +125,11 @@ impl Runs {
         if caller.may_have(run.access) { Ok(run) } else { Err(Withheld::MoreAccess("run")) }
     }
 
+    pub fn program_start(&self, run: &RunRecord) -> StoreResult<Option<String>> {
+        let Some(sealed) = &run.program_start else { return Ok(None) };
+        Ok(Some(self.0.services.vault.open_secret(PROGRAM_START, run.user, sealed)?.expose().into()))
+    }
+
     /// The run stops within a second. One that has ended stays as it is.
     pub async fn cancel(&self, caller: &Caller, id: RunId) -> Result<(), Withheld> {
         self.background_run(caller, id).await?;
@@ -129,7 +140,7 @@ impl Runs {
     /// Waits for the run's end for `patience`, at most as long as an ordinary run, and gives what there is by then.
     pub async fn collect(&self, caller: &Caller, id: RunId, patience: Duration) -> Result<Report, Withheld> {
         let collected = self.unless_revoked(caller, self.wait_for(caller, id, patience, None)).await;
-        collected.unwrap_or_else(|| Ok(Report::withheld()))
+        Ok(collected.unwrap_or_else(|| Ok(Report::withheld(caller.reader())))?.for_reader(caller.reader()))
     }
 
     pub(super) async fn wait_for(
@@ -146,16 +157,16 @@ impl Runs {
             let run = self.background_run(caller, id).await?;
             let status = run.status(services.clock.now());
             if status != RunStatus::Running || Instant::now() >= until {
-                return Ok(self.report_of(&run, status).await?);
+                return Ok(self.report_of(&run, status, caller.reader()).await?);
             }
             if let Some(progress) = progress {
-                progress.send_replace(self.report_of(&run, status).await?);
+                progress.send_replace(self.report_of(&run, status, caller.reader()).await?);
             }
             let _ = tokio::time::timeout_at(until.min(Instant::now() + LOOK_EVERY), any_ended).await;
         }
     }
 
-    async fn report_of(&self, run: &RunRecord, status: RunStatus) -> StoreResult<Report> {
+    async fn report_of(&self, run: &RunRecord, status: RunStatus, reader: Reader) -> StoreResult<Report> {
         let services = &self.0.services;
         let mut report = match services.store.run_report(run.user, run.id).await? {
             Some(sealed) => {
@@ -168,7 +179,8 @@ impl Runs {
             report = Report { result: None, error: None, partial: false, ..report };
             match status {
                 RunStatus::Running => {
-                    report.warnings.push("Still running. Send run_id alone to wait again, not the program.".into());
+                    let advice = "Still running. Send run_id alone to wait again, not the program.";
+                    report.warnings.extend(reader.choose(Some(advice.into()), None));
                 }
                 _ => {
                     report.error = Some(RunError::interrupted());

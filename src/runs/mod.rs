@@ -15,6 +15,7 @@ mod request;
 mod reservation;
 mod revocation;
 mod run;
+mod syntax;
 mod table;
 mod transcript;
 mod unknown_arguments;
@@ -78,13 +79,13 @@ impl Runs {
         let mut warnings = Vec::new();
         let order = Order::parse(arguments, self.0.services.limits(), &mut warnings);
         let work = pin!(async { self.carry_out(caller.clone(), order?, waiting.into()).await });
-        let Some(report) = self.unless_revoked(&caller, work).await else { return Report::withheld() };
+        let Some(report) = self.unless_revoked(&caller, work).await else { return Report::withheld(caller.reader()) };
         let mut report = report.unwrap_or_else(|refusal| {
             self.0.services.metrics.run_refused(user.0, refusal.code.name());
             Report::refused(refusal)
         });
         report.warnings.append(&mut warnings);
-        report
+        report.for_reader(caller.reader())
     }
 
     async fn carry_out(&self, caller: Caller, order: Order, waiting: Waiting) -> Result<Report, RunError> {

@@ -11,7 +11,7 @@ use crate::calls::CallSummary;
 use crate::config::{ADVICE, PublicUrl};
 use crate::crypto::random_bytes;
 use crate::files::FileInfo;
-use crate::model::{ErrorCode, RunId, RunStatus, Verdict};
+use crate::model::{ErrorCode, Reader, RunId, RunStatus, Verdict};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -90,7 +90,10 @@ impl RunError {
     }
 
     pub(super) fn revoked() -> RunError {
-        RunError::new(ErrorCode::Cancelled, "the run was stopped, because its token or account is no longer valid")
+        RunError::new(
+            ErrorCode::Cancelled,
+            "the run was stopped, because its sign-in, token or account is no longer valid",
+        )
     }
 
     pub(super) fn interrupted() -> RunError {
@@ -126,6 +129,23 @@ impl Report {
             Ok(result) => Report { result: Some(result), partial: shortfall.is_some(), shortfall, ..Report::default() },
             Err(error) => Report { shortfall, ..Report::refused(error) },
         }
+    }
+
+    /// Errors advise a client as they are made and stored. A person gets advice that a page can follow.
+    pub(super) fn for_reader(mut self, reader: Reader) -> Report {
+        let Some(error) = self.error.as_mut().filter(|_| reader == Reader::Person) else { return self };
+        let advice = match error.code {
+            ErrorCode::WallclockExceeded => {
+                "History lists any changes that it made. Send independent calls together with Promise.all, or split \
+                 the work. A run has more time with Background ticked."
+            }
+            ErrorCode::Busy => "Try again in a moment. History shows your background runs, and lets you cancel one.",
+            ErrorCode::Interrupted => "It is not run again. History lists every change that it made.",
+            ErrorCode::Internal => "Look in History for what was done, then try again.",
+            _ => return self,
+        };
+        error.advice = Some(advice.into());
+        self
     }
 
     pub fn verdict(&self) -> Verdict {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::actor::{Stop, Which};
 use super::{Report, RunError, Runs};
-use crate::model::{Caller, ErrorCode};
+use crate::model::{Caller, ErrorCode, Reader};
 
 const CHECK_EVERY: Duration = Duration::from_millis(400);
 
@@ -46,9 +46,9 @@ impl Runs {
 }
 
 impl Report {
-    pub(super) fn withheld() -> Report {
-        let error =
-            RunError::new(ErrorCode::Cancelled, "the token or account is no longer valid, so the result is withheld");
-        Report::refused(error.advising("The run may have sent changes before that: the Activity page lists them."))
+    pub(super) fn withheld(reader: Reader) -> Report {
+        let cause = reader.choose("the token or account is no longer valid", "you have been signed out");
+        let error = RunError::new(ErrorCode::Cancelled, format!("{cause}, so the result is withheld"));
+        Report::refused(error.advising("The run may have sent changes before that: the History page lists them."))
     }
 }

@@ -152,6 +152,7 @@ fn start_frame(request: &RunRequest, job: &Job, limits: &Limits) -> Start {
     Start {
         code: request.code.clone(),
         dry_run: request.dry_run,
+        compile_only: false,
         export: job.export.as_ref().map(|export| export.file_name.clone()),
         wall_clock_ms: job.wall_clock(limits).as_millis() as u64,
         memory_bytes: limits.run_memory.as_u64(),

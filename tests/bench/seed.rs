@@ -91,6 +91,7 @@ async fn add_runs(rooms: &Rooms, token: &Secret, runs: u32) -> anyhow::Result<()
             wall: Duration::from_millis(40),
             cpu: Duration::from_micros(300),
             calls: 1,
+            failed_calls: 0,
         };
         rooms.audit.record_read(run).await;
         if number % (100 * BURST) == 100 * BURST - 1 {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use actix_web::http::StatusCode;
+use actix_web::http::header::RETRY_AFTER;
 use actix_web::web::{self, Data, Path, Query};
 use actix_web::{HttpRequest, HttpResponse};
 use serde::Deserialize;
@@ -11,7 +12,7 @@ use serde_json::json;
 use super::files::{attachment, by_way_of_sign_in};
 use super::{ApiError, ApiResult, Json, List, Operator, Owner};
 use crate::doors::kit::{Paging, Rooms};
-use crate::library::{ExportError, NewExport};
+use crate::library::{ExportError, ExportPatch, NewExport};
 use crate::model::{ErrorCode, RateLimit, RunId, UserId, UserRecord};
 
 #[derive(Deserialize)]
@@ -29,7 +30,7 @@ struct Cap {
 pub(super) fn routes(config: &mut web::ServiceConfig) {
     config
         .service(web::resource("/exports").get(list).post(create))
-        .service(web::resource("/exports/{name}").get(show).delete(delete))
+        .service(web::resource("/exports/{name}").get(show).patch(edit).delete(delete))
         .service(web::resource("/exports/{name}/execute").post(execute))
         .service(web::resource("/exports/{name}/file").get(download))
         .service(web::resource("/export-quota").get(quota))
@@ -41,11 +42,15 @@ impl From<ExportError> for ApiError {
         match error {
             ExportError::Invalid(field, message) => ApiError::invalid(field, message),
             ExportError::NotFound(message) => ApiError::not_found(message),
-            ExportError::NotYours => ApiError::forbidden(error),
+            ExportError::Store(error) => error.into(),
+            ExportError::NotYours | ExportError::NotItsCreator => ApiError::forbidden(error),
             ExportError::Disabled(_) => ApiError::new(StatusCode::CONFLICT, "disabled", error),
             ExportError::Running => ApiError::new(StatusCode::CONFLICT, "running", error),
             ExportError::NotStarted(ref why) if why.code == ErrorCode::NoController => {
                 ApiError::new(StatusCode::CONFLICT, "no_controller", error)
+            }
+            ExportError::NotStarted(ref why) if why.code == ErrorCode::Busy => {
+                ApiError::new(StatusCode::TOO_MANY_REQUESTS, "busy", error).with_header(RETRY_AFTER, 5)
             }
             _ => ApiError::internal(error),
         }
@@ -67,6 +72,10 @@ async fn create(rooms: Data<Rooms>, owner: Owner, Json(new): Json<NewExport>) ->
 
 async fn show(rooms: Data<Rooms>, owner: Owner, name: Path<String>) -> ApiResult {
     Ok(HttpResponse::Ok().json(rooms.exports.show(&member(&rooms, &owner).await?, &name).await?))
+}
+
+async fn edit(rooms: Data<Rooms>, owner: Owner, name: Path<String>, Json(patch): Json<ExportPatch>) -> ApiResult {
+    Ok(HttpResponse::Ok().json(rooms.exports.edit(&owner.0, &member(&rooms, &owner).await?, &name, patch).await?))
 }
 
 async fn delete(rooms: Data<Rooms>, owner: Owner, name: Path<String>) -> ApiResult {

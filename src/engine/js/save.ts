@@ -64,8 +64,28 @@ function rowsOf(value: unknown): unknown[] | undefined {
   return Array.isArray(listing?.list) && typeof listing.complete === "boolean" ? listing.list : undefined;
 }
 
+/** The rows in one page of a controller's list, given as the reply of `call` or as its body. */
+function pageOf(value: unknown): { rows: unknown[]; isWhole: boolean } | undefined {
+  const { ok, status, body, list, totalCount, hasMore } = (value ?? {}) as Record<string, unknown>;
+  if (ok === true && typeof status === "number")
+    return Array.isArray(body) ? { rows: body, isWhole: true } : pageOf(body);
+  if (!Array.isArray(list) || (typeof totalCount !== "number" && typeof hasMore !== "boolean")) return undefined;
+  return { rows: list, isWhole: hasMore !== true && !(list.length < Number(totalCount)) };
+}
+
+/** A table needs rows, so a page gives its own and any other value is one. */
+function tableOf(value: unknown): unknown[] {
+  const page = pageOf(value);
+  if (page && !page.isWhole) {
+    const why = `The file has only one page of a longer list, ${page.rows.length} rows. Use paginate to get them all.`;
+    host.warn(why);
+    run.shortfall ??= why;
+  }
+  return page?.rows ?? [value];
+}
+
 async function send(handle: number, name: string, value: unknown): Promise<Step> {
-  const rows = rowsOf(value) ?? (/\.csv$/i.test(name) ? [value] : undefined);
+  const rows = rowsOf(value) ?? (/\.csv$/i.test(name) ? tableOf(value) : undefined);
   if (rows) return sendRows(handle, rows);
   return sendText(handle, typeof value === "string" && !/\.json$/i.test(name) ? value : await toJson(value));
 }
@@ -100,7 +120,7 @@ function queue(step: () => Promise<Step>): Promise<unknown> {
 export function emit(value: unknown): Promise<unknown> {
   run.hasEmitted = true;
   // Copied, since a program may empty its array and fill it again without waiting.
-  const rows = rowsOf(value)?.slice() ?? [value];
+  const rows = (rowsOf(value) ?? pageOf(value)?.rows)?.slice() ?? [value];
   return queue(() => sendRows(EMITTED, rows));
 }
 

@@ -8,4 +8,12 @@ const fields = [
   "activity",
   "acknowledged",
 ];
-await paginate<Record<string, unknown>>({ method: "POST", path: "/alert/alarm/list" }, { fields, onPage: emit });
+type Row = Record<string, unknown> & { insertionTime: number | null };
+const readable = (row: Row) => ({
+  ...row,
+  insertionTime: row.insertionTime ? new Date(Number(row.insertionTime)).toISOString().replace(/\.\d+/, "") : null,
+});
+await paginate<Row>(
+  { method: "POST", path: "/alert/alarm/list" },
+  { fields, onPage: (rows) => emit(rows.map(readable)) },
+);

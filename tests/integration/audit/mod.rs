@@ -54,8 +54,19 @@ fn fill(app: &TestApp, (user, workspace): (UserId, WorkspaceId), client: &str, t
         for &id in &ids {
             let (caller, program, time) = (&caller, "return 1", Duration::from_micros(150));
             let (input, dry_run, verdict, calls) = (None, false, Verdict::Ok, 0);
-            let run =
-                FinishedRun { id, caller, workspace, program, input, dry_run, verdict, wall: time, cpu: time, calls };
+            let run = FinishedRun {
+                id,
+                caller,
+                workspace,
+                program,
+                input,
+                dry_run,
+                verdict,
+                wall: time,
+                cpu: time,
+                calls,
+                failed_calls: 0,
+            };
             rooms.audit.record_read(run).await;
         }
         ids

@@ -175,3 +175,15 @@ fn hostile_text_stays_text_on_the_page_and_in_the_download() {
     assert_eq!([&rows[0]["path"], &rows[0]["body"]], ["/aps/<script>", &body.to_string()]);
     assert_eq!((rows.len(), rows[1]["client"].as_str()), (2, "'=cmd|<script>é"));
 }
+
+#[test]
+fn a_change_is_found_by_a_mac_address_in_any_spelling_or_by_a_name_that_it_sent() {
+    let (_app, _simulator, user) = start(WRITE);
+    let others = "for (const n of [2, 3, 4, 5]) await call({method: 'PUT', path: `/aps/00:00:5E:00:53:0${n}/reboot`});";
+    user.tool(json!({ "code": format!("{others} await call(input)"), "input": rename("East lobby") }));
+    user.call(json!({ "method": "PUT", "path": "/aps/00:00:5E:00:53:06/reboot" }));
+    for text in ["00:00:5e:00:53:01", "00-00-5E-00-53-01", "0000.5e00.5301", "00005E005301", "east+LOBBY"] {
+        assert_eq!(column(&list(&user, &format!("q={text}")), "matching_change"), json!([5]), "{text}");
+    }
+    assert!(list(&user, "q=0000.5e00.5307").is_empty());
+}

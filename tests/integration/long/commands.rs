@@ -54,6 +54,10 @@ fn an_export_is_created_executed_downloaded_and_deleted() {
     assert_mentions(sz(&user, "export download bad", "").2, "no complete file");
     assert_eq!(json(&user, "export execute aps --no-wait")["status"], "running");
     assert_eq!(json(&user, "export daily-quota")["used_today"], 3);
+    assert!(sz(&user, "export edit bad - --schedule @weekly", "return []").0);
+    assert_eq!(json(&user, "export edit bad --format csv")["schedule"], "@weekly");
+    assert_eq!(json(&user, "export edit bad --schedule=")["schedule"], serde_json::Value::Null);
+    assert_mentions(sz(&user, "export edit bad -", "return [").2, "syntax error");
     assert!(sz(&user, "export delete bad", "").0);
     assert_eq!(json(&user, "export list")["count"], 1);
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use sz_mcp::config::Settings;
 use sz_mcp::library::TEMPLATES;
 use sz_mcp::model::UserChange;
@@ -25,6 +25,14 @@ fn every_ready_made_export_gives_all_its_columns() {
         assert_eq!(execution["rows"], rows.len() - 1);
         let columns = template.code.split_once("];").unwrap().0.matches('"').count() / 2;
         assert_eq!(rows[0].len(), columns, "{}: {:?}", template.name, rows[0]);
+        for (name, cell) in rows[0].iter().zip(&rows[1]) {
+            let is_time = matches!(name.as_str(), "insertionTime" | "lastDetected");
+            assert_eq!(cell.parse::<jiff::Timestamp>().is_ok(), is_time, "{name}: {cell}");
+            assert!(
+                !cell.contains('{') && !cell.parse().is_ok_and(|it: u64| it / 1_000_000_000_000 == 1),
+                "{name}: {cell}"
+            );
+        }
     }
     assert_eq!(user.history("clients")[0]["rows"], 2_500);
 }
@@ -243,4 +251,67 @@ fn a_list_that_changes_while_it_is_read_still_gives_a_good_file_unless_much_is_m
         assert_eq!(json!([execution["status"], execution["rows"]]), json!([status, 100]), "{execution}");
         simulator.clear_faults();
     }
+}
+
+#[test]
+fn an_export_is_edited_by_its_creator_and_keeps_its_history() {
+    let (app, _simulator, user) = start(READ);
+    let patch = |client: &Client, body: Value| client.send("PATCH", "/api/v1/exports/e", &[], body.to_string());
+    user.create(json!({ "name": "e", "code": format!("//{}\nreturn [{{old: 1}}]", "😀".repeat(19_000)) }));
+    let first = user.execute("e");
+
+    let edited = patch(&user, json!({ "code": "return [{new: 2}]", "schedule": "30 2 * * *" })).json();
+    assert!(edited["next_run"].as_str().unwrap().ends_with("T02:30:00Z"), "{edited}");
+    assert_eq!(edited["last_good"]["run_id"], first["run_id"]);
+    assert_eq!(patch(&user, json!({ "format": "json" })).json()["next_run"], edited["next_run"]);
+    assert_eq!(patch(&user, json!({ "schedule": null })).json()["next_run"], Value::Null);
+    assert_eq!(patch(&user, json!({ "format": "json" })).status, 200);
+    user.post("/exports/e/execute", json!({}));
+    assert_eq!(user.download(&user.settled("e", 2)["file"]).json(), json!([{ "new": 2 }]));
+
+    for (body, status) in [(json!({ "schedule": "* * * * *" }), 422), (json!({ "name": "f" }), 400)] {
+        assert_eq!(patch(&user, body).status, status);
+    }
+    assert_eq!(patch(&colleague(&app, user.id, EVERYTHING), json!({ "code": "return []" })).status, 403);
+    let events = user.get("/audit?kind=export_edited").json()["results"].take();
+    let changed = |event: &Value| event["detail"].as_str().unwrap().rsplit(": ").next().unwrap().to_owned();
+    let changed = Vec::from_iter(events.as_array().unwrap().iter().map(changed));
+    assert_eq!(changed, ["new schedule", "new format", "new program, schedule"]);
+}
+
+#[test]
+fn a_program_is_compiled_but_not_run_when_it_is_saved() {
+    let (_app, simulator, user) = start(READ);
+    user.create(json!({ "name": "e", "code": "await call('/rkszones'); while (true);" }));
+    let deep = format!("return {}", "[".repeat(15_000));
+    for (code, why) in
+        [("const a = 1;\nreturn [a;", "in line 2"), ("let a; let a;", "syntax error"), (&deep, "syntax error")]
+    {
+        let created = user.post("/exports", json!({ "name": "f", "code": code }));
+        let edited = user.send("PATCH", "/api/v1/exports/e", &[], json!({ "code": code }).to_string());
+        for refusal in [created, edited] {
+            assert_eq!((refusal.status, &refusal.json()["error"]["field"]), (422, &json!("code")));
+            assert_mentions(refusal.text, why);
+        }
+    }
+    assert_mentions(&user.get("/exports/e").json()["code"], "while (true)");
+    assert_eq!((simulator.counts().requests, &user.get("/audit?kind=run").json()["results"]), (0, &json!([])));
+}
+
+#[test]
+fn a_page_of_a_list_gives_its_rows_and_is_partial_if_there_are_more() {
+    let (_app, _simulator, user) = start(READ);
+    let page = |limit| format!("(await call({{method: 'POST', path: '/query/ap', body: {{limit: {limit}}}}}))");
+    for (name, code, status, rows) in [
+        ("reply", format!("return {}", page(100)), "done", 60),
+        ("body", format!("return {}.body", page(100)), "done", 60),
+        ("emitted", format!("await emit({}.body)", page(20)), "done", 20),
+        ("first-page", format!("return {}.body", page(20)), "partial", 20),
+        ("no-page", "return {list: [1, 2], name: 'mine'}".into(), "done", 1),
+    ] {
+        user.create(json!({ "name": name, "code": code }));
+        let execution = user.execute(name);
+        assert_eq!(json!([execution["status"], execution["rows"]]), json!([status, rows]), "{name}: {execution}");
+    }
+    assert_mentions(&user.history("first-page")[0]["problem"], "Use paginate");
 }

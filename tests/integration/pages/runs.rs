@@ -72,3 +72,36 @@ fn the_bridge_configuration_that_demo_prints_works_as_it_is() {
     demo.kill().and_then(|()| demo.wait()).unwrap();
     assert_mentions(answered.unwrap(), r#"result\":42"#);
 }
+
+#[test]
+fn advice_to_a_person_names_no_token_and_no_argument_of_the_tool() {
+    let app = TestApp::with_limits(|limits| {
+        limits.run_wall_clock = std::time::Duration::from_secs(3);
+        limits.background_runs_per_user = 1;
+    });
+    let simulator = simulator();
+    let user = app.user(&simulator, READ);
+    let browser = app.browser(user.id);
+    let change = "await call({method: 'PATCH', path: '/aps/00:00:5E:00:53:01', body: {name: 'Lobby'}});";
+    let waits = json!({ "code": "await sleep(600_000)", "background": true });
+    for (access, arguments, advice) in [
+        ("read", json!({ "code": change }), "beside Run"),
+        (
+            "read",
+            json!({ "code": "await call({method: 'POST', path: '/query/dpsk', body: {fullTextSearch: {value: 'a'}}})" }),
+            "beside Run",
+        ),
+        ("write", json!({ "code": change, "max_changes": 0 }), "Input and limits"),
+        ("write", json!({ "code": format!("{change} await sleep(600_000)") }), "Background ticked"),
+        ("read", waits.clone(), "running"),
+        ("read", waits, "History shows your background runs"),
+    ] {
+        let mut reply = browser.fetch("POST", &format!("/api/v1/runs?level={access}&wait=0"), arguments).json();
+        reply.as_object_mut().unwrap().remove("run_id");
+        assert_mentions(&reply, advice);
+        for word in ["token", "run_id", "max_changes", "background: true", "The user"] {
+            assert!(!reply.to_string().contains(word), "{word}: {reply}");
+        }
+    }
+    assert_mentions(user.run(change), "with a new token");
+}

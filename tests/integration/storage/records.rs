@@ -141,6 +141,8 @@ pub fn run(number: u32, user: u32) -> RunRecord {
         client: "Client".into(),
         started_at: at(0),
         lease_until: at(10),
+        dry_run: false,
+        program_start: None,
         cancel_requested: false,
         ended: None,
         partial: false,

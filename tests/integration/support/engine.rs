@@ -75,6 +75,7 @@ impl Default for TestEngine {
             export: None,
             code: String::new(),
             dry_run: false,
+            compile_only: false,
             wall_clock_ms: 20_000,
             memory_bytes: 256 << 20,
             result_characters: 50_000,
