@@ -78,7 +78,11 @@ impl Accounts {
         let Purpose::Reset { user } = self.live_link(secret).await?.purpose else {
             return Err(Conflict::LinkGone.into());
         };
-        Ok(self.services.store.user(user).await?.ok_or(Conflict::LinkGone)?)
+        let user = self.services.store.user(user).await?.ok_or(Conflict::LinkGone)?;
+        let suspended =
+            "this account is suspended, so its password cannot be changed. Ask the operator to reinstate it";
+        require(!user.suspended, suspended)?;
+        Ok(user)
     }
 
     /// Newest first.

@@ -6,7 +6,7 @@ use super::error::{invalid, require};
 use super::{AccountResult, Accounts, Throttle};
 use crate::config::SignUp;
 use crate::crypto::{Digest, Secret};
-use crate::model::{AuditEvent, EventKind, Purpose, UserId, UserRecord, WorkspaceId};
+use crate::model::{AuditEvent, Conflict, EventKind, Purpose, UserId, UserRecord, WorkspaceId};
 use crate::store::StoreResult;
 
 pub struct NewUser {
@@ -98,6 +98,12 @@ impl Accounts {
     ) -> AccountResult<UserRecord> {
         let (settings, mut user) = (&self.services.settings, self.draft(email)?);
         let mut event = AuditEvent::new(user.id, EventKind::AccountCreated).ip(ip);
+        // The provider has shown whose address it is, so they may learn that it has an account.
+        if matches!(credential, Credential::Identity(_))
+            && self.services.store.user_by_email(&user.email).await?.is_some()
+        {
+            return Err(Conflict::EmailTaken.into());
+        }
         if let Some(link) = link {
             let invitation = self.invitation(link).await?;
             if let Some(invited) = invitation.purpose.email().filter(|invited| *invited != user.email) {

@@ -7,7 +7,9 @@ import type { AddressInfo } from "node:net";
 import { after, before, describe, test } from "node:test";
 import Provider from "oidc-provider";
 import { type Browser, chromium, type Page } from "playwright-core";
+import { click } from "./support/click.ts";
 import { type GatewayFacts, type Server, start } from "./support/gateway.ts";
+import { inspect } from "./support/pages.ts";
 import { needs, run } from "./support/tools.ts";
 
 const PASSWORD = "correct horse battery";
@@ -31,7 +33,7 @@ describe("accounts", needs("chromium"), () => {
     return page;
   }
 
-  const press = (page: Page, name: string) => page.getByRole("button", { name, exact: true }).click();
+  const press = (page: Page, name: string) => click(page.getByRole("button", { name, exact: true }));
   const sees = (page: Page, text: string) => page.locator("main").getByText(text).first().waitFor();
 
   /** By keyboard alone: the first empty field has the focus. */
@@ -115,7 +117,8 @@ describe("accounts", needs("chromium"), () => {
     const member = await visit(await invite("ann@example.com"));
     await member.getByLabel("Password").fill(PASSWORD);
     await press(member, "Create account");
-    await member.getByRole("link", { name: "Workspace" }).click();
+    await member.getByRole("link", { name: "Settings" }).click();
+    await member.getByRole("link", { name: "Workspace", exact: true }).click();
     await sees(member, "op@example.com");
 
     await operator.reload();
@@ -135,6 +138,16 @@ describe("accounts", needs("chromium"), () => {
     await sees(await throughProvider(link, "bob/unverified"), "no verified email");
     await sees(await throughProvider(link, "bob"), "Get started");
     await sees(await throughProvider(`${invited.facts.url}/workspace`, "bob"), "op@example.com");
+  });
+
+  test("a user who has not linked the provider is told to, and led there", async () => {
+    const page = await throughProvider(`${invited.facts.url}/sign-in`, "op");
+    await sees(page, "link it to single sign-on");
+    await page.getByLabel("Email").fill("op@example.com");
+    await page.getByLabel("Password").fill(PASSWORD);
+    await press(page, "Sign in");
+    await page.getByRole("heading", { name: "Link single sign-on" }).waitFor();
+    await inspect(page, "link");
   });
 
   test("no email, verified or not, opens an existing account: its owner links it", async () => {

@@ -37,7 +37,9 @@ test("the operator's page follows a load exactly, by itself, and says when it ca
   const runs = page.getByRole("figure", { name: "Runs", exact: true });
   const legend = async () =>
     (await runs.locator(".legend b").allTextContents()).map((text) => Number(text.replaceAll(",", "")));
+  const textOf = (name: string) => page.getByLabel(name, { exact: true }).innerText();
   await runs.waitFor();
+  await page.waitForLoadState();
   assert.deepEqual(await legend(), [0, 0, 0]);
   page.on("load", () => faults.push("the page was loaded again"));
 
@@ -48,6 +50,8 @@ test("the operator's page follows a load exactly, by itself, and says when it ca
   });
   try {
     await eventually(async () => assert.ok((await legend()).every((count) => count > 0)));
+    // The queue is looked at once a second, and may be empty just then.
+    await eventually(async () => assert.match(await textOf("Queue"), /Waiting [1-4]/));
   } finally {
     loading = false;
     await Promise.all(load);
@@ -55,10 +59,8 @@ test("the operator's page follows a load exactly, by itself, and says when it ca
   await eventually(async () => assert.deepEqual(await legend(), [rounds, rounds, rounds]));
   t.diagnostic(`${3 * rounds} runs`);
 
-  const textOf = (name: string) => page.getByLabel(name, { exact: true }).innerText();
   assert.match(await textOf("Errors by cause"), /runtime_error/);
   assert.match(await textOf("Limits reached"), /runs_per_user/);
-  assert.match(await textOf("Queue"), /Waiting [1-4]/);
   assert.match(await textOf("Logons"), /Succeeded 1\b/);
   assert.ok((await textOf("Heaviest users")).includes(demo.facts.email));
   for (const chart of await page.getByRole("figure").all()) {
@@ -69,10 +71,21 @@ test("the operator's page follows a load exactly, by itself, and says when it ca
   for (const secret of ["private-", demo.facts.token, demo.facts.password]) assert.ok(!html.includes(secret));
 
   // Five minutes ago, the gateway had not started.
-  await runs.locator("svg").hover({ position: { x: 1, y: 20 } });
-  assert.match(await runs.innerText(), /295 sec\. ago[\s\S]*Succeeded –/);
+  // A refresh can replace the chart between the two steps.
+  await eventually(async () => {
+    await runs.locator("svg").hover({ position: { x: 1, y: 20 } });
+    assert.match(await runs.innerText(), /295 sec\. ago[\s\S]*Succeeded –/);
+  });
+  // New figures arrive while the pointer rests there, and are read at the same place.
+  await runProgram(demo.facts, PROGRAMS[1] ?? "");
+  const total = page.locator(".tiles b").first();
+  await eventually(async () => assert.equal((await total.innerText()).replaceAll(",", ""), `${3 * rounds + 1}`));
+  assert.match(await runs.innerText(), /295 sec\. ago/);
   await page.mouse.move(0, 0);
-  assert.deepEqual(await legend(), [rounds, rounds, rounds]);
+  assert.deepEqual(
+    (await legend()).sort((a, b) => a - b),
+    [rounds, rounds, rounds + 1],
+  );
 
   await page.setViewportSize({ width: 360, height: 740 });
   assert.equal(await page.locator("html").evaluate((root) => root.scrollWidth), 360);

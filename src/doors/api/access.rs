@@ -72,13 +72,19 @@ async fn authenticate(request: &HttpRequest) -> Identity {
             Some(caller) => Ok((caller, None)),
         };
     }
+    let sent = request.headers().get(csrf::HEADER).and_then(|value| value.to_str().ok());
     let Some((caller, user)) = session(request).await? else {
+        if sent.is_some() || request.headers().get("sec-fetch-site").is_some_and(|site| site == "same-origin") {
+            return Err(ApiError::unauthorized("your session has ended: sign in again"));
+        }
         let message = format!("sign in, or {} and send it as `Authorization: Bearer szmk_...`", make_one());
         return Err(ApiError::unauthorized(message));
     };
-    let sent = request.headers().get(csrf::HEADER).and_then(|value| value.to_str().ok());
     if !request.method().is_safe() && !csrf::is_genuine(request, sent.unwrap_or_default()) {
-        return Err(ApiError::forbidden("the X-CSRF-Token header is missing or out of date: reload the page"));
+        return Err(ApiError::forbidden(match sent {
+            Some(_) => "this page is out of date: reload it",
+            None => "a request with a session needs the page's X-CSRF-Token header",
+        }));
     }
     Ok((caller, Some(user)))
 }

@@ -2,13 +2,16 @@
 
 use std::fmt::Display;
 
+use actix_web::dev::ServiceResponse;
 use actix_web::http::StatusCode;
 use actix_web::http::header::{self, HeaderName};
+use actix_web::middleware::ErrorHandlerResponse;
 use actix_web::{HttpResponse, ResponseError};
 use serde::Serialize;
 
 use crate::accounts::AccountError;
-use crate::doors::kit::{Refusal, TooMany};
+use crate::doors::kit::format::link;
+use crate::doors::kit::{PageError, Refusal, TooMany, credentials};
 use crate::store::StoreError;
 
 pub type ApiResult = Result<HttpResponse, ApiError>;
@@ -103,4 +106,23 @@ impl ResponseError for ApiError {
         }
         response.json(serde_json::json!({ "error": self }))
     }
+}
+
+/// Someone who follows a link to a download gets a page in place of JSON, or signs in and comes back.
+pub(super) fn as_page_for_a_browser<B>(refusal: ServiceResponse<B>) -> actix_web::Result<ErrorHandlerResponse<B>> {
+    let request = refusal.request();
+    let accepted = request.headers().get(header::ACCEPT).map_or(&[][..], |accepted| accepted.as_bytes());
+    // Java's own HTTP client asks for HTML too, but it sends a token.
+    let is_a_browser = accepted.starts_with(b"text/html") && credentials(request, "Bearer").is_none();
+    let Some(error) =
+        refusal.response().error().and_then(|error| error.as_error::<ApiError>()).filter(|_| is_a_browser)
+    else {
+        return Ok(ErrorHandlerResponse::Response(refusal.map_into_left_body()));
+    };
+    let page = match error.status {
+        StatusCode::UNAUTHORIZED => PageError::Redirect(link("/sign-in", &[("next", &request.uri().to_string())])),
+        StatusCode::BAD_REQUEST => PageError::bad_address(),
+        status => PageError::new(status, error),
+    };
+    Ok(ErrorHandlerResponse::Response(refusal.error_response(page).map_into_right_body()))
 }

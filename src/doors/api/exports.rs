@@ -9,7 +9,7 @@ use actix_web::{HttpRequest, HttpResponse};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::files::{attachment, by_way_of_sign_in};
+use super::files::attachment;
 use super::{ApiError, ApiResult, Json, List, Operator, Owner};
 use crate::doors::kit::{Paging, Rooms};
 use crate::library::{ExportError, ExportPatch, NewExport};
@@ -107,12 +107,12 @@ async fn execute(rooms: Data<Rooms>, owner: Owner, name: Path<String>) -> ApiRes
 
 async fn download(
     rooms: Data<Rooms>,
-    owner: Result<Owner, ApiError>,
+    owner: Owner,
     name: Path<String>,
     which: Query<Which>,
     request: HttpRequest,
 ) -> ApiResult {
-    let member = member(&rooms, &owner.map_err(|error| by_way_of_sign_in(&request, error))?).await?;
+    let member = member(&rooms, &owner).await?;
     attachment(&request, member.id, rooms.exports.file(&member, &name, which.run_id).await?)
 }
 

@@ -1,13 +1,11 @@
 //! `/api/v1/files`: what programs saved.
 
-use actix_web::http::StatusCode;
 use actix_web::http::header::{self, Charset, ContentDisposition, DispositionParam, DispositionType, ExtendedValue};
 use actix_web::web::{self, Data, Path, Query};
-use actix_web::{HttpRequest, HttpResponse, ResponseError};
+use actix_web::{HttpRequest, HttpResponse};
 use futures_util::TryStreamExt;
 
 use super::{ApiError, ApiResult, List, Owner};
-use crate::doors::kit::format::link;
 use crate::doors::kit::{Paging, Rooms, Shares};
 use crate::files::{FileInfo, Withheld};
 use crate::model::{FileId, FileRecord, UserId};
@@ -33,29 +31,13 @@ async fn list(rooms: Data<Rooms>, Owner(caller): Owner, paging: Query<Paging>) -
     Ok(List::page(&paging, size, rooms.files.list(&caller, paging.offset, size + 1).await?).respond())
 }
 
-async fn download(
-    rooms: Data<Rooms>,
-    owner: Result<Owner, ApiError>,
-    id: Path<FileId>,
-    request: HttpRequest,
-) -> ApiResult {
-    let Owner(caller) = owner.map_err(|error| by_way_of_sign_in(&request, error))?;
+async fn download(rooms: Data<Rooms>, Owner(caller): Owner, id: Path<FileId>, request: HttpRequest) -> ApiResult {
     attachment(&request, caller.user, rooms.files.find(&caller, *id).await?)
 }
 
 async fn delete(rooms: Data<Rooms>, Owner(caller): Owner, id: Path<FileId>) -> ApiResult {
     rooms.files.delete(&caller, *id).await?;
     Ok(HttpResponse::NoContent().finish())
-}
-
-/// A person who follows a file's link from a chat is sent to sign in, and comes back to it.
-pub(super) fn by_way_of_sign_in(request: &HttpRequest, error: ApiError) -> ApiError {
-    let accepts = request.headers().get(header::ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    if error.status_code() != StatusCode::UNAUTHORIZED || !accepts.contains("text/html") {
-        return error;
-    }
-    let sign_in = link("/sign-in", &[("next", request.uri().path_and_query().map_or("", |here| here.as_str()))]);
-    ApiError::new(StatusCode::SEE_OTHER, "unauthorized", "sign in first").with_header(header::LOCATION, sign_in)
 }
 
 /// Programs and controllers choose the content, so a browser is never given a type that it would run.

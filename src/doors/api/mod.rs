@@ -53,6 +53,7 @@ pub fn routes(config: &mut web::ServiceConfig) {
             .configure(subjects)
             .wrap(from_fn(access::identify))
             .wrap(wrong_method)
+            .wrap(ErrorHandlers::new().default_handler(error::as_page_for_a_browser))
             .wrap(headers),
     );
 }

@@ -32,6 +32,7 @@ pub(super) fn routes(config: &mut web::ServiceConfig) {
     config
         .service(web::resource("/operator/users").get(users))
         .service(web::resource("/operator/users/{id}").get(user).patch(set_standing).delete(delete))
+        .service(web::resource("/operator/users/{id}/members").get(members))
         .service(web::resource("/operator/users/{id}/quota").put(set_quota))
         .service(web::resource("/operator/users/{id}/reset-link").post(reset_link))
         .service(web::resource("/operator/invitations").get(invitations).post(invite))
@@ -54,6 +55,14 @@ async fn user(by: Operator, rooms: Data<Rooms>, id: Path<UserId>) -> ApiResult {
     let mut shown = people::user(&by.on(&rooms)?.user(*id).await?);
     shown["quota"] = serde_json::to_value(rooms.accounts.quota(*id).await?).map_err(ApiError::internal)?;
     Ok(HttpResponse::Ok().json(shown))
+}
+
+/// Of the workspace that the user is in.
+async fn members(by: Operator, rooms: Data<Rooms>, id: Path<UserId>, paging: Query<Paging>) -> ApiResult {
+    let workspace = by.on(&rooms)?.user(*id).await?.workspace;
+    let size = paging.size(&rooms);
+    let members = rooms.accounts.members(workspace, paging.offset, size + 1).await?;
+    Ok(List::page(&paging, size, members.iter().map(people::user).collect()).respond())
 }
 
 async fn set_standing(by: Operator, rooms: Data<Rooms>, id: Path<UserId>, Json(standing): Json<Standing>) -> ApiResult {

@@ -9,7 +9,7 @@ use crate::crypto::Digest;
 use crate::rewriter::strip_types;
 
 /// What every page loads.
-pub static SHARED: [Asset; 3] = [
+pub static SHARED: [Asset; 4] = [
     Asset::new(
         "site.css",
         concat!(
@@ -22,6 +22,7 @@ pub static SHARED: [Asset; 3] = [
         ),
     ),
     Asset::new("site.ts", include_str!("assets/site.ts")),
+    Asset::new("forms.ts", include_str!("assets/forms.ts")),
     Asset::new("icon.svg", include_str!("assets/icon.svg")),
 ];
 

@@ -13,7 +13,7 @@ use super::Rooms;
 use crate::crypto::Sealed;
 
 pub const SESSION: &str = "szmcp_session";
-/// Stands in for the session in the forms of someone who has none.
+/// Tells one browser from another, and stands in for the session in the forms of someone who has none.
 pub(super) const VISITOR: &str = "szmcp_visitor";
 pub(super) const FLASH: &str = "szmcp_flash";
 

@@ -40,6 +40,11 @@ impl PageError {
         PageError::new(StatusCode::FORBIDDEN, message)
     }
 
+    /// For a query string that does not parse. The parser's own words would mean nothing to the reader.
+    pub fn bad_address() -> PageError {
+        PageError::bad_request("this address has a part that the page cannot use. Check that it was copied whole")
+    }
+
     /// Also for what belongs to someone else.
     pub fn not_found() -> PageError {
         PageError::new(StatusCode::NOT_FOUND, "there is nothing at this address")

@@ -1,15 +1,17 @@
 //! Posted forms, and what was wrong with one.
 
 use actix_web::dev::Payload;
-use actix_web::http::StatusCode;
+use actix_web::http::{Method, StatusCode};
 use actix_web::{FromRequest, HttpRequest, web};
 use futures_util::future::LocalBoxFuture;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::format::sentence;
-use super::{PageError, Rooms, Sender, csrf, may_be_large, read_body, session};
+use super::{BodyError, PageError, PageResult, Rooms, Sender, csrf, may_be_large, page, read_body, safe_next, session};
 use crate::config::limits::bytes;
+
+const OUT_OF_DATE: &str = "nothing was done, because the form was out of date or cookies are blocked. Open it again";
 
 /// A posted form whose CSRF token was right. Its template has `{% call ui::csrf(page) %}{% endcall %}`.
 pub struct Form<T>(pub T);
@@ -23,32 +25,58 @@ struct Token {
     csrf: String,
 }
 
+fn token_in(body: &str) -> String {
+    web::Query::<Token>::from_query(body).map(|token| token.0.csrf).unwrap_or_default()
+}
+
+fn largest(request: &HttpRequest) -> usize {
+    bytes(Rooms::of(request).services.limits().form_size)
+}
+
+impl From<BodyError> for PageError {
+    fn from(error: BodyError) -> PageError {
+        PageError::new(error.status(), error)
+    }
+}
+
 impl<T: DeserializeOwned> FromRequest for Form<T> {
     type Error = PageError;
     type Future = LocalBoxFuture<'static, Result<Self, PageError>>;
 
     fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
-        let (request, payload) = (request.clone(), payload.take());
+        let request = request.clone();
+        let payload = payload.take();
         Box::pin(async move {
             if may_be_large(&request)
                 && let Some((caller, _)) = session(&request).await?
             {
                 Sender(caller.user).mark(&request);
             }
-            let most = bytes(Rooms::of(&request).services.limits().form_size);
-            let body =
-                read_body(&request, payload, most).await.map_err(|error| PageError::new(error.status(), error))?;
+            let body = read_body(&request, payload, largest(&request)).await?;
             let text = String::from_utf8_lossy(&body);
-            if !web::Query::<Token>::from_query(&text).is_ok_and(|token| csrf::is_genuine(&request, &token.csrf)) {
-                return Err(PageError::forbidden(
-                    "this form is out of date, or cookies are blocked. Go back, reload the page and try again",
-                ));
+            if !csrf::is_genuine(&request, &token_in(&text)) {
+                return Err(PageError::forbidden(OUT_OF_DATE));
             }
             let fields: Vec<_> =
                 text.split('&').filter(|pair| !pair.is_empty() && !pair.starts_with("csrf=")).collect();
-            web::Query::from_query(&fields.join("&")).map(|fields| Form(fields.0)).map_err(PageError::bad_request)
+            let unreadable =
+                "nothing was done, because a value in the form is missing or cannot be used. Open it again";
+            let fields = web::Query::from_query(&fields.join("&")).map_err(|_| PageError::bad_request(unreadable))?;
+            Ok(Form(fields.0))
         })
     }
+}
+
+/// The answer where no route matches. A form's own address is in the browser's bar after a mistake, so opening it
+/// leads to the nearest page above.
+pub async fn nearest_page(request: HttpRequest) -> PageResult {
+    let is_routed = |path: &&str| request.resource_map().has_resource(path);
+    let path = request.path();
+    if request.method() != Method::GET || !is_routed(&path) {
+        return Err(PageError::not_found());
+    }
+    let mut above = path.rmatch_indices('/').map(|(end, _)| &path[..end]);
+    Ok(page::see_other(safe_next(above.find(is_routed).unwrap_or("/"))))
 }
 
 /// Why a form is shown again. The default is a form with nothing wrong.

@@ -25,7 +25,7 @@ use actix_web::http::header::AUTHORIZATION;
 pub use self::body::{BodyError, Sender, may_be_large, read_body};
 pub use self::client_ip::client_ip;
 pub use self::error::{PageError, PageResult};
-pub use self::form::{Form, Nothing, Problem};
+pub use self::form::{Form, Nothing, Problem, nearest_page};
 pub use self::page::Page;
 pub use self::paging::{Pager, Paging};
 pub use self::refusal::{Refusal, again};

@@ -3,8 +3,8 @@
 use std::net::IpAddr;
 
 use actix_web::dev::Payload;
-use actix_web::http::StatusCode;
 use actix_web::http::header::{self, ContentType, HeaderValue};
+use actix_web::http::{Method, StatusCode};
 use actix_web::web::Data;
 use actix_web::{FromRequest, HttpRequest, HttpResponse};
 use askama::Template;
@@ -15,7 +15,7 @@ use super::format::sentence;
 use super::{PageError, Rooms, client_ip, cookies, csrf, navigation, session};
 use crate::config::SignUp;
 use crate::crypto::{Secret, random_token};
-use crate::model::{Caller, UserRecord};
+use crate::model::{Caller, UserId, UserRecord};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
                       base-uri 'none'; frame-ancestors 'none'";
@@ -27,7 +27,7 @@ pub struct Page {
     pub user: Option<UserRecord>,
     pub(super) caller: Option<Caller>,
     pub csrf: String,
-    /// The secret behind `csrf`, if the browser has none yet.
+    /// The browser's own cookie, if it has none yet.
     new_visitor: Option<String>,
 }
 
@@ -35,8 +35,17 @@ pub struct Page {
 struct Flash {
     good: bool,
     text: String,
-    /// Something to copy.
-    handed: Option<String>,
+    handed: Option<Handed>,
+}
+
+/// A secret to copy.
+#[derive(Serialize, Deserialize)]
+struct Handed {
+    /// Nobody else who uses the browser is shown it.
+    to: Option<UserId>,
+    secret: String,
+    /// Lines with the secret in them, each under a title.
+    uses: Vec<(String, String)>,
 }
 
 impl FromRequest for Page {
@@ -46,17 +55,12 @@ impl FromRequest for Page {
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
         let request = request.clone();
         Box::pin(async move {
-            let known = csrf::secret(&request);
-            let secret = known.clone().unwrap_or_else(|| random_token("").expose().to_owned());
+            let new_visitor = cookies::read(&request, cookies::VISITOR).is_none();
+            let new_visitor = new_visitor.then(|| random_token("").expose().to_owned());
+            let secret = csrf::secret(&request).or(new_visitor.clone()).expect("a browser has a cookie or gets one");
             let (caller, user) = session(&request).await?.unzip();
-            Ok(Page {
-                rooms: Rooms::of(&request).clone(),
-                user,
-                caller,
-                csrf: csrf::token(&secret),
-                new_visitor: known.is_none().then_some(secret),
-                request,
-            })
+            let csrf = csrf::token(&secret);
+            Ok(Page { rooms: Rooms::of(&request).clone(), user, caller, csrf, new_visitor, request })
         })
     }
 }
@@ -94,9 +98,20 @@ impl Page {
         self.flash(to, false, &message.to_string(), None)
     }
 
-    /// Redirects, and shows `secret` on the next page, once, to be copied.
-    pub fn hand_over(&self, to: &str, message: impl ToString, secret: &Secret) -> HttpResponse {
-        self.flash(to, true, &message.to_string(), Some(secret.expose().into()))
+    /// Redirects, and shows `secret` on the next page, once, to be copied. `uses` are titled lines that hold it.
+    pub fn hand_over(
+        &self,
+        to: &str,
+        message: impl ToString,
+        secret: &Secret,
+        uses: Vec<(String, String)>,
+    ) -> HttpResponse {
+        let handed = Handed { to: self.user_id(), secret: secret.expose().into(), uses };
+        self.flash(to, true, &message.to_string(), Some(handed))
+    }
+
+    fn user_id(&self) -> Option<UserId> {
+        self.user.as_ref().map(|user| user.id)
     }
 
     pub fn ip(&self) -> IpAddr {
@@ -115,15 +130,24 @@ impl Page {
         format!("At least {} characters.", self.rooms.services.limits().account_password_minimum)
     }
 
-    fn flash(&self, to: &str, good: bool, message: &str, handed: Option<String>) -> HttpResponse {
-        let mut response = see_other(to);
-        self.rooms.set_sealed_cookie(&mut response, cookies::FLASH, &Flash { good, text: sentence(message), handed });
-        response
+    fn flash(&self, to: &str, good: bool, message: &str, handed: Option<Handed>) -> HttpResponse {
+        redirect_with(&self.rooms, to, &Flash { good, text: sentence(message), handed })
     }
 
     fn finish(&self, status: StatusCode, layout: Layout) -> HttpResponse {
-        let flash = self.rooms.sealed_cookie::<Flash>(&self.request, cookies::FLASH);
-        let layout = Layout { path: self.request.path(), csrf: &self.csrf, flash: flash.as_ref(), ..layout };
+        // A page that a script fetches again, perhaps in another tab, is shown to nobody.
+        let is_fetched = self.request.headers().get("sec-fetch-dest").is_some_and(|it| it == "empty");
+        let flash = self.rooms.sealed_cookie::<Flash>(&self.request, cookies::FLASH).filter(|_| !is_fetched);
+        let layout = Layout {
+            user_id: self.user_id().map(|id| id.to_string()).unwrap_or_default(),
+            failed: self.request.method() == Method::POST,
+            path: self.request.path(),
+            csrf: &self.csrf,
+            flash: flash
+                .as_ref()
+                .filter(|flash| flash.handed.as_ref().is_none_or(|handed| handed.to == self.user_id())),
+            ..layout
+        };
         let mut response = layout.respond(status);
         if flash.is_some() {
             self.rooms.remove_cookie(&mut response, cookies::FLASH);
@@ -146,14 +170,30 @@ pub(super) struct Layout<'a> {
     content: String,
     /// Without one there is no navigation.
     user: Option<&'a UserRecord>,
+    user_id: String,
     path: &'a str,
     csrf: &'a str,
     flash: Option<&'a Flash>,
+    /// It is an error, or the answer to a form, since a form that has acted redirects.
+    failed: bool,
 }
 
 impl<'a> Layout<'a> {
     pub(super) fn bare(title: &'a str, content: &impl Template) -> Layout<'a> {
-        Layout { title, content: html(content), user: None, path: "", csrf: "", flash: None }
+        Layout {
+            title,
+            content: html(content),
+            user: None,
+            user_id: String::new(),
+            path: "",
+            csrf: "",
+            flash: None,
+            failed: false,
+        }
+    }
+
+    fn brings_bad_news(&self) -> bool {
+        self.flash.is_some_and(|flash| !flash.good)
     }
 
     fn links(&self) -> impl Iterator<Item = &'static navigation::Item> {
@@ -161,7 +201,8 @@ impl<'a> Layout<'a> {
         navigation::ITEMS.iter().filter(move |item| operator || !item.operators_only)
     }
 
-    pub(super) fn respond(&self, status: StatusCode) -> HttpResponse {
+    pub(super) fn respond(mut self, status: StatusCode) -> HttpResponse {
+        self.failed |= !status.is_success();
         // Browsers apply form-action to every redirect after a form, and those of sign-in and consent end in a client.
         let forms = if self.user.is_some() { "; form-action 'self'" } else { "" };
         HttpResponse::build(status)
@@ -171,7 +212,7 @@ impl<'a> Layout<'a> {
             .insert_header((header::REFERRER_POLICY, "same-origin"))
             .insert_header((header::X_CONTENT_TYPE_OPTIONS, "nosniff"))
             .insert_header((header::X_FRAME_OPTIONS, "DENY"))
-            .body(html(self))
+            .body(html(&self))
     }
 }
 
@@ -185,4 +226,10 @@ pub(super) fn see_other(to: &str) -> HttpResponse {
         .insert_header((header::LOCATION, to))
         .insert_header((header::CACHE_CONTROL, "no-store"))
         .finish()
+}
+
+fn redirect_with(rooms: &Rooms, to: &str, flash: &Flash) -> HttpResponse {
+    let mut response = see_other(to);
+    rooms.set_sealed_cookie(&mut response, cookies::FLASH, flash);
+    response
 }

@@ -29,12 +29,8 @@ pub(super) struct Metadata {
 
 impl Metadata {
     pub(super) fn parse(json: &str) -> Result<Metadata, OAuthError> {
-        serde_json::from_str(json).map_err(|error| {
-            let (line, column) = (error.line(), error.column());
-            OAuthError::InvalidClientMetadata(format!(
-                "client metadata is a JSON object whose redirect_uris is a list of strings (line {line}, column {column})"
-            ))
-        })
+        let rule = "client metadata is a JSON object whose redirect_uris is a list of strings";
+        serde_json::from_str(json).map_err(|_| OAuthError::InvalidClientMetadata(rule.into()))
     }
 
     /// ChatGPT names `private_key_jwt` as its method, and offers `none` in a list beside it.

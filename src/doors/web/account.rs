@@ -19,6 +19,7 @@ struct View<'a> {
 #[template(path = "account_delete.html", config = "src/doors/askama.toml")]
 struct Delete<'a> {
     page: &'a SignedIn,
+    email: &'a str,
     problem: Problem,
 }
 
@@ -65,7 +66,7 @@ async fn unlink(page: SignedIn, _: Form<Nothing>) -> PageResult {
 }
 
 async fn show_delete(page: SignedIn) -> PageResult {
-    Ok(page.dialog("Delete your account", &Delete { page: &page, problem: Problem::default() }))
+    Ok(page.dialog("Delete your account", &Delete { page: &page, email: "", problem: Problem::default() }))
 }
 
 async fn delete(page: SignedIn, Form(form): Form<Deletion>) -> PageResult {
@@ -75,8 +76,10 @@ async fn delete(page: SignedIn, Form(form): Form<Deletion>) -> PageResult {
         page.rooms.delete_account(page.user.id).await
     };
     if let Err(error) = deletion.await {
-        return again(error, async |problem| Ok(page.dialog("Delete your account", &Delete { page: &page, problem })))
-            .await;
+        return again(error, async |problem| {
+            Ok(page.dialog("Delete your account", &Delete { page: &page, email: &form.email, problem }))
+        })
+        .await;
     }
     let mut response = page.done("/", "your account is deleted");
     page.rooms.remove_cookie(&mut response, cookies::SESSION);

@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::setup::{self, Setup};
 use crate::accounts::{NewToken, Quota, TokenError};
+use crate::config::PublicUrl;
 use crate::crypto::Secret;
 use crate::doors::kit::{Form, Nothing, Page, PageError, PageResult, Problem, SignedIn};
 use crate::model::{Access, Level, TokenId, TokenRecord};
@@ -25,7 +26,6 @@ struct View<'a> {
     quota: Quota,
     fields: Fields,
     problem: Problem,
-    created: Option<Secret>,
 }
 
 #[derive(Default, Deserialize)]
@@ -67,37 +67,33 @@ impl<'a> View<'a> {
             quota: rooms.accounts.quota(user).await?,
             fields: Fields::default(),
             problem: Problem::default(),
-            created: None,
         })
     }
 
     fn lasts(&self, days: &u16) -> bool {
         self.fields.days == *days
     }
+}
 
-    /// Lines to copy, with a new token in them.
-    fn uses(&self, token: &Secret) -> Vec<(&'static str, String)> {
-        let (gateway, token) = (&self.page.rooms.services.public_url, token.expose());
-        if self.fields.backup {
-            return vec![(
-                "Take a backup",
-                format!("SZMCP_URL={gateway} SZMCP_TOKEN={token} sz-mcp backup sz-mcp.backup"),
-            )];
-        }
-        let claude_code = setup::claude_code_command(gateway);
-        vec![
-            ("A desktop client, through the bridge", setup::bridge_configuration("sz-mcp", gateway, token)),
-            ("Claude Code", format!("{claude_code} --header \"Authorization: Bearer {token}\"")),
-            ("The sz-mcp command", format!("export SZMCP_URL={gateway} SZMCP_TOKEN={token}")),
-        ]
+/// Lines to copy, with a new token in them.
+fn uses(gateway: &PublicUrl, token: &Secret, backup: bool) -> Vec<(String, String)> {
+    let token = token.expose();
+    if backup {
+        let command = format!("SZMCP_URL={gateway} SZMCP_TOKEN={token} sz-mcp backup sz-mcp.backup");
+        return vec![("Take a backup".into(), command)];
     }
+    let claude_code = setup::claude_code_command(gateway);
+    vec![
+        ("A desktop client, through the bridge".into(), setup::bridge_configuration("sz-mcp", gateway, token)),
+        ("Claude Code".into(), format!("{claude_code} --header \"Authorization: Bearer {token}\"")),
+        ("The sz-mcp command".into(), format!("export SZMCP_URL={gateway} SZMCP_TOKEN={token}")),
+    ]
 }
 
 async fn show(visit: SignedIn, tab: web::Query<Tab>) -> PageResult {
     Ok(visit.render("Connect", &View::of(&visit, &tab.client).await?))
 }
 
-/// Answers with the page itself: a redirect would have to carry the token, which is shown once and never stored.
 async fn create(visit: SignedIn, Form(fields): Form<Fields>) -> PageResult {
     let new = NewToken {
         label: fields.label.clone(),
@@ -106,17 +102,17 @@ async fn create(visit: SignedIn, Form(fields): Form<Fields>) -> PageResult {
         backup: fields.backup,
         lifetime: (fields.days > 0).then(|| Duration::from_hours(24 * u64::from(fields.days))),
     };
-    let made = visit.rooms.accounts.create_personal_token(&visit.caller, new).await;
-    let mut view = View::of(&visit, "").await?;
-    match made {
+    match visit.rooms.accounts.create_personal_token(&visit.caller, new).await {
         Ok((token, _)) => {
-            view.created = Some(token);
-            view.fields.backup = fields.backup;
+            let uses = uses(&visit.rooms.services.public_url, &token, fields.backup);
+            Ok(visit.hand_over("/connect", "this is your new token. Copy it now: it is not shown again", &token, uses))
         }
-        Err(TokenError::Store(error)) => return Err(error.into()),
-        Err(error) => (view.fields, view.problem) = (fields, Problem::new("label", error)),
+        Err(TokenError::Store(error)) => Err(error.into()),
+        Err(error) => {
+            let view = View { fields, problem: Problem::new("label", error), ..View::of(&visit, "").await? };
+            Ok(visit.render_as(view.problem.status(), "Connect", &view))
+        }
     }
-    Ok(visit.render_as(view.problem.status(), "Connect", &view))
 }
 
 async fn revoke(visit: SignedIn, id: web::Path<TokenId>, _: Form<Nothing>) -> PageResult {

@@ -1,6 +1,7 @@
 //! The web app: pages rendered on the server, with their assets inside the binary.
 //!
-//! A handler takes the kit's `Page` (anyone) or `SignedIn`, and a `Form` if it changes something. Its template holds
+//! A handler takes the kit's `Page` (anyone) or `SignedIn`, and a `Form` if it changes something. It redirects
+//! when it has acted, and answers a mistake with the form and an error's status. Its template holds
 //! only what goes inside `<main>`, built from the kit's `templates/ui.html` and `assets/*.css`, and is declared
 //! with `#[template(path = "NAME.html", config = "src/doors/askama.toml")]`. No inline script or style is allowed.
 
@@ -27,13 +28,16 @@ use actix_web::web;
 
 pub use self::assets::asset;
 pub use self::setup::bridge_configuration;
-use super::kit::{PageError, PageResult};
+use super::kit::{PageError, nearest_page};
 
 pub fn routes(config: &mut web::ServiceConfig) {
-    let bad_query = web::QueryConfig::default().error_handler(|error, _| PageError::bad_request(error).into());
+    let bad_query = web::QueryConfig::default().error_handler(|_, _| PageError::bad_address().into());
     let bad_path = web::PathConfig::default().error_handler(|_, _| PageError::not_found().into());
     config.app_data(bad_query).app_data(bad_path);
-    config.default_service(web::to(async || PageResult::Err(PageError::not_found())));
+    config.service(web::scope("").configure(pages).default_service(web::to(nearest_page)));
+}
+
+fn pages(config: &mut web::ServiceConfig) {
     config.configure(activity::routes);
     config.configure(assets::routes);
     config.configure(connect::routes);

@@ -5,7 +5,7 @@ use askama::Template;
 use serde::Deserialize;
 
 use crate::accounts::{AccountError, AccountResult, Operating, Quota, Standing};
-use crate::doors::kit::{Form, Nothing, PageResult, Pager, Paging, Problem, SignedIn, again};
+use crate::doors::kit::{Form, Nothing, PageError, PageResult, Pager, Paging, Problem, SignedIn, again};
 use crate::model::{LinkId, LinkRecord, QuotaOverride, UserId, UserRecord};
 
 const USERS: &str = "/operator/users";
@@ -14,7 +14,6 @@ const INVITATIONS: &str = "/operator/invitations";
 #[derive(Template)]
 #[template(path = "operator_users.html", config = "src/doors/askama.toml")]
 struct Users<'a> {
-    page: &'a SignedIn,
     search: &'a str,
     users: Vec<UserRecord>,
     pager: Pager,
@@ -28,6 +27,10 @@ struct User<'a> {
     workspace: String,
     quota: Quota,
     limits: QuotaFields,
+    /// As typed, to confirm a deletion.
+    email: String,
+    members: Vec<UserRecord>,
+    pager: Pager,
     problem: Problem,
 }
 
@@ -67,7 +70,9 @@ struct QuotaFields {
 }
 
 pub(super) fn routes(config: &mut web::ServiceConfig) {
-    let user = async |page: SignedIn, id: Path<UserId>| show_user(&page, *id, Problem::default()).await;
+    let user = async |page: SignedIn, id: Path<UserId>, paging: Query<Paging>| {
+        Ok::<_, PageError>(page.render("User", &User::of(&page, *id, *paging).await?))
+    };
     let invitations = async |page: SignedIn| show_invitations(&page, "", Problem::default()).await;
     config
         .route(USERS, web::get().to(list))
@@ -88,17 +93,33 @@ async fn list(page: SignedIn, query: Query<Search>, paging: Query<Paging>) -> Pa
     let size = paging.size(&page.rooms);
     let mut users = operating(&page)?.find_users(&query.search, paging.offset, size + 1).await?;
     let pager = paging.pager(&page.request, size, &mut users);
-    Ok(page.render("Users", &Users { page: &page, search: &query.search, users, pager }))
+    Ok(page.render("Users", &Users { search: &query.search, users, pager }))
 }
 
-async fn show_user(page: &SignedIn, id: UserId, problem: Problem) -> PageResult {
-    let user = operating(page)?.user(id).await?;
-    let set = operating(page)?.quota_override(id).await?;
-    let [daily, monthly] =
-        [set.daily, set.monthly].map(|limit| limit.map(|limit| limit.to_string()).unwrap_or_default());
-    let workspace = page.rooms.accounts.workspace_name(user.workspace).await?;
-    let quota = page.rooms.accounts.quota(id).await?;
-    Ok(page.render("User", &User { page, user, workspace, quota, limits: QuotaFields { daily, monthly }, problem }))
+impl<'a> User<'a> {
+    async fn of(page: &'a SignedIn, id: UserId, paging: Paging) -> Result<User<'a>, PageError> {
+        let accounts = &page.rooms.accounts;
+        let user = operating(page)?.user(id).await?;
+        let set = operating(page)?.quota_override(id).await?;
+        let typed = |limit: Option<u32>| limit.map(|limit| limit.to_string()).unwrap_or_default();
+        let size = paging.size(&page.rooms);
+        let mut members = accounts.members(user.workspace, paging.offset, size + 1).await?;
+        Ok(User {
+            page,
+            workspace: accounts.workspace_name(user.workspace).await?,
+            user,
+            quota: accounts.quota(id).await?,
+            limits: QuotaFields { daily: typed(set.daily), monthly: typed(set.monthly) },
+            email: String::new(),
+            pager: paging.pager(&page.request, size, &mut members),
+            members,
+            problem: Problem::default(),
+        })
+    }
+
+    async fn again(self, error: AccountError) -> PageResult {
+        again(error, async |problem| Ok(self.page.render("User", &User { problem, ..self }))).await
+    }
 }
 
 async fn set_standing(page: SignedIn, id: Path<UserId>, Form(form): Form<StandingFields>) -> PageResult {
@@ -124,7 +145,7 @@ async fn set_quota(page: SignedIn, id: Path<UserId>, Form(form): Form<QuotaField
     };
     match set.await {
         Ok(()) => Ok(page.done(&format!("{USERS}/{id}"), "the quota is saved")),
-        Err(error) => again(error, async |problem| show_user(&page, *id, problem).await).await,
+        Err(error) => User { limits: form, ..User::of(&page, *id, Paging::default()).await? }.again(error).await,
     }
 }
 
@@ -138,7 +159,7 @@ async fn delete(page: SignedIn, id: Path<UserId>, Form(form): Form<Email>) -> Pa
     let operating = operating(&page)?;
     match async { page.rooms.delete_account(operating.user_to_delete(*id, &form.email).await?.id).await }.await {
         Ok(()) => Ok(page.done(USERS, "the account is deleted")),
-        Err(error) => again(error, async |problem| show_user(&page, *id, problem).await).await,
+        Err(error) => User { email: form.email, ..User::of(&page, *id, Paging::default()).await? }.again(error).await,
     }
 }
 

@@ -18,8 +18,15 @@ struct View<'a> {
     members: Vec<UserRecord>,
     pager: Pager,
     invitations: Vec<LinkRecord>,
-    email: &'a str,
+    typed: Typed,
     problem: Problem,
+}
+
+/// What a form that is shown again had in it.
+#[derive(Default)]
+struct Typed {
+    name: Option<String>,
+    invitation: Invitation,
 }
 
 #[derive(Deserialize)]
@@ -27,7 +34,7 @@ struct Name {
     name: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Invitation {
     email: String,
     #[serde(default)]
@@ -40,7 +47,8 @@ struct Role {
 }
 
 pub(super) fn routes(config: &mut web::ServiceConfig) {
-    let list = async |page: SignedIn, paging: Query<Paging>| show(&page, *paging, "", Problem::default()).await;
+    let list =
+        async |page: SignedIn, paging: Query<Paging>| show(&page, *paging, Typed::default(), Problem::default()).await;
     config
         .route(HERE, web::get().to(list))
         .route("/workspace/name", web::post().to(rename))
@@ -54,7 +62,7 @@ impl Page {
     pub(super) fn hand_over_link(&self, to: &str, email: &str, link: &IssuedLink) -> actix_web::HttpResponse {
         let until = link.record.expires_at.strftime("%Y-%m-%d %H:%M UTC");
         let message = format!("send this link to {email}. It works once, until {until}, and is not shown again");
-        self.hand_over(to, message, &link.url)
+        self.hand_over(to, message, &link.url, Vec::new())
     }
 }
 
@@ -64,27 +72,33 @@ impl View<'_> {
     }
 }
 
-async fn show(page: &SignedIn, paging: Paging, email: &str, problem: Problem) -> PageResult {
+async fn show(page: &SignedIn, paging: Paging, typed: Typed, problem: Problem) -> PageResult {
     let user = &page.user;
     let size = paging.size(&page.rooms);
     let mut members = page.rooms.accounts.members(user.workspace, paging.offset, size + 1).await?;
     let pager = paging.pager(&page.request, size, &mut members);
     let invitations = if user.workspace_admin { page.rooms.accounts.member_invitations(user).await? } else { vec![] };
     let name = page.rooms.accounts.workspace_name(user.workspace).await?;
-    Ok(page.render("Workspace", &View { page, name, members, pager, invitations, email, problem }))
+    Ok(page.render("Workspace", &View { page, name, members, pager, invitations, typed, problem }))
 }
 
 async fn rename(page: SignedIn, Form(form): Form<Name>) -> PageResult {
     match page.rooms.accounts.rename_workspace(&page.user, &form.name).await {
         Ok(()) => Ok(page.done(HERE, "the workspace is renamed")),
-        Err(error) => again(error, async |problem| show(&page, Paging::default(), "", problem).await).await,
+        Err(error) => {
+            let typed = Typed { name: Some(form.name), ..Typed::default() };
+            again(error, async |problem| show(&page, Paging::default(), typed, problem).await).await
+        }
     }
 }
 
 async fn invite(page: SignedIn, Form(form): Form<Invitation>) -> PageResult {
     match page.rooms.accounts.invite_member(&page.user, &form.email, form.admin).await {
         Ok(link) => Ok(page.hand_over_link(HERE, form.email.trim(), &link)),
-        Err(error) => again(error, async |problem| show(&page, Paging::default(), &form.email, problem).await).await,
+        Err(error) => {
+            let typed = Typed { invitation: form, ..Typed::default() };
+            again(error, async |problem| show(&page, Paging::default(), typed, problem).await).await
+        }
     }
 }
 

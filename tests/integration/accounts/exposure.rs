@@ -58,7 +58,7 @@ fn a_backup_token_takes_backups_while_its_owner_is_an_operator_and_does_nothing_
         fields["backup"] = true.into();
         assert_eq!(make(fields).status, 422);
     }
-    let page = browser.post("/connect", &[("label", "nightly"), ("backup", "true")]);
+    let page = browser.submit("/connect", &[("label", "nightly"), ("backup", "true")]);
     assert_mentions(&page.text, "backups only");
     let token = Client::new(&app.url, page.between("SZMCP_TOKEN=", " sz-mcp backup"));
     assert_eq!(browser.get("/api/v1/tokens").json()["results"][0]["backup"], true);

@@ -121,3 +121,19 @@ fn a_reset_link_works_once_for_a_day_ends_sessions_and_lifts_the_throttle() {
     assert_eq!(ann.api("PUT", "/account/password", body).status, 204);
     assert_eq!(reset(&overtaken, "a third password"), 410);
 }
+
+#[test]
+fn a_suspended_users_reset_link_changes_nothing_until_they_are_reinstated() {
+    let app = TestApp::start();
+    let operator = person(&app, "op@example.com", true);
+    let user = format!("/operator/users/{}", person(&app, "ann@example.com", false).id);
+    let link = operator.issue(&format!("{user}/reset-link"), Value::Null).0;
+    operator.api("PATCH", &user, json!({ "suspended": true }));
+    for page in [app.visitor().get(&link), app.visitor().post(&link, &[("password", "a newer password")])] {
+        assert_eq!(page.status, 403);
+        assert_mentions(page.text, "This account is suspended, so its password cannot be changed.");
+    }
+    operator.api("PATCH", &user, json!({ "suspended": false }));
+    assert_eq!(sign_in(&app.visitor(), "ann@example.com", PASSWORD).status, 303);
+    assert_eq!(app.visitor().post(&link, &[("password", "a newer password")]).status, 303);
+}

@@ -93,3 +93,16 @@ fn a_token_gets_no_session_that_would_outrank_it() {
     assert_eq!(token.send("PUT", "/api/v1/account/password", &[], body.to_string()).status, 403);
     assert_eq!(passwordless.api("PUT", "/account/password", body).status, 204);
 }
+
+#[test]
+fn an_operator_sees_the_members_of_any_workspace() {
+    let app = TestApp::start();
+    let operator = person(&app, "op@example.com", true);
+    let ann = person(&app, "ann@example.com", false);
+    let bob = ann.member("bob@example.com");
+    let members = format!("/operator/users/{}/members", ann.id);
+    assert_eq!(emails(&operator.read(&members)), ["ann@example.com", "bob@example.com"]);
+    assert_refused(&ann.api("GET", &members, Value::Null), 403, "forbidden");
+    let page = operator.get(&format!("/operator/users/{}", ann.id));
+    assert!(page.text.contains(&format!(r#"href="/operator/users/{}">bob@example.com"#, bob.id)));
+}

@@ -70,3 +70,96 @@ fn home_leads_to_the_next_step() {
     app.token(id, READ);
     assert_eq!(next_step(&ann), "Ask a question");
 }
+
+#[test]
+fn the_address_of_a_form_opens_its_page() {
+    let app = TestApp::start();
+    let ann = person(&app, "ann@example.com", true);
+    let user = format!("/operator/users/{}", ann.id);
+    for (form, page) in [
+        ("/account/password", "/account"),
+        ("/workspace/invitations", "/workspace"),
+        (&format!("/workspace/members/{}/role", ann.id), "/workspace"),
+        (&format!("{user}/quota"), &user),
+        ("/sign-out", "/"),
+    ] {
+        assert_eq!(ann.get(form).header("location"), page);
+    }
+    assert!(is_signed_in(&ann));
+    assert_eq!(ann.get("/account/nothing").status, 404);
+}
+
+#[test]
+fn a_form_comes_back_with_all_but_its_passwords() {
+    let app = TestApp::start();
+    let ann = person(&app, "ann@example.com", true);
+    let user = format!("/operator/users/{}", person(&app, "bob@example.com", false).id);
+    let long = "w".repeat(101);
+    let cases: [(&str, &[(&str, &str)], &str); 7] = [
+        ("/workspace/name", &[("name", &long)], &long),
+        ("/workspace/invitations", &[("email", "cy"), ("admin", "true")], r#"name="admin" value="true" checked"#),
+        (
+            "/account/delete",
+            &[("email", "ann@example.com"), ("current_password", "a guess")],
+            r#"value="ann@example.com""#,
+        ),
+        ("/sign-in", &[("email", "cy@example.com"), ("password", "a guess")], r#"value="cy@example.com""#),
+        ("/connect", &[("label", &long), ("level", "admin")], r#"value="admin" checked"#),
+        (&format!("{user}/quota"), &[("daily", "4321"), ("monthly", "-1")], r#"value="4321""#),
+        (&format!("{user}/delete"), &[("email", "rob@example.com")], r#"value="rob@example.com""#),
+    ];
+    for (path, fields, kept) in cases {
+        let page = ann.post(path, fields);
+        assert_eq!(page.status, 422, "{path}");
+        assert_mentions(&page.text, kept);
+        assert!(!page.text.contains("a guess"));
+    }
+}
+
+#[test]
+fn no_page_shows_json_or_a_parsers_words() {
+    let app = TestApp::start();
+    let ann = person(&app, "ann@example.com", true);
+    let open = |browser: &Browser, path: &str| browser.send("GET", path, &[("accept", "text/html,*/*;q=0.8")], "");
+    let address = "This address has a part that the page cannot use.";
+    let form = "a value in the form is missing or cannot be used";
+    for (page, status, words) in [
+        (open(&ann, "/operator?range=week"), 400, address),
+        (open(&ann, "/workspace?offset=-1"), 400, address),
+        (open(&ann, "/sign-in/oidc/callback"), 400, address),
+        (open(&ann, "/api/v1/exports/aps/file?run_id=1"), 400, address),
+        (open(&ann, "/api/v1/exports/aps/file"), 404, "<h1>Page not found</h1>"),
+        (ann.post("/connect", &[("level", "root")]), 400, form),
+        (ann.post("/workspace/name", &[]), 400, form),
+    ] {
+        assert_eq!((page.status, page.header("content-type")), (status, "text/html; charset=utf-8"));
+        assert_mentions(&page.text, words);
+    }
+    assert_eq!(open(&app.visitor(), "/api/v1/audit.csv").header("location"), "/sign-in?next=%2Fapi%2Fv1%2Faudit.csv");
+    let script = app.token(ann.id, READ).send("GET", "/api/v1/exports/aps/file", &[("accept", "text/html")], "");
+    assert_refused(&script, 404, "not_found");
+}
+
+#[test]
+fn the_side_bar_has_seven_entries_besides_operator_and_each_opens() {
+    let app = TestApp::start();
+    let ann = person(&app, "ann@example.com", false);
+    let side_bar = |path: &str| ann.get(path).between(r#"<nav aria-label="Main">"#, "</nav>").to_owned();
+    let home = side_bar("/");
+    let paths: Vec<_> = home.split("href=\"").skip(1).map(|rest| rest.split('"').next().unwrap()).collect();
+    assert_eq!(paths.len(), 7);
+    for path in paths.into_iter().chain(["/workspace"]) {
+        assert_eq!(side_bar(path).matches("aria-current").count(), 1, "{path}");
+    }
+}
+
+#[test]
+fn a_pages_script_gets_advice_that_fits_a_person() {
+    let app = TestApp::start();
+    let ann = person(&app, "ann@example.com", false);
+    let advice = |browser: &Browser| {
+        browser.send("POST", "/api/v1/runs", &[("x-csrf-token", "old")], "{}").json()["error"]["message"].take()
+    };
+    assert_eq!(advice(&ann), "this page is out of date: reload it");
+    assert_eq!(advice(&app.visitor()), "your session has ended: sign in again");
+}

@@ -91,7 +91,7 @@ fn a_user_without_room_sends_no_change_and_the_operator_is_told() {
         |_| (),
         |mut app, simulator| {
             let (user, other) = (app.user(simulator, WRITE), app.user(simulator, WRITE));
-            assert!(!overview(&app, "before").contains("room in the audit log"));
+            assert!(!overview(&app, "before").contains("space in the audit log"));
             let refusal = fill(&user);
             assert_eq!(refusal["error"], "quota_exceeded", "{refusal}");
             assert_mentions(&refusal["message"], "audit_changes_per_user");

@@ -13,7 +13,7 @@ use crate::support::client::Client;
 fn a_token_is_shown_once_notes_its_use_and_is_refused_once_revoked() {
     let app = TestApp::start();
     let (_, browser) = newcomer(&app);
-    let page = browser.post("/connect", &[("label", HOSTILE)]);
+    let page = browser.submit("/connect", &[("label", HOSTILE)]);
     assert_only_as_text(&page);
     let client = Client::new(&app.url, page.between("<pre>", "</pre>"));
     let listed = || browser.get("/api/v1/tokens").json()["results"].take();
@@ -38,7 +38,7 @@ fn a_token_has_the_rights_and_lifetime_that_were_chosen() {
     let app = TestApp::start();
     let (_, browser) = newcomer(&app);
     let fields = [("label", "ci"), ("level", "write"), ("secrets", "true"), ("management", "true"), ("days", "7")];
-    let manager = Client::new(&app.url, browser.post("/connect", &fields).between("<pre>", "</pre>"));
+    let manager = Client::new(&app.url, browser.submit("/connect", &fields).between("<pre>", "</pre>"));
     let make = |level: &str| {
         manager.send(
             "POST",

@@ -1,4 +1,4 @@
-// What every page gets: copy buttons, confirmations, and times in the reader's zone. Pages work without it.
+// What every page gets: copy buttons, times in the reader's zone, and live parts. Pages work without it.
 
 async function copy(button: HTMLElement): Promise<void> {
   const source = button.parentElement?.querySelector("pre");
@@ -18,11 +18,6 @@ async function copy(button: HTMLElement): Promise<void> {
 
 document.addEventListener("click", ({ target }) => {
   if (target instanceof HTMLElement && target.matches("[data-copy]")) void copy(target);
-});
-
-document.addEventListener("submit", (event) => {
-  const question = event.submitter?.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
 });
 
 const local = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
@@ -47,10 +42,14 @@ async function keepLive(): Promise<void> {
     await new Promise((resolve) => setTimeout(resolve, 1500));
     const response = document.hidden ? undefined : await fetch(location.href).catch(() => undefined);
     if (!response || response.status >= 500) continue;
-    const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("live");
+    const text = await response.text().catch(() => undefined);
+    if (text === undefined) continue;
+    const fresh = new DOMParser().parseFromString(text, "text/html").getElementById("live");
     if (!fresh) return;
-    if (fresh.innerHTML === shown) continue;
-    shown = fresh.innerHTML;
+    // Each copy of a form has a token of its own.
+    const content = fresh.innerHTML.replaceAll(/name="csrf" value="\w+"/g, "");
+    if (content === shown) continue;
+    shown = content;
     showLocalTimes(fresh);
     document.getElementById("live")?.replaceWith(fresh);
   }
@@ -58,4 +57,13 @@ async function keepLive(): Promise<void> {
 
 void keepLive();
 
-document.querySelector<HTMLElement>("[aria-invalid]")?.focus();
+/** The keyboard can scroll only what it can focus. */
+function focusableWhereScrolling(): void {
+  for (const box of document.querySelectorAll<HTMLElement>(".table, pre:not([aria-hidden])")) {
+    if (box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight) box.tabIndex = 0;
+  }
+}
+
+focusableWhereScrolling();
+new ResizeObserver(focusableWhereScrolling).observe(document.body);
+new MutationObserver(focusableWhereScrolling).observe(document.body, { childList: true, subtree: true });

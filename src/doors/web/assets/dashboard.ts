@@ -4,10 +4,13 @@ const REFRESH_MS = 5000;
 
 const live = document.getElementById("live") as HTMLElement;
 const stale = document.getElementById("stale") as HTMLElement;
+const paused = document.getElementById("paused") as HTMLElement;
 const relative = new Intl.RelativeTimeFormat("en", { style: "short", numeric: "auto" });
 
 /** Puts back what the pointer has replaced. Empty while no chart is being read. */
 let undo: (() => void)[] = [];
+/** Where the pointer rests, so that new figures are read at the same place. */
+let pointer: PointerEvent | undefined;
 
 function replaceText(element: Element, text: string): void {
   const before = element.textContent;
@@ -26,9 +29,12 @@ function stopReading(): void {
   undo = [];
 }
 
-function read({ target, clientX }: PointerEvent): void {
+function readAt(event: PointerEvent | undefined): void {
   stopReading();
-  const svg = target instanceof Element ? target.closest("svg") : null;
+  pointer = event;
+  if (!event) return;
+  const { clientX, clientY } = event;
+  const svg = document.elementFromPoint(clientX, clientY)?.closest("svg");
   const chart = svg?.closest("figure");
   if (!svg || !chart) return;
   const { left, width } = svg.getBoundingClientRect();
@@ -55,10 +61,12 @@ async function refresh(): Promise<void> {
   stale.hidden = fresh !== null;
   const selection = getSelection();
   const selecting = selection?.isCollapsed === false && live.contains(selection.anchorNode);
-  if (!fresh || selecting || undo.length > 0) return;
+  paused.hidden = !selecting;
+  if (!fresh || selecting) return;
   // Someone on the keyboard keeps their place.
   const focused = live.querySelector(":focus")?.getAttribute("href");
   live.replaceChildren(...fresh.childNodes);
+  readAt(pointer);
   if (focused) live.querySelector<HTMLElement>(`a[href="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
 }
 
@@ -67,6 +75,6 @@ async function keepFresh(): Promise<void> {
   setTimeout(keepFresh, REFRESH_MS);
 }
 
-live.addEventListener("pointermove", read);
-live.addEventListener("pointerleave", stopReading);
+live.addEventListener("pointermove", readAt);
+live.addEventListener("pointerleave", () => readAt(undefined));
 setTimeout(keepFresh, REFRESH_MS);

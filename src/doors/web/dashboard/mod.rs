@@ -43,7 +43,7 @@ struct View {
     start: &'static str,
     replica: String,
     ready: Result<(), &'static str>,
-    /// With the percentage that they hold of their room in the audit log.
+    /// With the percentage that they hold of their space in the audit log.
     short_of_room: Vec<(Person, u64)>,
     audit_excess: i64,
     tiles: Vec<Tile>,

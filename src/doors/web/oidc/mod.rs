@@ -168,8 +168,8 @@ async fn sign_in(page: &Page, person: Person, SignIn { next, invitation }: SignI
     match accounts.sign_up(&email, Credential::Identity(person.identity), invitation, page.ip()).await {
         Ok(user) => page.enter(&accounts.start_session(user.id).await?, page.redirect(safe_next(&next))).await,
         Err(AccountError::Conflict(Conflict::EmailTaken)) => Ok(page.refused(
-            "/sign-in?next=/account",
-            "an account has your email already. Sign in with its password, then link it on the Account page",
+            "/sign-in?next=/account/link",
+            "an account has your email already. Sign in with its password, and link it to single sign-on next",
         )),
         Err(error) => again(error, async |problem| super::sign_in::form(page, "", "/", problem.whole())).await,
     }
