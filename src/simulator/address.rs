@@ -19,13 +19,27 @@ impl Service {
             Service::Switches => "/switchm/api",
         }
     }
+
+    /// What sets its paths apart where those of both services are kept together.
+    pub(super) fn prefix(self) -> &'static str {
+        match self {
+            Service::Wireless => "",
+            Service::Switches => "/switchm",
+        }
+    }
 }
 
 #[derive(Debug, PartialEq)]
 pub enum Address {
     ApiInfo,
     Swagger(Service),
-    Operation { service: Service, version: String, path: String },
+    /// The snapshot, which no real controller has.
+    Configuration,
+    Operation {
+        service: Service,
+        version: String,
+        path: String,
+    },
     Unknown,
 }
 
@@ -42,6 +56,7 @@ impl Address {
         }
         let (service, version, rest) = match segments.as_slice() {
             ["wsg", "api", "public", "apiInfo"] => return Address::ApiInfo,
+            ["simulator", "configuration"] => return Address::Configuration,
             ["wsg", "apiDoc", "openapi"] => return Address::Swagger(Service::Wireless),
             ["switchm", "api", "openapi"] => return Address::Swagger(Service::Switches),
             ["wsg", "api", "public", version, rest @ ..] => (Service::Wireless, version, rest),
@@ -57,7 +72,7 @@ impl Address {
             Address::ApiInfo => "/apiInfo",
             Address::Swagger(_) => "/openapi",
             Address::Operation { path, .. } => path,
-            Address::Unknown => "",
+            Address::Configuration | Address::Unknown => "",
         }
     }
 }

@@ -67,7 +67,8 @@ mod tests {
 
     #[test]
     fn holds_no_more_than_its_bound() {
-        let (mut cache, page) = (Cache::default(), Answer::file(vec![0; MOST_BYTES / 4]));
+        let mut cache = Cache::default();
+        let page = Answer::file(vec![0; MOST_BYTES / 4]);
         for key in 0..10 {
             cache.keep(vec![key], &page);
             assert!(cache.answer(&[key]).is_some() && cache.answers.len() < 4);

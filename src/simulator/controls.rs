@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::identity::Identity;
 use super::world::{Quirks, parse_mac};
-use super::{Change, Counts, Delays, HasMore, Received, Rule, Service, Simulator, Swagger, WhenFull};
+use super::{Change, Configuration, Counts, Delays, HasMore, Received, Rule, Service, Simulator, Swagger, WhenFull};
 
 impl Simulator {
     /// Makes matching requests go wrong. The oldest rule that matches is used.
@@ -12,8 +12,11 @@ impl Simulator {
         self.controller.lock().faults.add(rule);
     }
 
+    /// Also ends every lag.
     pub fn clear_faults(&self) {
-        self.controller.lock().faults = Default::default();
+        let mut controller = self.controller.lock();
+        controller.faults = Default::default();
+        controller.lags = Default::default();
     }
 
     pub fn set_latency(&self, latency: Duration) {
@@ -31,7 +34,8 @@ impl Simulator {
 
     pub fn cap_sessions(&self, most: usize, when_full: WhenFull) {
         let sessions = &mut self.controller.lock().sessions;
-        (sessions.most, sessions.when_full) = (most, when_full);
+        sessions.most = most;
+        sessions.when_full = when_full;
     }
 
     /// Tickets already minted stay valid.
@@ -110,6 +114,13 @@ impl Simulator {
     /// Empties `requests` and `changes`, and starts the counts again.
     pub fn reset_observations(&self) {
         self.controller.lock().journal.reset();
+    }
+
+    /// All that administrators can set, as it is now. A change that reads do not show yet is in it.
+    pub fn configuration(&self) -> Configuration {
+        let world = &mut self.controller.lock().world;
+        world.settle();
+        Configuration::of(world)
     }
 
     /// A digest of the network's whole state. Every change alters it; logons, reads and controls do not.

@@ -4,16 +4,18 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::Options;
 use super::address::{Address, Service};
 use super::api::{self, Action, Api, Matched};
 use super::cache::Cache;
+use super::distortions::{self, Lags};
 use super::faults::{Fault, Faults};
+use super::handlers::described::Described;
 use super::handlers::{self, Call, Outcome};
 use super::journal::Journal;
 use super::reply::{Answer, Refusal};
 use super::sessions::Sessions;
 use super::world::World;
+use super::{Configuration, Options};
 
 pub struct Request<'a> {
     pub method: &'a str,
@@ -38,11 +40,13 @@ pub struct Controller {
     pub sessions: Sessions,
     pub journal: Journal,
     pub faults: Faults,
+    pub lags: Lags,
     pub latency: Duration,
     pub versions: Vec<String>,
     pub api_info_hidden: bool,
     pub swaggers: [Swagger; 2],
     apis: [Api; 2],
+    described: Described,
     cache: Cache,
 }
 
@@ -50,8 +54,13 @@ impl Controller {
     pub fn new(options: &Options) -> anyhow::Result<Controller> {
         let wireless = Api::new(Service::Wireless, options.spec.as_deref())?;
         let switches = Api::new(Service::Switches, options.switch_spec.as_deref())?;
+        let mut world = World::new(options);
+        let described =
+            Described::new(&[wireless.given_operations(), switches.given_operations()].concat(), &mut world);
         Ok(Controller {
-            world: World::new(options),
+            world,
+            described,
+            lags: Lags::default(),
             sessions: Sessions::new(options),
             journal: Journal::default(),
             faults: Faults::default(),
@@ -68,16 +77,25 @@ impl Controller {
     pub fn receive(&mut self, request: &Request) -> (Answer, Option<Fault>) {
         self.journal.received(request);
         let address = Address::parse(request.path);
-        match self.faults.take(request.method, [request.path, address.short_path()]) {
+        let is_change = || match &address {
+            Address::Operation { service, path, .. } => {
+                self.apis[*service as usize].find(request.method, path).is_ok_and(|found| found.operation.changes())
+            }
+            _ => false,
+        };
+        match self.faults.take(request.method, [request.path, address.short_path()], is_change) {
             Some(Fault::Reply { status, headers, body }) => {
                 (Answer { headers, ..Answer::labelled_json(status, body) }, None)
             }
             Some(Fault::DropBefore) => (Answer::empty(200), Some(Fault::DropBefore)),
-            fault => (self.answer(&address, request), fault),
+            Some(Fault::Respell(spellings)) => {
+                (distortions::respell(self.answer(&address, request, None), spellings), None)
+            }
+            fault => (self.answer(&address, request, fault.as_ref()), fault),
         }
     }
 
-    fn answer(&mut self, address: &Address, request: &Request) -> Answer {
+    fn answer(&mut self, address: &Address, request: &Request, fault: Option<&Fault>) -> Answer {
         self.world.settle();
         self.cache.follow(self.world.revision);
         match address {
@@ -85,11 +103,24 @@ impl Controller {
                 Answer::json(200, &json!({"apiSupportVersions": self.versions}))
             }
             Address::Swagger(service) if request.method == "GET" => self.swagger(*service),
+            Address::Configuration if request.method == "GET" => self.configuration(request),
             Address::Operation { service, version, path } => {
-                self.operate(*service, version, path, request).unwrap_or_else(|refusal| refusal.answer(*service))
+                self.operate(*service, version, path, request, fault).unwrap_or_else(|refusal| refusal.answer(*service))
             }
             _ => Refusal::NoSuchUrl.answer(Service::Wireless),
         }
+    }
+
+    fn configuration(&self, request: &Request) -> Answer {
+        let query = || url::form_urlencoded::parse(request.query.as_bytes());
+        if !query().any(|(name, ticket)| name == "serviceTicket" && self.sessions.is_live(&ticket)) {
+            return Refusal::NoSession.answer(Service::Wireless);
+        }
+        let mut configuration = Configuration::of(&self.world);
+        if query().any(|(name, value)| name == "byName" && value == "true") {
+            configuration = configuration.by_name();
+        }
+        Answer::json(200, &configuration.0.into_iter().collect())
     }
 
     fn swagger(&mut self, service: Service) -> Answer {
@@ -105,7 +136,14 @@ impl Controller {
         }
     }
 
-    fn operate(&mut self, service: Service, version: &str, path: &str, request: &Request) -> Outcome {
+    fn operate(
+        &mut self,
+        service: Service,
+        version: &str,
+        path: &str,
+        request: &Request,
+        fault: Option<&Fault>,
+    ) -> Outcome {
         if !self.versions.iter().any(|supported| supported == version) {
             return Err(Refusal::UnsupportedVersion);
         }
@@ -118,32 +156,67 @@ impl Controller {
         }
         let mut key = format!("{service:?} {} {path:?} {query:?}\n", request.method).into_bytes();
         key.extend_from_slice(request.body);
-        if let Some(answer) = self.cache.answer(&key) {
+        let is_lagging = self.lags.any_left();
+        if !is_lagging && let Some(answer) = self.cache.answer(&key) {
             return Ok(answer);
         }
 
-        let Matched { operation, ids } = self.apis[service as usize].find(request.method, path)?;
+        let Matched { operation, signature, ids } = self.apis[service as usize].find(request.method, path)?;
         let changes = operation.changes();
         self.journal.counts.attempted_changes += usize::from(changes);
-        let body = operation.accept(request, &query)?;
-        let call =
-            Call { service, ids, query: &query, body, request, status: operation.status(), reply: operation.reply() };
-        let answer = match operation.action() {
+        if operation.action().is_none() && !self.described.has(signature) {
+            return Err(Refusal::NotModelled(format!("{} {path}", request.method)));
+        }
+        let mut body = operation.accept(request, &query)?;
+        if let Some(Fault::DropField(field)) = fault {
+            distortions::drop_field(&mut body, field);
+        }
+        let status = operation.status();
+        let call = Call {
+            service,
+            ids,
+            query: &query,
+            body,
+            request,
+            status,
+            takes: operation.takes(),
+            reply: operation.reply(),
+        };
+        let handler = match operation.action() {
             Some(Action::LogOn) => return log_on(&mut self.sessions, &mut self.journal, &call.body, &self.versions),
             Some(Action::LogOff) => {
                 self.sessions.log_off(ticket);
                 self.journal.counts.logoffs += 1;
                 return Ok(Answer::empty(200));
             }
-            Some(Action::Do(handler)) => handlers::run(handler, &mut self.world, &call, &mut self.cache)?,
-            None => operation.answer_from_schema(),
+            Some(Action::Do(handler)) => Some(handler),
+            None => None,
         };
-        if changes {
-            self.world.note_change();
-            self.journal.changed(service, path, request);
-        } else {
+        let run = |world: &mut World, cache: &mut Cache| match handler {
+            Some(handler) => handlers::run(handler, world, &call, cache),
+            None => self.described.run(signature, world, &call, cache),
+        };
+
+        if !changes {
+            if let Some(earlier) = self.lags.seen_by(path) {
+                return run(earlier, &mut Cache::default());
+            }
+            let answer = run(&mut self.world, &mut self.cache)?;
             self.cache.keep(key, &answer);
+            return Ok(answer);
         }
+        if let Some(Fault::Forget) = fault {
+            return self.world.pretend(|copy| run(copy, &mut Cache::default()));
+        }
+        let before = matches!(fault, Some(Fault::Lag(_) | Fault::LagReads(_))).then(|| self.world.copy());
+        let answer = run(&mut self.world, &mut self.cache)?;
+        match (fault, before) {
+            (Some(Fault::Lag(delay)), Some(before)) => self.lags.add_for_time(path, before, *delay),
+            (Some(Fault::LagReads(reads)), Some(before)) => self.lags.add_for_reads(path, before, *reads),
+            _ => {}
+        }
+        self.world.note_change();
+        self.journal.changed(service, path, request);
         Ok(answer)
     }
 }

@@ -11,9 +11,10 @@ use actix_web::{HttpResponse, HttpResponseBuilder};
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 
+use super::Spelling;
 use super::reply::{Answer, Content};
 
-/// Only `DropBefore` and `Reply` keep the request from taking effect.
+/// Only `DropBefore`, `Reply` and `Forget` keep the request from taking effect.
 #[derive(Clone, Debug)]
 pub enum Fault {
     /// Waits before sending the head.
@@ -31,9 +32,28 @@ pub enum Fault {
         headers: Vec<(String, String)>,
         body: Vec<u8>,
     },
+    /// Answers a change as usual, and keeps nothing of it.
+    Forget,
+    /// Makes a change as if its body lacked this field, such as `vlan.accessVlan`.
+    DropField(&'static str),
+    /// Makes a change, which reads show only after this long.
+    Lag(Duration),
+    /// Makes a change, which this many reads do not show.
+    LagReads(usize),
+    /// Answers a read with its values spelt in these ways.
+    Respell(&'static [Spelling]),
 }
 
 impl Fault {
+    /// A request of the wrong kind does not use up a rule.
+    fn suits(&self, is_change: impl Fn() -> bool) -> bool {
+        match self {
+            Fault::Forget | Fault::DropField(_) | Fault::Lag(_) | Fault::LagReads(_) => is_change(),
+            Fault::Respell(_) => !is_change(),
+            _ => true,
+        }
+    }
+
     /// A reply that is labelled as JSON, whatever its body is.
     pub fn reply(status: u16, body: impl Into<Vec<u8>>) -> Fault {
         Fault::Reply { status, headers: Vec::new(), body: body.into() }
@@ -79,10 +99,11 @@ impl Faults {
         self.0.push(rule);
     }
 
-    pub fn take(&mut self, method: &str, paths: [&str; 2]) -> Option<Fault> {
+    pub fn take(&mut self, method: &str, paths: [&str; 2], is_change: impl Fn() -> bool) -> Option<Fault> {
         for rule in &mut self.0 {
             let matches = rule.method.as_deref().is_none_or(|only| only == method)
-                && paths.iter().any(|path| path.starts_with(&rule.prefix));
+                && paths.iter().any(|path| path.starts_with(&rule.prefix))
+                && rule.fault.suits(&is_change);
             if matches && rule.skip > 0 {
                 rule.skip -= 1;
             } else if matches && rule.times > 0 {
@@ -96,8 +117,10 @@ impl Faults {
 
 pub async fn deliver(answer: Answer, fault: Option<Fault>) -> HttpResponse {
     let mut response = head(&answer);
-    let (content, length) = (answer.content, answer.length);
-    let (first, second) = (chunks(&content, 0..length / 2), chunks(&content, length / 2..length));
+    let content = answer.content;
+    let length = answer.length;
+    let first = chunks(&content, 0..length / 2);
+    let second = chunks(&content, length / 2..length);
     // actix closes the connection on a body's error, without flushing what it has not yet sent.
     let hang_up = stream::iter([Err::<Bytes, _>(io::Error::other("a simulated fault"))]);
     match fault {
@@ -110,7 +133,7 @@ pub async fn deliver(answer: Answer, fault: Option<Fault>) -> HttpResponse {
             return response.body(SizedStream::new(length as u64, first.chain(delayed(pause, second))));
         }
         Some(Fault::Stall(pause) | Fault::StallBody(pause)) => sleep(pause).await,
-        Some(Fault::Reply { .. }) | None => {}
+        _ => {}
     }
     if length == content.bytes.len() {
         response.body(content.bytes)

@@ -25,7 +25,8 @@ impl Identity {
 
     /// The identity in `folder`, made on first use.
     pub fn kept_in(folder: &Path) -> anyhow::Result<Identity> {
-        let (certificate_path, key_path) = (folder.join("certificate.pem"), folder.join("key.pem"));
+        let certificate_path = folder.join("certificate.pem");
+        let key_path = folder.join("key.pem");
         let load = || {
             if !certificate_path.exists() {
                 fs::create_dir_all(folder)?;

@@ -56,13 +56,16 @@ impl Journal {
         counts.requests += 1;
         counts.in_flight += 1;
         counts.peak_in_flight = counts.peak_in_flight.max(counts.in_flight);
-        let (method, path, query) = (request.method.to_owned(), request.path.to_owned(), request.query.to_owned());
+        let method = request.method.to_owned();
+        let path = request.path.to_owned();
+        let query = request.query.to_owned();
         push(&mut self.requests, REQUESTS_KEPT, Received { method, path, query, body: opening(request.body) });
     }
 
     pub fn changed(&mut self, service: Service, path: &str, request: &Request) {
         self.counts.changes += 1;
-        let (method, path) = (request.method.to_owned(), path.to_owned());
+        let method = request.method.to_owned();
+        let path = path.to_owned();
         push(&mut self.changes, CHANGES_KEPT, Change { service, method, path, body: opening(request.body) });
     }
 

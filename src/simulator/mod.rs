@@ -1,12 +1,14 @@
 //! A simulated SmartZone controller, for the demo, the tests and the benchmark.
 //!
-//! It shares no logic with `controller` or `catalog`, so that one cannot hide the other's mistake.
+//! It shares no logic with `smartzone` or `catalog`, so that one cannot hide the other's mistake.
 
 mod address;
 mod api;
 mod cache;
+mod configuration;
 mod controls;
 mod dispatch;
+mod distortions;
 mod faults;
 mod handlers;
 mod identity;
@@ -23,8 +25,10 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 pub use self::address::Service;
+pub use self::configuration::Configuration;
 use self::dispatch::Controller;
 pub use self::dispatch::Swagger;
+pub use self::distortions::Spelling;
 pub use self::faults::{Fault, Rule};
 use self::identity::Identity;
 pub use self::journal::{Change, Counts, Received};

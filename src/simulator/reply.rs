@@ -57,6 +57,8 @@ pub enum Refusal {
     BusinessRule(String),
     /// Often the caller's mistake.
     Internal(Option<&'static str>),
+    /// The simulator's own: a real controller would have done this, and it cannot.
+    NotModelled(String),
 }
 
 impl Refusal {
@@ -79,6 +81,10 @@ impl Refusal {
             }
             (Refusal::NoSuchObject, Service::Switches) => {
                 Answer::json(404, &json!({"message": "Permission denied.", "errorCode": 211}))
+            }
+            (Refusal::NotModelled(request), _) => {
+                let message = format!("The simulator does not model {request}, so nothing was changed.");
+                coded(501, 0, "Not simulated", &message)
             }
             (Refusal::NoSuchUrl, _) => coded(404, 301, "Resource not found", "No such resource"),
             (Refusal::WrongMethod, _) => coded(405, 101, "Bad HTTP request", "The method is not supported here"),

@@ -20,7 +20,7 @@ const LARGEST_REQUEST: usize = 64 << 20;
 /// Lets the answer to a certificate change leave before its connection is closed.
 const RESTART_DELAY: Duration = Duration::from_millis(250);
 /// actix's few seconds would cut off clients that a busy test machine has starved.
-const PATIENCE: Duration = Duration::from_secs(75);
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(75);
 
 enum Command {
     /// Serve with this identity, and say how the start went.
@@ -57,7 +57,7 @@ impl Server {
         });
         let thread = std::thread::Builder::new().name("simulator".into()).spawn({
             let shared = shared.clone();
-            move || rt::System::new().block_on(obey(inbox, listener, shared))
+            move || rt::System::new().block_on(run_commands(inbox, listener, shared))
         })?;
         let server = Server { address, shared, thread: Some(thread) };
         server.present(identity)?;
@@ -83,7 +83,7 @@ impl Drop for Server {
     }
 }
 
-async fn obey(mut inbox: UnboundedReceiver<Command>, listener: TcpListener, shared: Arc<Shared>) {
+async fn run_commands(mut inbox: UnboundedReceiver<Command>, listener: TcpListener, shared: Arc<Shared>) {
     let mut command = inbox.recv().await;
     while let Some(Command::Present(identity, started)) = command {
         let server = match listen(&listener, &identity, &shared) {
@@ -113,7 +113,8 @@ fn listen(
     identity: &Identity,
     shared: &Arc<Shared>,
 ) -> std::io::Result<actix_web::dev::Server> {
-    let (data, shared) = (web::Data::from(shared.clone()), shared.clone());
+    let data = web::Data::from(shared.clone());
+    let shared = shared.clone();
     let app = move || {
         App::new()
             .app_data(data.clone())
@@ -124,9 +125,9 @@ fn listen(
         .workers(1)
         .disable_signals()
         .tcp_nodelay(true)
-        .keep_alive(PATIENCE)
-        .client_request_timeout(PATIENCE)
-        .tls_handshake_timeout(PATIENCE)
+        .keep_alive(CLIENT_TIMEOUT)
+        .client_request_timeout(CLIENT_TIMEOUT)
+        .tls_handshake_timeout(CLIENT_TIMEOUT)
         // A request whose caller has hung up no longer counts as in flight.
         .h1_allow_half_closed(false)
         .on_connect(move |_, connection| {

@@ -52,7 +52,8 @@ impl Sessions {
         if password != self.password {
             self.failures += 1;
             if self.failures >= self.lockout_after {
-                (self.failures, self.locked_until) = (0, Some(Instant::now() + LOCKOUT));
+                self.failures = 0;
+                self.locked_until = Some(Instant::now() + LOCKOUT);
             }
             return denied;
         }
@@ -89,6 +90,7 @@ impl Sessions {
     }
 
     pub fn unlock(&mut self) {
-        (self.failures, self.locked_until) = (0, None);
+        self.failures = 0;
+        self.locked_until = None;
     }
 }

@@ -25,14 +25,14 @@ impl Signature {
         let split = |text: &'static str| text.split_once(' ').map_or((text, None), |(first, rest)| (first, Some(rest)));
         let (request, response) = signature.split_once(" -> ").expect("a signature has an arrow");
         let (method, rest) = request.split_once(' ').expect("a signature has a path");
-        let ((target, body), (status, reply)) = (split(rest), split(response));
+        let (target, body) = split(rest);
+        let (status, reply) = split(response);
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
         Signature { method, path, query, body, status, reply }
     }
 
     fn parameters(&self) -> Vec<Value> {
-        let plain =
-            |name: &str, place, required| json!({"name": name, "in": place, "required": required, "type": "string"});
+        let plain = |name: &str, location, required| json!({"name": name, "in": location, "required": required, "type": "string"});
         let needs_ticket = (self.method, self.path) != ("POST", "/serviceTicket");
         let mut parameters = Vec::from_iter(needs_ticket.then(|| plain("serviceTicket", "query", true)));
         for segment in self.path.split('/').filter(|segment| segment.starts_with('{')) {
@@ -102,7 +102,8 @@ fn definitions(shapes: &str) -> Map<String, Value> {
     let mut definitions = Map::new();
     for entry in shapes.replace("\n ", " ").lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         let (name, fields) = entry.split_once(" = ").expect("an entry has an equals sign");
-        let (mut properties, mut required) = (Map::new(), Vec::new());
+        let mut properties = Map::new();
+        let mut required = Vec::new();
         for field in fields.split_whitespace() {
             if let Some(other) = field.strip_prefix("..") {
                 let other: &Value = &definitions[other];

@@ -17,8 +17,9 @@ use anyhow::{Context, ensure};
 use bytes::Bytes;
 use serde_json::{Value, json};
 
-pub use self::operation::Operation;
-use self::schema::Schema;
+pub use self::operation::{Given, Operation};
+pub use self::sample::sample;
+pub use self::schema::Schema;
 pub use self::shape::Shape;
 pub use self::versions::{newest, release, versions_up_to};
 use super::Service;
@@ -42,6 +43,8 @@ const UNDOCUMENTED: &str = "Undocumented";
 
 struct Entry {
     method: String,
+    /// Such as `GET /switchm/vlans/{}`.
+    signature: String,
     /// `None` stands for a parameter.
     segments: Vec<Option<String>>,
     built_in: Option<(&'static str, Action)>,
@@ -58,6 +61,7 @@ pub struct Api {
 
 pub struct Matched<'a> {
     pub operation: Operation<'a>,
+    pub signature: &'a str,
     /// The path's parameters, in order.
     pub ids: Vec<&'a str>,
 }
@@ -74,11 +78,11 @@ impl Api {
         let mut entries = HashMap::new();
         for (signature, _, action) in routes.iter().flat_map(|(_, routes)| *routes) {
             let signature = document::Signature::parse(signature);
-            entry(&mut entries, signature.method, signature.path).built_in = Some((signature.path, *action));
+            entry(&mut entries, service, signature.method, signature.path).built_in = Some((signature.path, *action));
         }
         for (template, methods) in given.iter().flat_map(|(_, document)| members(&document["paths"])) {
             for (method, _) in members(methods).filter(|(_, operation)| operation.is_object()) {
-                entry(&mut entries, method, template).given_template = Some(template.clone());
+                entry(&mut entries, service, method, template).given_template = Some(template.clone());
             }
         }
         for entries in entries.values_mut() {
@@ -117,18 +121,33 @@ impl Api {
         let mut fitting = self.entries.get(segments[0]).into_iter().flatten().filter(fits).peekable();
         fitting.peek().ok_or(Refusal::NoSuchUrl)?;
         let entry = fitting.find(|entry| entry.method.eq_ignore_ascii_case(method)).ok_or(Refusal::WrongMethod)?;
+        let ids = entry.segments.iter().zip(segments).filter(|(own, _)| own.is_none()).map(|(_, id)| id).collect();
+        Ok(Matched { operation: self.operation(entry, method, path), signature: &entry.signature, ids })
+    }
+
+    /// The operations of the given document, with each path ahead of those that are under it.
+    pub fn given_operations(&self) -> Vec<Given<'_>> {
+        let mut entries: Vec<_> = self.entries.values().flatten().collect();
+        entries.sort_by_key(|entry| (&entry.segments, &entry.method));
+        let given = entries.into_iter().filter_map(|entry| {
+            let template = entry.given_template.as_deref()?;
+            let (method, _) = entry.signature.split_once(' ')?;
+            Some(self.operation(entry, method, template).outline(&entry.signature))
+        });
+        given.collect()
+    }
+
+    fn operation<'a>(&'a self, entry: &'a Entry, method: &'a str, path: &'a str) -> Operation<'a> {
         let described =
             |root: &'a Value, template: &str| Schema { root, node: &root["paths"][template][&entry.method] };
         let given = self.given.as_ref().zip(entry.given_template.as_deref());
-        let operation = Operation {
+        Operation {
             service: self.service,
             method,
             path,
             built_in: entry.built_in.map(|(template, action)| (described(&self.built_in, template), action)),
             given: given.map(|((_, root), template)| described(root, template)),
-        };
-        let ids = entry.segments.iter().zip(segments).filter(|(own, _)| own.is_none()).map(|(_, id)| id).collect();
-        Ok(Matched { operation, ids })
+        }
     }
 }
 
@@ -143,7 +162,12 @@ fn load(path: &Path) -> anyhow::Result<(Bytes, Value)> {
     Ok((Bytes::copy_from_slice(text.as_bytes()), document))
 }
 
-fn entry<'a>(entries: &'a mut HashMap<String, Vec<Entry>>, method: &str, template: &str) -> &'a mut Entry {
+fn entry<'a>(
+    entries: &'a mut HashMap<String, Vec<Entry>>,
+    service: Service,
+    method: &str,
+    template: &str,
+) -> &'a mut Entry {
     let method = method.to_ascii_lowercase();
     let segments: Vec<_> = template
         .split('/')
@@ -153,7 +177,9 @@ fn entry<'a>(entries: &'a mut HashMap<String, Vec<Entry>>, method: &str, templat
     let entries = entries.entry(segments.first().cloned().flatten().unwrap_or_default()).or_default();
     let index = entries.iter().position(|entry| entry.method == method && entry.segments == segments);
     let index = index.unwrap_or_else(|| {
-        entries.push(Entry { method, segments, built_in: None, given_template: None });
+        let path: Vec<_> = segments.iter().map(|segment| segment.as_deref().unwrap_or("{}")).collect();
+        let signature = format!("{} {}/{}", method.to_ascii_uppercase(), service.prefix(), path.join("/"));
+        entries.push(Entry { method, signature, segments, built_in: None, given_template: None });
         entries.len() - 1
     });
     &mut entries[index]

@@ -1,16 +1,15 @@
-//! One operation: whether it changes anything, what it accepts, and what it answers when nothing models it.
+//! One operation: whether it changes anything, what it accepts, and the shape of its answer.
 
 use std::borrow::Cow;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::sample::sample;
 use super::schema::Schema;
 use super::validate::validate;
 use super::{Action, Shape, members};
+use crate::simulator::Service;
 use crate::simulator::dispatch::Request;
-use crate::simulator::reply::{Answer, Refusal};
-use crate::simulator::{SECRET_PREFIX, Service};
+use crate::simulator::reply::Refusal;
 
 const GETS_THAT_ACT: [&str; 7] = [
     "/apRules/priorityUp/",
@@ -31,7 +30,39 @@ pub struct Operation<'a> {
     pub(super) given: Option<Schema<'a>>,
 }
 
+/// What a given document says of one operation.
+#[derive(Clone, Copy)]
+pub struct Given<'a> {
+    pub signature: &'a str,
+    pub method: &'a str,
+    /// With `{}` for each parameter, after the service's prefix.
+    pub path: &'a str,
+    /// The name of the path's last parameter.
+    pub parameter: &'a str,
+    pub body: Option<Schema<'a>>,
+    pub reply: Option<Schema<'a>>,
+    pub built_in_reply: Option<Schema<'a>>,
+    pub is_built_in: bool,
+    pub changes: bool,
+}
+
 impl<'a> Operation<'a> {
+    pub(super) fn outline(&self, signature: &'a str) -> Given<'a> {
+        let reply = self.reply();
+        let parameter = self.path.rsplit_once('{').and_then(|(_, rest)| rest.split([':', '}']).next());
+        Given {
+            signature,
+            method: self.method,
+            path: &signature[self.method.len() + 1..],
+            parameter: parameter.unwrap_or_default(),
+            body: self.given.and_then(body),
+            reply: reply.given,
+            built_in_reply: reply.built_in,
+            is_built_in: self.built_in.is_some(),
+            changes: self.changes(),
+        }
+    }
+
     pub fn action(&self) -> Option<Action> {
         self.built_in.map(|(_, action)| action)
     }
@@ -54,8 +85,7 @@ impl<'a> Operation<'a> {
         }
     }
 
-    /// The request's JSON body, checked. A change that nothing models is accepted as it comes, so that a careless
-    /// one still counts.
+    /// The request's JSON body, checked.
     pub fn accept(&self, request: &Request, query: &[(Cow<str>, Cow<str>)]) -> Result<Value, Refusal> {
         let built_in = self.built_in.map(|(operation, _)| operation);
         for parameter in built_in.into_iter().flat_map(parameters) {
@@ -65,16 +95,29 @@ impl<'a> Operation<'a> {
                 return Err(Refusal::BadParameter(format!("The parameter {name} is required")));
             }
         }
-        let given = self.given.and_then(body).filter(|schema| schema.is_detailed());
-        let schema = match built_in {
-            Some(operation) => body(operation).map(|own| given.unwrap_or(own)),
-            None => given.filter(|_| self.method == "POST" && !self.changes()),
+        let given = self.given.and_then(body);
+        let detailed = given.filter(|schema| schema.is_detailed());
+        let schema = match built_in.map(body) {
+            Some(Some(own)) => Some(detailed.unwrap_or(own)),
+            None if given.is_some() && self.method != "GET" => detailed,
+            _ => return Ok(Value::Null),
         };
-        let Some(schema) = schema else { return Ok(Value::Null) };
+        // The vendor's document declares a body for some deletes whose path says it all.
+        if built_in.is_none() && self.method == "DELETE" && request.body.is_empty() {
+            return Ok(json!({}));
+        }
         let body = serde_json::from_slice(request.body)
             .map_err(|error| Refusal::BadBody(format!("The request body is not JSON: {error}")))?;
-        validate(self.service, schema, &body, "").map_err(Refusal::BadBody)?;
+        if let Some(schema) = schema {
+            validate(self.service, schema, &body, "").map_err(Refusal::BadBody)?;
+        }
         Ok(body)
+    }
+
+    /// The shape of its body.
+    pub fn takes(&self) -> Shape<'a> {
+        let built_in = self.built_in.and_then(|(operation, _)| body(operation));
+        Shape { built_in, given: self.given.and_then(body), is_stored: false }
     }
 
     pub fn status(&self) -> u16 {
@@ -87,14 +130,7 @@ impl<'a> Operation<'a> {
         Shape {
             built_in: self.built_in.and_then(|(operation, _)| schema(operation)),
             given: self.given.and_then(schema),
-        }
-    }
-
-    pub fn answer_from_schema(&self) -> Answer {
-        match (self.status(), self.reply().given) {
-            (_, Some(schema)) if schema.kind() == Some("file") => Answer::file(format!("{SECRET_PREFIX}file\n")),
-            (status @ 204, _) | (status, None) => Answer::empty(status),
-            (status, Some(schema)) => Answer::json(status, &sample(schema, "")),
+            is_stored: false,
         }
     }
 }

@@ -14,7 +14,7 @@ const SECRET_NAMES: [&str; 6] =
 /// A `key` is a secret where its description has one of these, and elsewhere only an id.
 const SECRET_KEYS: [&str; 2] = ["Authentication Key", "guest pass"];
 
-/// A value for the field `name`. Every list has one item.
+/// A value for the field `name`. A list has one item, or as many as it must.
 pub fn sample(schema: Schema, name: &str) -> Value {
     sample_within(schema, name, DEEPEST)
 }
@@ -30,7 +30,10 @@ fn sample_within(schema: Schema, name: &str, depth: usize) -> Value {
             let properties = schema.properties().into_iter();
             properties.map(|(name, schema)| (name, sample_within(schema, name, depth))).collect()
         }
-        Some("array") => schema.items().iter().map(|items| sample_within(*items, name, depth)).collect(),
+        Some("array") => {
+            let item = schema.items().map(|items| sample_within(items, name, depth));
+            item.into_iter().cycle().take(bound("minItems").unwrap_or(1).clamp(1, 64) as usize).collect()
+        }
         Some("integer" | "number") if name == "firstIndex" => json!(0),
         Some("integer" | "number") => {
             json!(bound("minimum").unwrap_or(1).max(1).min(bound("maximum").unwrap_or(i64::MAX)))

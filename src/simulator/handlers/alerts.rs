@@ -22,17 +22,26 @@ pub fn clear(world: &mut World, call: &Call) -> Outcome {
     update_alarms(world, call, &patch)
 }
 
+/// The path names one alarm, or the body several.
 fn update_alarms(world: &mut World, call: &Call, patch: &Value) -> Outcome {
-    for id in records::listed(world, Table::Alarms, &call.body["idList"])? {
+    let ids = if call.ids.is_empty() { call.body["idList"].clone() } else { json!(call.ids) };
+    for id in records::listed(world, Table::Alarms, &ids)? {
         world.update(Table::Alarms, id, patch);
     }
     call.done()
 }
 
-pub fn classify(world: &mut World, call: &Call, class: &str) -> Outcome {
+/// Without a mark, a rogue is what its zone's policy makes of it.
+pub fn mark(world: &mut World, call: &Call, mark: Option<&str>) -> Outcome {
     let macs: Result<Vec<_>, _> = items(&call.body["rogueMacList"]).iter().map(|mac| aps::mac(text(mac))).collect();
-    for mac in macs? {
-        world.update(Table::Rogues, &format_mac(mac), &json!({"type": class, "classification": class}));
+    for mac in macs?.into_iter().map(format_mac) {
+        let class = mark.unwrap_or(text(&world.record(Table::Rogues, &mac)["classByPolicy"]));
+        world.update(Table::Rogues, &mac, &json!({"type": class, "classification": class}));
     }
     call.done()
+}
+
+pub fn known_rogues(world: &World, call: &Call) -> Outcome {
+    let known = world.having(Table::Rogues, "classification", "Known");
+    call.answer(&json!({"rogueMacList": known.map(|rogue| &rogue["rogueMac"]).collect::<Vec<_>>()}))
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::query::Selection;
-use super::{Call, Outcome, items, pages, text};
+use super::{Call, Outcome, items, pages, records, text};
 use crate::simulator::SECRET_PREFIX;
 use crate::simulator::reply::{Answer, Refusal};
 use crate::simulator::world::{Ap, FIRMWARE, Health, Rows, Table, World, format_mac, merge, parse_mac};
@@ -23,7 +23,7 @@ pub(super) fn find(world: &World, text: &str) -> Result<usize, Refusal> {
 }
 
 /// A zone and a group in it: the one named, or its default.
-fn place(world: &World, zone: &str, group: Option<&str>) -> Result<(Arc<str>, Arc<str>), Refusal> {
+fn destination(world: &World, zone: &str, group: Option<&str>) -> Result<(Arc<str>, Arc<str>), Refusal> {
     if !world.table(Table::Zones).contains_key(zone) || !world.may_see_zone(zone) {
         return Err(Refusal::NoSuchObject);
     }
@@ -34,14 +34,16 @@ fn place(world: &World, zone: &str, group: Option<&str>) -> Result<(Arc<str>, Ar
     }
 }
 
-/// Puts APs in a place. Those that change zone lose their clients, whose WLANs stay behind.
-fn settle_in(world: &mut World, rows: &[usize], (zone, group): (Arc<str>, Arc<str>)) {
+/// Puts APs in a zone and a group. Those that change zone lose their clients, whose WLANs stay behind.
+fn assign(world: &mut World, rows: &[usize], (zone, group): (Arc<str>, Arc<str>)) {
     if rows.iter().any(|&row| world.aps[row].zone != zone) {
         world.drop_clients(|client, ap| rows.contains(&(client.ap as usize)) && ap.zone != zone);
     }
     for &row in rows {
         let ap = &mut world.aps[row];
-        (ap.zone, ap.group) = (zone.clone(), group.clone());
+        ap.zone = zone.clone();
+        ap.group = group.clone();
+        ap.stray_group = None;
     }
 }
 
@@ -57,29 +59,87 @@ pub fn list(world: &World, call: &Call) -> Outcome {
 }
 
 pub fn get(world: &World, call: &Call) -> Outcome {
+    call.show(&world.aps[find(world, call.ids[0])?].configuration(world))
+}
+
+pub fn summary(world: &World, call: &Call) -> Outcome {
     pages::one(world, call, Rows::Aps, find(world, call.ids[0])?)
 }
 
 pub fn create(world: &mut World, call: &Call) -> Outcome {
     let mac = mac(text(&call.body["mac"]))?;
-    let (zone, group) = place(world, text(&call.body["zoneId"]), call.body["apGroupId"].as_str())?;
+    let (zone, group) = destination(world, text(&call.body["zoneId"]), call.body["apGroupId"].as_str())?;
     if world.aps.get(&mac).is_some_and(|ap| !ap.deleted) {
         return Err(Refusal::rule(format!("The AP {} already exists", format_mac(mac))));
     }
     let ap = Ap::new(world.aps.len() as u32, mac, zone, group, Health::Offline, FIRMWARE[0]);
-    world.aps.insert(mac, Ap { settings: call.body.clone(), ..ap });
+    let mut settings = json!({"location": null});
+    merge(&mut settings, &call.body);
+    world.aps.insert(mac, Ap { settings, ..ap });
     call.done()
 }
 
 pub fn patch(world: &mut World, call: &Call) -> Outcome {
     let row = find(world, call.ids[0])?;
-    let present = world.aps[row].zone.clone();
-    let (zone, group) = (call.body["zoneId"].as_str().unwrap_or(&present), call.body["apGroupId"].as_str());
-    if *zone != *present || group.is_some() {
-        let place = place(world, zone, group)?;
-        settle_in(world, &[row], place);
-    }
+    follow_body(world, call, row)?;
     merge(&mut world.aps[row].settings, &call.body);
+    call.done()
+}
+
+pub fn replace(world: &mut World, call: &Call) -> Outcome {
+    let row = find(world, call.ids[0])?;
+    follow_body(world, call, row)?;
+    let defaults = json!({"name": "RuckusAP", "location": null, "administrativeState": "Unlocked"});
+    let old = world.aps[row].configuration(world);
+    world.aps[row].settings = records::replaced(&old, defaults, call, &["serial", "model"]);
+    call.done()
+}
+
+/// Moves an AP to the zone and group that the body names, if it names any.
+fn follow_body(world: &mut World, call: &Call, row: usize) -> Result<(), Refusal> {
+    let present = world.aps[row].zone.clone();
+    let zone = call.body["zoneId"].as_str().unwrap_or(&present);
+    let group = call.body["apGroupId"].as_str();
+    if *zone != *present || group.is_some() {
+        let target = destination(world, zone, group)?;
+        assign(world, &[row], target);
+    }
+    Ok(())
+}
+
+/// Half-applies: the group lists the APs, and they stay where they are until their own `apGroupId` is set.
+pub fn add_to_group(world: &mut World, call: &Call) -> Outcome {
+    records::find(world, call, Table::ApGroups)?;
+    let listed = items(&call.body["memberList"]).iter().map(|member| text(&member["apMac"]));
+    let mut rows = Vec::new();
+    for mac in listed.chain(call.ids.get(2).copied()) {
+        let row = find(world, mac)?;
+        if *world.aps[row].zone != *call.ids[0] {
+            return Err(Refusal::rule("The AP group is not in the AP's zone"));
+        }
+        if world.aps[row].is_listed_by(call.ids[1]) {
+            return Err(Refusal::rule(format!("The AP {mac} already exists in the group")));
+        }
+        rows.push(row);
+    }
+    for row in rows {
+        world.aps[row].stray_group = Some(call.ids[1].into());
+    }
+    call.done()
+}
+
+/// Fails for an AP that the group only lists.
+pub fn remove_from_group(world: &mut World, call: &Call) -> Outcome {
+    records::find(world, call, Table::ApGroups)?;
+    let row = find(world, call.ids[2])?;
+    if !world.aps[row].is_listed_by(call.ids[1]) {
+        return Err(Refusal::NoSuchObject);
+    }
+    if *world.aps[row].group != *call.ids[1] {
+        return Err(Refusal::Internal(Some("The AP's group is inconsistent")));
+    }
+    let target = destination(world, call.ids[0], None)?;
+    assign(world, &[row], target);
     call.done()
 }
 
@@ -95,15 +155,16 @@ pub fn reboot(world: &mut World, call: &Call) -> Outcome {
     call.done()
 }
 
-/// Its 200 proves nothing: an AP that is away counts as moved and stays, and the target group is never applied.
+/// Its 200 proves nothing: an AP that is away counts as moved and stays, and the target group only lists it.
 pub fn relocate(world: &mut World, call: &Call) -> Outcome {
-    let target = place(world, text(&call.body["targetZoneId"]), None)?;
+    let target = destination(world, text(&call.body["targetZoneId"]), None)?;
     let macs = items(&call.body["apMacs"]);
     // The vendor's document gives this bound in words alone, so its schema does not enforce it.
     if macs.len() > MOST_MOVED {
         return Err(Refusal::BadBody(format!("[\"apMacs\"] at most {MOST_MOVED} APs can be moved at once")));
     }
-    let (mut rows, mut failed) = (Vec::new(), Vec::new());
+    let mut rows = Vec::new();
+    let mut failed = Vec::new();
     for mac in macs {
         match find(world, text(mac)) {
             Ok(row) if world.aps[row].is_connected() && world.aps[row].zone != target.0 => rows.push(row),
@@ -111,9 +172,12 @@ pub fn relocate(world: &mut World, call: &Call) -> Outcome {
             Err(_) => failed.push(json!({"mac": mac, "errorMessage": "The AP does not exist"})),
         }
     }
+    let group = call.body["targetApGroupId"].as_str().filter(|group| **group != *target.1);
+    let stray_group = group.filter(|group| world.record(Table::ApGroups, group)["zoneId"] == *target.0).map(Arc::from);
     world.after(world.delays.ap_move, move |world| {
         if world.table(Table::Zones).contains_key(&*target.0) {
-            settle_in(world, &rows, target);
+            assign(world, &rows, target);
+            rows.iter().for_each(|&row| world.aps[row].stray_group.clone_from(&stray_group));
         }
     });
     call.answer(
@@ -162,7 +226,8 @@ pub fn download_capture(world: &World, call: &Call) -> Outcome {
     let frame = [&[0xFF; 6], &source[2..], &[0x88, 0xB5], SECRET_PREFIX.as_bytes(), b"capture"].concat();
     let mut file = [0xA1B2_C3D4, 0x0004_0002, 0, 0, 65_535, 1].map(u32::to_le_bytes).concat();
     for packet in 0..500 {
-        let (seconds, length) = ((world.started_at / 1000) as u32, frame.len() as u32);
+        let seconds = (world.started_at / 1000) as u32;
+        let length = frame.len() as u32;
         file.extend([seconds, packet * 1000, length, length].map(u32::to_le_bytes).concat());
         file.extend(&frame);
     }

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{Call, Outcome, aps, items, text};
+use super::query::Selection;
+use super::{Call, Outcome, aps, items, pages, records, text};
 use crate::simulator::reply::Refusal;
-use crate::simulator::world::{Table, World, format_mac};
+use crate::simulator::world::{Rows, Table, World, format_mac};
 
 pub fn disconnect(world: &mut World, call: &Call) -> Outcome {
     end_sessions(world, std::slice::from_ref(&call.body))?;
@@ -39,7 +40,7 @@ pub fn block(world: &mut World, call: &Call) -> Outcome {
         let (mac, ap) = association(world, entry)?;
         let zone = world.aps[ap].zone.clone();
         let is_blocked = world.having(Table::Blocks, "zoneId", &zone).any(|block| block["mac"] == format_mac(mac))
-            || blocks.iter().any(|(other, place, _)| (*other, place) == (mac, &zone));
+            || blocks.iter().any(|(other, its_zone, _)| *other == mac && *its_zone == zone);
         if is_blocked {
             return Err(Refusal::rule(format!("The client {} is already blocked in the zone", format_mac(mac))));
         }
@@ -54,4 +55,29 @@ pub fn block(world: &mut World, call: &Call) -> Outcome {
         json!({"id": world.insert(Table::Blocks, block)})
     });
     call.answer(&created.collect())
+}
+
+pub fn block_by_ap(world: &mut World, call: &Call) -> Outcome {
+    let zone = world.aps[aps::find(world, call.ids[0])?].zone.clone();
+    block_one(world, call, &zone)
+}
+
+pub fn block_by_zone(world: &mut World, call: &Call) -> Outcome {
+    records::find(world, call, Table::Zones)?;
+    block_one(world, call, call.ids[0])
+}
+
+fn block_one(world: &mut World, call: &Call, zone: &str) -> Outcome {
+    let mac = aps::mac(text(&call.body["mac"]))?;
+    let block = json!({"mac": call.body["mac"], "zoneId": zone, "description": call.body["description"]});
+    let answer = records::create(world, call, Table::Blocks, block)?;
+    world.drop_clients(|client, ap| client.mac() == mac && *ap.zone == *zone);
+    Ok(answer)
+}
+
+pub fn blocks_of_zone(world: &World, call: &Call) -> Outcome {
+    records::find(world, call, Table::Zones)?;
+    let mut selection = Selection::new(world, Rows::Of(Table::Blocks));
+    selection.keep("zoneId", &call.ids);
+    pages::by_index(world, call, Rows::Of(Table::Blocks), &selection.kept)
 }

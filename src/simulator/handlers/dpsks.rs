@@ -13,7 +13,8 @@ use crate::simulator::world::{Table, World, merge};
 const MOST_AT_ONCE: u64 = 500;
 
 pub fn generate(world: &mut World, call: &Call) -> Outcome {
-    let (body, chosen) = (&call.body, items(&call.body["passphraseList"]));
+    let body = &call.body;
+    let chosen = items(&call.body["passphraseList"]);
     let amount = body["amount"].as_u64().unwrap_or(chosen.len().max(1) as u64).min(MOST_AT_ONCE) as usize;
     let keys = (0..amount).map(|number| {
         let name = body["userName"].as_str().unwrap_or("BatchDPSK_User");
@@ -56,7 +57,7 @@ fn issue(world: &mut World, call: &Call, mut keys: Vec<Value>) -> Outcome {
         }
         key["id"] = json!(world.insert(Table::Dpsks, key.clone()));
     }
-    call.answer(&json!({"resultCount": keys.len(), "dpskInfoList": keys}))
+    call.show(&json!({"resultCount": keys.len(), "dpskInfoList": keys}))
 }
 
 pub fn revoke(world: &mut World, call: &Call) -> Outcome {

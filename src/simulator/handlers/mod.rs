@@ -5,6 +5,7 @@ pub mod analytics;
 pub mod aps;
 pub mod clients;
 pub mod deployments;
+pub mod described;
 pub mod dpsks;
 mod pages;
 pub mod ports;
@@ -59,8 +60,8 @@ pub fn run(handler: Handler, world: &mut World, call: &Call, cache: &mut Cache) 
         Handler::Create(table) => records::create(world, call, table, call.body.clone()),
         Handler::Patch(table) => records::patch(world, call, table),
         Handler::Replace(table) => records::replace(world, call, table),
-        Handler::Delete(table) => records::delete(world, call, table),
-        Handler::DeleteMany(table) => records::delete_many(world, call, table),
+        Handler::Delete(table) => records::delete(world, call, &[table]),
+        Handler::DeleteMany(table) => records::delete_many(world, call, &[table]),
         Handler::Change(change) => change(world, call),
     }
 }
@@ -74,6 +75,7 @@ pub struct Call<'a> {
     pub body: Value,
     pub request: &'a Request<'a>,
     pub status: u16,
+    pub takes: Shape<'a>,
     pub reply: Shape<'a>,
 }
 
@@ -91,6 +93,22 @@ impl Call<'_> {
         Ok(Answer::json(self.status, &self.reply.fit(value)))
     }
 
+    /// Answers with configuration, in which a field that has no value is null.
+    fn show(&self, value: &Value) -> Outcome {
+        Ok(Answer::json(self.status, &self.reply.stored().fit(value)))
+    }
+
+    /// Answers a change with as much of the object as the reply's schema has.
+    fn written(&self, object: &Value) -> Outcome {
+        match self.status {
+            204 => self.done(),
+            _ if !self.reply.fields().is_empty() => self.show(object),
+            // Switch Manager gives the id, also where its document has no schemas.
+            201 if self.service == Service::Switches => self.show(&json!({"id": object["id"]})),
+            _ => self.done(),
+        }
+    }
+
     fn done(&self) -> Outcome {
         Ok(Answer::empty(self.status))
     }
@@ -102,7 +120,7 @@ pub fn text(value: &Value) -> &str {
 }
 
 /// Empty unless it is an array.
-fn items(value: &Value) -> &[Value] {
+pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 

@@ -2,6 +2,8 @@
 
 use std::io::Write;
 
+use serde_json::{Value, json};
+
 use super::{Call, Outcome, items};
 use crate::simulator::Service;
 use crate::simulator::api::Shape;
@@ -13,18 +15,13 @@ const LARGEST_LIST: usize = 1000;
 
 /// A page by `index` and `listSize` in the query string.
 pub fn by_index(world: &World, call: &Call, rows: Rows, selected: &[usize]) -> Outcome {
-    let size = call.number("listSize", USUAL_SIZE)?;
-    if !(1..=LARGEST_LIST).contains(&size) {
-        return Err(Refusal::BadParameter(format!("The parameter listSize must be from 1 to {LARGEST_LIST}")));
-    }
-    Ok(page(world, call, rows, selected, call.number("index", 0)?, capped(world, size)))
+    let (first, size) = bounds_by_index(world, call)?;
+    Ok(page(world, call, rows, selected, first, size))
 }
 
 /// A page by `page` and `limit` in the body.
 pub fn by_number(world: &World, call: &Call, rows: Rows, selected: &[usize]) -> Outcome {
-    let number = |name: &str, default| call.body[name].as_u64().map_or(default, |number| number as usize);
-    let size = capped(world, number("limit", USUAL_SIZE));
-    let first = number("page", 1).saturating_sub(1).saturating_mul(size);
+    let (first, size) = bounds_by_number(world, call);
     if let (Rows::Aps, Some(poisoned)) = (rows, world.quirks.poisoned_ap)
         && window(selected, first, size).iter().any(|&row| world.aps[row].mac == poisoned)
     {
@@ -33,29 +30,74 @@ pub fn by_number(world: &World, call: &Call, rows: Rows, selected: &[usize]) -> 
     Ok(page(world, call, rows, selected, first, size))
 }
 
+/// A page, in the style that suits the method, of records from several tables or for a reply that has no schema.
+pub fn of_records(world: &World, call: &Call, selected: &[(Table, usize)], extra: Value) -> Outcome {
+    let (first, size) = match call.request.method {
+        "GET" => bounds_by_index(world, call)?,
+        _ => bounds_by_number(world, call),
+    };
+    let list = call.reply.fields().into_iter().find(|(name, _)| *name == "list");
+    let fields = list.map(|(_, shape)| shape.items().fields()).unwrap_or_default();
+    let whole = |&(table, row): &(Table, usize)| {
+        let mut record = world.table(table)[row].clone();
+        for (name, _) in &fields {
+            record[name] = Rows::Of(table).column(name).get(world, row).map(Cell::into_value).into();
+        }
+        record
+    };
+    let rows: Vec<_> = window(selected, first, size).iter().map(whole).collect();
+    let has_more = has_more(world, first.saturating_add(size) < selected.len());
+    call.show(&json!({
+        "totalCount": selected.len(), "rawDataTotalCount": selected.len(), "hasMore": has_more, "firstIndex": first,
+        "list": rows, "extra": extra,
+    }))
+}
+
 pub fn one(world: &World, call: &Call, rows: Rows, row: usize) -> Outcome {
     let mut out = Vec::new();
     write_row(world, &fields(rows, call.reply, &[]), row, &mut out);
     Ok(Answer::labelled_json(call.status, out))
 }
 
+/// The first row and the size of a page.
+fn bounds_by_index(world: &World, call: &Call) -> Result<(usize, usize), Refusal> {
+    let size = call.number("listSize", USUAL_SIZE)?;
+    if !(1..=LARGEST_LIST).contains(&size) {
+        return Err(Refusal::BadParameter(format!("The parameter listSize must be from 1 to {LARGEST_LIST}")));
+    }
+    Ok((call.number("index", 0)?, capped(world, size)))
+}
+
+fn bounds_by_number(world: &World, call: &Call) -> (usize, usize) {
+    let number = |name: &str, default| call.body[name].as_u64().map_or(default, |number| number as usize);
+    let size = capped(world, number("limit", USUAL_SIZE));
+    (number("page", 1).saturating_sub(1).saturating_mul(size), size)
+}
+
+fn has_more(world: &World, usual: bool) -> bool {
+    match world.quirks.has_more {
+        HasMore::Always => true,
+        HasMore::Never => false,
+        HasMore::Usual => usual,
+    }
+}
+
 fn capped(world: &World, size: usize) -> usize {
     world.quirks.page_cap.map_or(size, |cap| size.min(cap))
 }
 
-fn window(selected: &[usize], first: usize, size: usize) -> &[usize] {
+fn window<Row>(selected: &[Row], first: usize, size: usize) -> &[Row] {
     let rest = selected.get(first..).unwrap_or_default();
     &rest[..size.min(rest.len())]
 }
 
 fn page(world: &World, call: &Call, rows: Rows, selected: &[usize], first: usize, size: usize) -> Answer {
     let shown = window(selected, first, size);
-    let has_more = match (world.quirks.has_more, rows) {
-        (HasMore::Always, _) => true,
-        (HasMore::Never, _) => false,
-        (HasMore::Usual, Rows::Of(Table::Ports | Table::PortSettings)) => !shown.is_empty(),
-        (HasMore::Usual, _) => first.saturating_add(size) < selected.len(),
+    let usual = match rows {
+        Rows::Of(Table::Ports | Table::PortSettings) => !shown.is_empty(),
+        _ => first.saturating_add(size) < selected.len(),
     };
+    let has_more = has_more(world, usual);
     let counts_page = call.service == Service::Switches && world.quirks.switch_total_counts_page;
     let attributes: Vec<&str> = items(&call.body["attributes"]).iter().map(super::text).collect();
     let mut out = Vec::new();
@@ -92,6 +134,7 @@ fn label(position: usize, name: &str) -> Vec<u8> {
 }
 
 fn fields<'a>(rows: Rows, shape: Shape<'a>, attributes: &[&str]) -> Vec<Field<'a>> {
+    let shape = if matches!(rows, Rows::Of(table) if table.is_configuration()) { shape.stored() } else { shape };
     let wants_all = attributes.is_empty() || attributes.contains(&"*");
     let wanted = shape.fields().into_iter().filter(|(name, _)| wants_all || attributes.contains(name));
     let field = |(position, (name, shape)): (usize, (&str, Shape<'a>))| {

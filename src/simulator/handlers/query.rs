@@ -42,6 +42,10 @@ pub fn answer(world: &World, call: &Call, rows: Rows, cache: &mut Cache) -> Outc
 }
 
 pub fn select(world: &World, call: &Call, rows: Rows) -> Vec<usize> {
+    selection(world, call, rows).kept
+}
+
+pub fn selection<'a>(world: &'a World, call: &Call, rows: Rows) -> Selection<'a> {
     let body = &call.body;
     let mut selection = Selection::new(world, rows);
     if call.service == Service::Wireless {
@@ -53,7 +57,7 @@ pub fn select(world: &World, call: &Call, rows: Rows) -> Vec<usize> {
     selection.search(&body["fullTextSearch"]);
     selection.keep_between(&body["extraTimeRange"]);
     selection.sort(&body["sortInfo"]);
-    selection.kept
+    selection
 }
 
 pub struct Selection<'a> {
@@ -88,7 +92,8 @@ impl<'a> Selection<'a> {
     fn filter(&mut self, filters: &Value, wanted: bool) {
         let mut alternatives: IndexMap<&str, Vec<String>> = IndexMap::new();
         for filter in items(filters) {
-            let (kind, value) = (text(&filter["type"]), text(&filter["value"]));
+            let kind = text(&filter["type"]);
+            let value = text(&filter["value"]);
             let field = field_of(kind, self.rows);
             match (kind, filter["operator"].as_str().unwrap_or("eq")) {
                 ("SYSTEM" | "CONTROLBLADE", _) => {}

@@ -8,7 +8,7 @@ use crate::simulator::reply::{Answer, Refusal};
 use crate::simulator::world::{Rows, Table, World, merge};
 
 /// The fields of a VLAN that no PUT resets.
-const VLAN_IDENTITY: [&str; 5] = ["id", "vlanId", "switchId", "groupId", "domainId"];
+const VLAN_IDENTITY: [&str; 6] = ["id", "vlanId", "switchId", "switchName", "groupId", "domainId"];
 
 pub fn groups(world: &World, call: &Call) -> Outcome {
     records::find(world, call, Table::Domains)?;
@@ -26,7 +26,7 @@ pub fn replace_vlan(world: &mut World, call: &Call) -> Outcome {
     if let Some(field) = trust_ports.iter().find(|field| call.body[**field] == "") {
         return Err(Refusal::rule(format!("[{field}] : must be a list of ports")));
     }
-    let mut new = rules::defaults(Table::Vlans);
+    let mut new = rules::defaults(world, Table::Vlans);
     merge(&mut new, &call.body);
     for field in VLAN_IDENTITY {
         new[field] = old[field].clone();

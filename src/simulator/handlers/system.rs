@@ -70,7 +70,8 @@ pub fn licences(world: &World, call: &Call) -> Outcome {
 
 pub fn devices(world: &World, call: &Call) -> Outcome {
     let (aps, switches) = device_counts(world);
-    let (ap_capacity, switch_capacity) = ((aps + 1).next_multiple_of(2500), (switches + 1).next_multiple_of(50));
+    let ap_capacity = (aps + 1).next_multiple_of(2500);
+    let switch_capacity = (switches + 1).next_multiple_of(50);
     call.answer(&json!({
         "aps": aps, "totalAps": aps, "apCapacity": ap_capacity, "totalApCapacity": ap_capacity,
         "totalRemainingApCapacity": ap_capacity - aps, "maxApOfCluster": MOST_APS,
@@ -86,7 +87,7 @@ pub fn service_certificates(world: &World, call: &Call) -> Outcome {
 /// A new certificate for `MANAGEMENT_WEB` restarts the web service, which then presents it.
 pub fn assign_certificates(world: &mut World, call: &Call) -> Outcome {
     let mut assignments = Vec::new();
-    for entry in items(&call.body) {
+    for entry in items(call.body.get("serviceCertificates").unwrap_or(&call.body)) {
         let wanted = &entry["certificate"];
         let key = if wanted["id"].is_null() { "name" } else { "id" };
         let certificate = world.having(Table::Certificates, key, text(&wanted[key])).next();

@@ -52,7 +52,8 @@ pub fn firmware(world: &World, call: &Call) -> Outcome {
 
 pub fn set_firmware(world: &mut World, call: &Call) -> Outcome {
     records::find(world, call, Table::Zones)?;
-    let (zone, version) = (call.ids[0], text(&call.body["firmwareVersion"]));
+    let zone = call.ids[0];
+    let version = text(&call.body["firmwareVersion"]);
     if !FIRMWARE.contains(&version) {
         return Err(Refusal::rule(format!("The AP firmware {version:?} is not installed")));
     }

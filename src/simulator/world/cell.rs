@@ -55,6 +55,17 @@ impl<'a> Cell<'a> {
         written.expect("plain values can be written to memory");
     }
 
+    pub fn into_value(self) -> Value {
+        match self {
+            Cell::Null => Value::Null,
+            Cell::Bool(flag) => flag.into(),
+            Cell::Int(number) => number.into(),
+            Cell::Text(text) => text.into(),
+            Cell::Mac(mac) => format_mac(mac).into(),
+            Cell::Json(value) => value.into_owned(),
+        }
+    }
+
     /// What filters and searches compare. Null has no text.
     pub fn into_text(self) -> Option<Cow<'a, str>> {
         match self {

@@ -81,10 +81,12 @@ fn zone<'a>(world: &'a World, record: &Value) -> &'a Value {
 fn derived(table: Table, name: &str) -> Option<Getter<Value>> {
     let getter: Getter<Value> = match (table, name) {
         (_, "domainId") => |world, record| record.get("domainId").unwrap_or(&zone(world, record)["domainId"]).into(),
-        (_, "zoneName") => |world, record| (&zone(world, record)["name"]).into(),
-        (_, "domainName") => {
-            |world, record| (&world.record(Table::Domains, text(&zone(world, record)["domainId"]))["name"]).into()
-        }
+        (_, "zoneName") => |world, record| record.get("zoneName").unwrap_or(&zone(world, record)["name"]).into(),
+        // In a DHCP profile it is a DNS name, which is stored.
+        (_, "domainName") => |world, record| {
+            let domain = world.record(Table::Domains, text(&zone(world, record)["domainId"]));
+            record.get("domainName").unwrap_or(&domain["name"]).into()
+        },
         (Table::Domains, "zoneCount") => {
             |world, domain| Cell::count(world.having(Table::Zones, "domainId", text(&domain["id"])).count())
         }
@@ -95,7 +97,7 @@ fn derived(table: Table, name: &str) -> Option<Getter<Value>> {
             Cell::count(world.live_aps().filter(|ap| ap.zone(world)["domainId"] == domain["id"]).count())
         },
         (Table::ApGroups, "members") => |world, group| {
-            let members = world.live_aps().filter(|ap| *ap.group == *text(&group["id"]));
+            let members = world.live_aps().filter(|ap| ap.is_listed_by(text(&group["id"])));
             let members = members.map(|ap| json!({"apMac": format_mac(ap.mac), "apSerial": ap.serial().into_text()}));
             Cell::Json(Cow::Owned(members.collect()))
         },
@@ -117,7 +119,8 @@ fn derived(table: Table, name: &str) -> Option<Getter<Value>> {
         (Table::Dpsks, "expired") => |_, _| Cell::Bool(false),
         (Table::Switches, "portStatus") => |world, switch| {
             let ports = || world.having(Table::Ports, "switchId", text(&switch["id"]));
-            let (total, up) = (ports().count(), ports().filter(|port| port["status"] == "Up").count());
+            let total = ports().count();
+            let up = ports().filter(|port| port["status"] == "Up").count();
             let disabled = ports().filter(|port| port["adminStatus"] == "Down").count();
             let down = total - up - disabled;
             Cell::Json(Cow::Owned(json!({"up": up, "warning": 0, "down": down, "adminDown": disabled, "total": total})))

@@ -32,12 +32,14 @@ pub enum Health {
     Offline,
 }
 
-#[derive(Hash)]
+#[derive(Clone, Hash)]
 pub struct Ap {
     pub number: u32,
     pub mac: u64,
     pub zone: Arc<str>,
     pub group: Arc<str>,
+    /// A group that lists it as a member although it is not in that group.
+    pub stray_group: Option<Arc<str>>,
     pub health: Health,
     pub firmware: &'static str,
     /// Epoch milliseconds, once it has been rebooted.
@@ -49,7 +51,7 @@ pub struct Ap {
     pub settings: Value,
 }
 
-#[derive(Hash)]
+#[derive(Clone, Hash)]
 pub struct Client {
     pub number: u32,
     /// A position in `World::aps`.
@@ -59,20 +61,33 @@ pub struct Client {
 
 impl Ap {
     pub fn new(number: u32, mac: u64, zone: Arc<str>, group: Arc<str>, health: Health, firmware: &'static str) -> Ap {
-        let (booted_at, settings) = (None, Value::Null);
         Ap {
             number,
             mac,
             zone,
             group,
+            stray_group: None,
             health,
             firmware,
-            booted_at,
+            booted_at: None,
             reboots_under_way: 0,
             clients: 0,
             deleted: false,
-            settings,
+            settings: Value::Null,
         }
+    }
+
+    /// All that an administrator can set, whether it was set or the AP began with it.
+    pub fn configuration(&self, world: &World) -> Value {
+        let mut configuration = self.settings.clone();
+        for field in ["mac", "zoneId", "apGroupId", "name", "serial", "model", "location", "administrativeState"] {
+            configuration[field] = ap_getter(field).map(|getter| getter(world, self).into_value()).into();
+        }
+        configuration
+    }
+
+    pub fn is_listed_by(&self, group: &str) -> bool {
+        *self.group == *group || self.stray_group.as_deref() == Some(group)
     }
 
     pub fn is_connected(&self) -> bool {
@@ -124,7 +139,8 @@ impl Client {
 
     /// The record that its session leaves on ending at `end`.
     pub fn past_session(&self, world: &World, end: i64) -> Value {
-        let (ap, (_, system, _)) = (self.ap(world), self.device(world));
+        let ap = self.ap(world);
+        let (_, system, _) = self.device(world);
         json!({
             "clientMac": format_mac(self.mac()), "hostname": self.hostname(world), "ipAddress": self.address(),
             "osType": system, "ssid": self.wlan(world)["ssid"], "apMac": format_mac(ap.mac), "zoneId": *ap.zone,
@@ -186,7 +202,8 @@ impl World {
             let ap = &mut world.aps[row];
             ap.reboots_under_way -= 1;
             if ap.health != Health::Offline {
-                (ap.booted_at, ap.firmware) = (Some(booted_at), firmware.unwrap_or(ap.firmware));
+                ap.booted_at = Some(booted_at);
+                ap.firmware = firmware.unwrap_or(ap.firmware);
             }
         });
     }

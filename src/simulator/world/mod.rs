@@ -11,6 +11,7 @@ mod table;
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use indexmap::IndexMap;
@@ -20,7 +21,7 @@ pub use self::cell::{Cell, format_mac, parse_mac};
 pub use self::columns::{Column, Rows};
 pub use self::fleet::{Ap, Client, FIRMWARE, Health};
 pub use self::switching::{PPPOE_FIRMWARE, unconfigured_port, unconfigured_vlan};
-pub use self::table::Table;
+pub use self::table::{Layout, Table, path_with};
 use super::handlers::text;
 use super::{Delays, Options};
 
@@ -38,7 +39,7 @@ pub enum HasMore {
     Never,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Quirks {
     pub page_cap: Option<usize>,
     pub has_more: HasMore,
@@ -50,8 +51,10 @@ pub struct Quirks {
 type Effect = Box<dyn FnOnce(&mut World) + Send>;
 
 pub struct World {
-    tables: [IndexMap<String, Value>; Table::COUNT],
-    /// By MAC. A deleted AP keeps its place, since clients refer to APs by position.
+    /// Shared with copies of the world until one of them writes.
+    tables: Vec<Arc<IndexMap<String, Value>>>,
+    layouts: Arc<Vec<Layout>>,
+    /// By MAC. A deleted AP keeps its entry, since clients refer to APs by position.
     pub aps: IndexMap<u64, Ap>,
     pub clients: Vec<Client>,
     pub quirks: Quirks,
@@ -73,8 +76,10 @@ pub struct World {
 
 impl World {
     pub fn new(options: &Options) -> World {
+        let layouts = Layout::built_in();
         let mut world = World {
-            tables: Default::default(),
+            tables: layouts.iter().map(|_| Arc::default()).collect(),
+            layouts: Arc::new(layouts),
             aps: IndexMap::with_capacity(options.aps),
             clients: Vec::with_capacity(options.clients),
             quirks: Quirks::default(),
@@ -96,12 +101,61 @@ impl World {
         world
     }
 
+    /// The world as it is now, without the changes that are on their way.
+    pub fn copy(&self) -> World {
+        World {
+            tables: self.tables.clone(),
+            layouts: self.layouts.clone(),
+            aps: self.aps.clone(),
+            clients: self.clients.clone(),
+            quirks: self.quirks.clone(),
+            next_certificate: None,
+            random: self.random.clone(),
+            pending: BTreeMap::new(),
+            ..*self
+        }
+    }
+
+    /// Runs `change` on a copy. All that remains of it is that the ids it gave out are not given again.
+    pub fn pretend<T>(&mut self, change: impl FnOnce(&mut World) -> T) -> T {
+        let mut copy = self.copy();
+        let outcome = change(&mut copy);
+        self.random = copy.random;
+        self.serial = copy.serial;
+        outcome
+    }
+
     pub fn table(&self, table: Table) -> &IndexMap<String, Value> {
-        &self.tables[table as usize]
+        &self.tables[table.position()]
     }
 
     pub fn table_mut(&mut self, table: Table) -> &mut IndexMap<String, Value> {
-        &mut self.tables[table as usize]
+        Arc::make_mut(&mut self.tables[table.position()])
+    }
+
+    pub fn layouts(&self) -> &[Layout] {
+        &self.layouts
+    }
+
+    pub fn layout(&self, table: Table) -> &Layout {
+        &self.layouts[table.position()]
+    }
+
+    /// The table whose layout has this path.
+    pub fn table_at(&self, path: &str) -> Option<Table> {
+        self.layouts.iter().find(|layout| layout.path == path).map(|layout| layout.table)
+    }
+
+    pub fn add_table(&mut self, path: &str, parents: Vec<(Table, String)>, key: &str) {
+        let table = Table::Described(self.tables.len());
+        self.tables.push(Arc::default());
+        Arc::make_mut(&mut self.layouts).push(Layout { table, path: path.to_owned(), parents, key: key.to_owned() });
+    }
+
+    pub fn path_of(&self, table: Table, record: &Value) -> String {
+        let layout = self.layout(table);
+        let parents = layout.parents.iter().map(|(_, field)| text(&record[field]));
+        format!("{}/{}", path_with(&layout.path, parents), text(&record["id"]))
     }
 
     /// Null when there is none.
@@ -122,6 +176,7 @@ impl World {
             (None, _) => self.uuid(),
         };
         record["id"] = json!(id);
+        record[&self.layout(table).key] = json!(id);
         self.table_mut(table).insert(id.clone(), record);
         id
     }
@@ -203,7 +258,7 @@ impl World {
 
     pub fn digest(&self) -> String {
         let mut hasher = DefaultHasher::new();
-        self.tables.iter().flat_map(IndexMap::values).for_each(|record| record.hash(&mut hasher));
+        self.tables.iter().flat_map(|table| table.values()).for_each(|record| record.hash(&mut hasher));
         (self.aps.as_slice(), &self.clients, self.changes).hash(&mut hasher);
         format!("{:016x}", hasher.finish())
     }

@@ -56,7 +56,7 @@ pub fn populate(world: &mut World, options: &Options) {
         let domain = number.checked_sub(TOP_ZONES).map_or(TOP_DOMAIN, |past| &customers[past / 3]);
         let firmware = FIRMWARE[if number % 5 == 3 { 1 + number % 2 } else { 0 }];
         let mut site = add_zone(world, &name, domain, firmware);
-        furnish(world, &mut site, number);
+        add_wlans_and_services(world, &mut site, number);
         sites.push(site);
     }
     let staging = add_zone(world, STAGING_ZONE, TOP_DOMAIN, FIRMWARE[0]);
@@ -71,7 +71,7 @@ fn add_zone(world: &mut World, name: &str, domain: &str, firmware: &'static str)
     let password = secret("apLoginPassword", world.table(Table::Zones).len());
     let zone = json!({
         "name": name, "domainId": domain, "description": format!("Wi-Fi at {name}"), "version": firmware,
-        "countryCode": "US", "timezone": {"systemTimezone": "UTC"}, "apMgmtVlan": {"mode": "KEEP"},
+        "countryCode": "US", "ipMode": "IPV4", "timezone": {"systemTimezone": "UTC"}, "apMgmtVlan": {"mode": "KEEP"},
         "login": {"apLoginName": "admin", "apLoginPassword": password},
     });
     let zone = world.insert(Table::Zones, zone);
@@ -80,11 +80,12 @@ fn add_zone(world: &mut World, name: &str, domain: &str, firmware: &'static str)
     Site { zone: zone.into(), groups, wlans: Vec::new(), firmware }
 }
 
-fn furnish(world: &mut World, site: &mut Site, number: usize) {
+fn add_wlans_and_services(world: &mut World, site: &mut Site, number: usize) {
     let zone = &*site.zone;
     site.groups.push(world.insert(Table::ApGroups, json!({"zoneId": zone, "name": "Upper floors"})).into());
     let server = json!({"ip": "192.0.2.10", "port": 1812, "sharedSecret": secret("sharedSecret", number)});
-    let radius = world.insert(Table::RadiusServers, json!({"zoneId": zone, "name": "Staff RADIUS", "primary": server}));
+    let radius = json!({"zoneId": zone, "name": "Staff RADIUS", "serviceType": "Authentication", "primary": server});
+    let radius = world.insert(Table::RadiusServers, radius);
     let rules = json!([
         {"name": "Same network", "type": "SameNetworkRule", "priority": 1, "classification": "Malicious"},
         {"name": "SSID spoofing", "type": "SsidSpoofingRule", "priority": 2, "classification": "Malicious"},
@@ -135,7 +136,8 @@ fn add_fleet(world: &mut World, options: &Options, sites: &[Site], staging: &Sit
             _ => Health::Online,
         };
         let site = if is_new { staging } else { &sites[row / 4 % sites.len()] };
-        let (mac, group) = (FIRST_AP_MAC + row as u64, site.groups[row % site.groups.len()].clone());
+        let mac = FIRST_AP_MAC + row as u64;
+        let group = site.groups[row % site.groups.len()].clone();
         world.aps.insert(mac, Ap::new(row as u32, mac, site.zone.clone(), group, health, site.firmware));
         if health != Health::Offline && !is_new {
             serving.push((row, site));

@@ -25,8 +25,8 @@ const EVENTS: [(u32, &str, &str, &str); 4] = [
 ];
 
 pub fn populate(world: &mut World) {
-    let unwell = (0..world.aps.len()).filter(|&row| world.aps[row].health != Health::Online);
-    for (number, row) in unwell.take(150).collect::<Vec<_>>().into_iter().enumerate() {
+    let unhealthy = (0..world.aps.len()).filter(|&row| world.aps[row].health != Health::Online);
+    for (number, row) in unhealthy.take(150).collect::<Vec<_>>().into_iter().enumerate() {
         let mut alarm = match world.aps[row].health {
             Health::Offline => alert(
                 world,
@@ -47,7 +47,8 @@ pub fn populate(world: &mut World) {
                 }),
             ),
         };
-        (alarm["alarmState"], alarm["acknowledged"]) = (json!("Outstanding"), json!("No"));
+        alarm["alarmState"] = json!("Outstanding");
+        alarm["acknowledged"] = json!("No");
         world.insert(Table::Alarms, alarm);
     }
     for row in 0..world.aps.len().min(250) {
@@ -67,7 +68,8 @@ pub fn populate(world: &mut World) {
 
 fn alert(world: &World, row: usize, age: usize, what: &str, mut record: Value) -> Value {
     let ap = &world.aps[row];
-    let (name, mac) = (ap.name().into_text().unwrap_or_default(), format_mac(ap.mac));
+    let name = ap.name().into_text().unwrap_or_default();
+    let mac = format_mac(ap.mac);
     let common = json!({
         "category": "AP", "activity": format!("AP [{name}@{mac}] {what}."), "apMac": mac, "zoneId": *ap.zone,
         "insertionTime": world.started_at - (age as i64 + 1) * HOUR / 6,
@@ -77,7 +79,8 @@ fn alert(world: &World, row: usize, age: usize, what: &str, mut record: Value) -
 }
 
 fn rogue(world: &World, row: usize) -> Value {
-    let (ap, mac) = (&world.aps[row], format_mac(0x06_00_5E_00_00_01 + row as u64));
+    let ap = &world.aps[row];
+    let mac = format_mac(0x06_00_5E_00_00_01 + row as u64);
     let ssid = ROGUE_SSIDS[row % ROGUE_SSIDS.len()];
     let kind = if ssid == "Guest" { "Malicious" } else { "Rogue" };
     let detector = json!({
@@ -88,7 +91,7 @@ fn rogue(world: &World, row: usize) -> Value {
         "id": mac, "rogueMac": mac, "ssid": ssid, "type": kind, "classification": kind, "channel": 1 + row % 3 * 5,
         "radio": "802.11g/n", "encryption": if row.is_multiple_of(2) { "Open" } else { "Encrypted" },
         "lastDetected": world.started_at - row as i64 * 60_000, "detectedByAP": [detector],
-        "zoneId": *ap.zone, "apMac": format_mac(ap.mac),
+        "zoneId": *ap.zone, "apMac": format_mac(ap.mac), "classByPolicy": kind,
     })
 }
 

@@ -15,13 +15,14 @@ pub fn populate(world: &mut World, switches: usize) {
     let groups = ["Core", "Access", "Branch"]
         .map(|name| (world.insert(Table::SwitchGroups, json!({"name": name, "domainId": TOP_DOMAIN})), name));
     for number in 0..switches {
-        let (id, name) = (format_mac(FIRST_SWITCH_MAC + number as u64), format!("SW-{:03}", number + 1));
+        let id = format_mac(FIRST_SWITCH_MAC + number as u64);
+        let name = format!("SW-{:03}", number + 1);
         let (group, group_name) = &groups[number % groups.len()];
         let is_online = number % 6 != 5;
         let firmware = if *group_name == "Access" { PPPOE_FIRMWARE } else { "RDR10010d_cd3" };
-        let place = json!({"switchId": id, "switchName": name, "groupId": group, "domainId": TOP_DOMAIN});
+        let owners = json!({"switchId": id, "switchName": name, "groupId": group, "domainId": TOP_DOMAIN});
         let add = |world: &mut World, table, mut record: Value| {
-            merge(&mut record, &place);
+            merge(&mut record, &owners);
             world.insert(table, record)
         };
         add(
@@ -62,7 +63,8 @@ pub fn populate(world: &mut World, switches: usize) {
                 .map(|(name, mac)| json!({"remoteDeviceName": name, "remoteDeviceMac": mac, "isRuckusAP": "True"}));
             let has_ap = neighbor.is_some();
             let neighbor = neighbor.unwrap_or_default();
-            let (port_id, identifier) = (format!("{id}_1-1-{port}"), format!("1/1/{port}"));
+            let port_id = format!("{id}_1-1-{port}");
+            let identifier = format!("1/1/{port}");
             let mut settings = unconfigured_port();
             let particulars = json!({
                 "portId": port_id, "port": identifier, "portName": format!("Port {port}"), "portEnabled": true,

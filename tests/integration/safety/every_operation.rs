@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use sz_mcp::model::Surface;
 use sz_mcp::simulator::{Options, SECRET_PREFIX, Service, Simulator, Swagger};
 
-use crate::simulator::client::trusting;
+use crate::simulator::client::{existing_path, trusting};
 use crate::support::app::{EVERYTHING, READ, TestApp, small};
 use crate::support::client::Client;
 use crate::support::process::demo_on;
@@ -98,6 +98,14 @@ fn reads_of_real_objects(client: &Client, operations: &[Operation]) -> Vec<Value
     client.tool(json!({ "code": program, "input": templates }))["result"].as_array().unwrap().clone()
 }
 
+/// The wireless reads again, each with the ids of one object that exists.
+fn reads_of_first_objects(simulator: &Simulator, operations: &[Operation]) -> Vec<Value> {
+    let configuration = simulator.configuration();
+    let reads = operations.iter().filter(|it| it.request["method"] == "get" && it.request["surface"] == "wsg");
+    let paths = reads.filter(|it| it.template.contains('{') && !it.template.starts_with("/aps/"));
+    paths.map(|it| json!({"path": existing_path(&configuration, &it.template)})).collect()
+}
+
 /// Each request's status or error, and the names in the marked secrets that its reply held.
 fn call_all(client: &Client, requests: &[&Value]) -> Vec<(Value, Vec<String>)> {
     let program = format!(
@@ -167,15 +175,24 @@ fn no_secret_reaches_a_program_the_log_the_audit_or_the_disk(edition: &Edition) 
     let folder = tempfile::tempdir().unwrap();
     let gateway = demo_on(&simulator, folder.path(), "admin");
     let masked = gateway.client();
-    let real = if edition.wireless.is_none() { reads_of_real_objects(&trusted, &operations) } else { Vec::new() };
+    let real = match edition.wireless {
+        None => reads_of_real_objects(&trusted, &operations),
+        Some(_) => reads_of_first_objects(&simulator, &operations),
+    };
     let requests = real.iter().chain(operations.iter().map(|operation| &operation.request));
-    let requests: Vec<_> = requests.filter(|request| request["method"] != "delete").collect();
+    let requests = requests.filter(|request| request["method"] != "delete");
+    // A PUT wipes the secrets that it omits, so both callers read before either changes anything.
+    let (reads, others): (Vec<_>, Vec<_>) = requests.partition(|request| request["method"] != "put");
 
-    let names: BTreeSet<_> = call_all(&trusted, &requests).into_iter().flat_map(|(_, names)| names).collect();
+    let mut names = BTreeSet::new();
+    let mut replies = Vec::new();
+    for requests in [reads, others] {
+        names.extend(call_all(&trusted, &requests).into_iter().flat_map(|(_, names)| names));
+        replies.extend(requests.iter().copied().zip(call_all(&masked, &requests)));
+    }
     assert!(names.len() >= edition.secret_names, "the replies hold only {names:?}");
-    let replies = requests.iter().zip(call_all(&masked, &requests));
     let is_harmless = |request: &Value| HARMLESS_FILES.iter().any(|path| request["path"] == *path);
-    let leaks = replies.filter(|(request, (_, names))| !names.is_empty() && !is_harmless(request));
+    let leaks = replies.into_iter().filter(|(request, (_, names))| !names.is_empty() && !is_harmless(request));
     let leaks: Vec<_> = leaks.map(|(request, (_, names))| format!("{} {names:?}", request["path"])).collect();
     assert!(leaks.is_empty(), "{leaks:#?}");
 

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::{Value, json};
-use sz_mcp::simulator::{Delays, Options, Simulator};
+use sz_mcp::simulator::{Configuration, Delays, Options, Simulator};
 
 use crate::support::shared;
 
@@ -48,8 +48,8 @@ pub fn small() -> Options {
 
 /// The same with the vendor's documents, where they are at hand.
 pub fn small_and_real() -> Option<Options> {
-    let (spec, switch_spec) =
-        (shared::path("smartzone/wsg-v13_1.json")?, shared::path("smartzone/switchm-v9_1-derived.json")?);
+    let spec = shared::path("smartzone/wsg-v13_1.json")?;
+    let switch_spec = shared::path("smartzone/switchm-v9_1-derived.json")?;
     Some(Options { spec: Some(spec), switch_spec: Some(switch_spec), ..small() })
 }
 
@@ -68,8 +68,11 @@ pub fn trusting(certificate_pem: &str) -> awc::Client {
 
 /// Runs a test as an administrator who has logged on.
 pub fn with(options: Options, test: impl AsyncFnOnce(&mut Admin)) {
+    with_started(Simulator::start(options).unwrap(), test);
+}
+
+pub fn with_started(simulator: Simulator, test: impl AsyncFnOnce(&mut Admin)) {
     actix_web::rt::System::new().block_on(async {
-        let simulator = Simulator::start(options).unwrap();
         let mut admin = Admin { http: trusting(&simulator.certificate_pem()), simulator, ticket: String::new() };
         admin.renew().await;
         test(&mut admin).await;
@@ -158,4 +161,18 @@ pub fn filter(key: &str, kind: &str, value: impl Into<Value>) -> Value {
 
 pub fn text(value: &Value) -> String {
     value.as_str().unwrap_or_else(|| panic!("{value} is not a string")).to_owned()
+}
+
+/// A path for a document's template, with the ids of objects that exist where there are any.
+pub fn existing_path(configuration: &Configuration, template: &str) -> String {
+    let names: Vec<_> = template.split('/').collect();
+    let fitting = |path: &&String| {
+        let segments = path.split('/');
+        segments.clone().count() <= names.len()
+            && segments.zip(&names).all(|(own, name)| own == *name || name.starts_with('{'))
+    };
+    let deepest = configuration.0.keys().rev().filter(fitting).max_by_key(|path| path.matches('/').count());
+    let known: Vec<_> = deepest.map_or(Vec::new(), |path| path.split('/').collect());
+    let rest = names[known.len()..].iter().map(|name| if name.starts_with('{') { FIRST_AP } else { name });
+    known.iter().copied().chain(rest).collect::<Vec<_>>().join("/")
 }

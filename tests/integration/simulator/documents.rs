@@ -5,27 +5,27 @@ use std::collections::{BTreeSet, HashSet};
 use serde_json::{Map, Value, json};
 use sz_mcp::simulator::{Options, SECRET_PREFIX, Simulator};
 
-use super::client::{Admin, FIRST_AP, small, small_and_real, text, with};
+use super::client::{Admin, FIRST_AP, existing_path, small, small_and_real, text, with};
 use crate::support::shared;
 
-const SERVICES: [(&str, &str); 2] = [("", "/wsg/apiDoc/openapi"), ("sw ", "/switchm/api/openapi")];
+pub(super) const SERVICES: [(&str, &str); 2] = [("", "/wsg/apiDoc/openapi"), ("sw ", "/switchm/api/openapi")];
 
 const POSTS_THAT_READ: [&str; 2] = ["/aps/{apMac}/apPacketCapture/download", "/cloneConfiguration"];
 
-async fn fetch(admin: &Admin, url: &str) -> Value {
+pub(super) async fn fetch(admin: &Admin, url: &str) -> Value {
     admin.raw("GET", url, &Value::Null).await.unwrap().json()
 }
 
-fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+pub(super) fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
 }
 
-fn items(value: &Value) -> impl Iterator<Item = &Value> {
+pub(super) fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
 /// Each method, path and operation, except logon and logoff.
-fn operations(document: &Value) -> impl Iterator<Item = (&String, &String, &Value)> {
+pub(super) fn operations(document: &Value) -> impl Iterator<Item = (&String, &String, &Value)> {
     let paths = members(&document["paths"]).filter(|(path, _)| *path != "/serviceTicket");
     paths.flat_map(|(path, methods)| members(methods).map(move |(method, operation)| (method, path, operation)))
 }
@@ -37,22 +37,23 @@ fn line(service: &str, method: &str, path: &str) -> String {
     format!("{service}{} {}", method.to_uppercase(), segments.join("/"))
 }
 
-fn body(operation: &Value) -> &Value {
+pub(super) fn body(operation: &Value) -> &Value {
     items(&operation["parameters"])
         .find(|parameter| parameter["in"] == "body")
         .map_or(&Value::Null, |body| &body["schema"])
 }
 
-fn is_query(operation: &Value) -> bool {
+pub(super) fn is_query(operation: &Value) -> bool {
     body(operation)["$ref"].as_str().is_some_and(|name| name.to_lowercase().contains("querycriteria"))
 }
 
 /// A schema with its `$ref` followed and its `allOf` merged.
-fn flatten(document: &Value, schema: &Value) -> Value {
+pub(super) fn flatten(document: &Value, schema: &Value) -> Value {
     if let Some(name) = schema["$ref"].as_str() {
         return flatten(document, document.pointer(&name[1..]).expect(name));
     }
-    let (mut flat, mut properties) = (Map::new(), Map::new());
+    let mut flat = Map::new();
+    let mut properties = Map::new();
     for part in items(&schema["allOf"]).map(|part| flatten(document, part)).chain([schema.clone()]) {
         flat.extend(members(&part).map(|(name, value)| (name.clone(), value.clone())));
         properties.extend(members(&part["properties"]).map(|(name, value)| (name.clone(), value.clone())));
@@ -70,7 +71,8 @@ fn compare(
     is_request: bool,
     faults: &mut BTreeSet<String>,
 ) {
-    let (own, real) = (flatten(documents[0], own), flatten(documents[1], real));
+    let own = flatten(documents[0], own);
+    let real = flatten(documents[1], real);
     if own["type"] != real["type"] && !(real["type"].is_null() && own["type"] == "object") {
         faults.insert(format!("{at} is {} but should be {}", own["type"], real["type"]));
     }
@@ -91,8 +93,8 @@ fn compare(
     }
 }
 
-/// Whether a value has exactly a schema's fields and types, nulls aside.
-fn assert_fits(document: &Value, schema: &Value, value: &Value, at: &str) {
+/// Notes where a value lacks a schema's fields or types, nulls aside.
+fn check_fit(document: &Value, schema: &Value, value: &Value, at: &str, faults: &mut Vec<String>) {
     let schema = flatten(document, schema);
     let fits = match (schema["type"].as_str(), value) {
         (_, Value::Null) | (None, _) | (Some("string"), Value::String(_)) | (Some("boolean"), Value::Bool(_)) => true,
@@ -102,22 +104,32 @@ fn assert_fits(document: &Value, schema: &Value, value: &Value, at: &str) {
         (kind, _) => kind == Some("integer") && value.is_i64(),
     };
     let is_allowed = value.is_null() || schema["enum"].as_array().is_none_or(|choices| choices.contains(value));
-    assert!(fits && is_allowed, "{at}: {value} is not {schema}");
-    items(value).take(3).for_each(|item| assert_fits(document, &schema["items"], item, at));
+    if !(fits && is_allowed) {
+        faults.push(format!("{at}: {value} is not {} {}", schema["type"], schema["enum"]));
+    }
+    items(value).take(3).for_each(|item| check_fit(document, &schema["items"], item, at, faults));
     for (name, field) in members(&schema["properties"]).filter(|_| value.is_object()) {
-        assert_fits(document, field, value.get(name).expect(name), &format!("{at}.{name}"));
+        check_fit(document, field, value.get(name).expect(name), &format!("{at}.{name}"), faults);
     }
 }
 
-fn success(operation: &Value) -> (&String, &Value) {
+pub(super) fn success(operation: &Value) -> (&String, &Value) {
     members(&operation["responses"]).find(|(status, _)| status.starts_with('2')).unwrap()
 }
 
 /// Calls every operation, checks each success against its schema, and gives back those that changed the state.
 async fn call_everything(admin: &Admin, service: &str, document: &Value, replies: &mut String) -> Vec<String> {
     let mut changing = Vec::new();
-    for (method, path, operation) in operations(document) {
-        let (line, before) = (line(service, method, path), admin.simulator.counts().attempted_changes);
+    let mut faults = Vec::new();
+    let configuration = admin.simulator.configuration();
+    // The reads come first, while the objects are still whole.
+    let (reads, others): (Vec<_>, Vec<_>) = operations(document).partition(|(method, ..)| *method == "get");
+    for (method, path, operation) in reads.into_iter().chain(others) {
+        let line = match method.as_str() {
+            "get" => line(service, method, &existing_path(&configuration, path)),
+            _ => line(service, method, path),
+        };
+        let before = admin.simulator.counts().attempted_changes;
         // The first AP must outlive the walk.
         let line = if method == "delete" { line.replace(FIRST_AP, "00:00:5E:00:53:09") } else { line };
         let reply = admin.send(&line, json!({})).await;
@@ -131,11 +143,12 @@ async fn call_everything(admin: &Admin, service: &str, document: &Value, replies
         let (status, response) = success(operation);
         if reply.status < 300 && !reply.bytes.is_empty() && flatten(document, &response["schema"])["type"] != "file" {
             assert_eq!(reply.status.to_string(), *status, "{line}");
-            assert_fits(document, &response["schema"], &reply.json(), &line);
+            check_fit(document, &response["schema"], &reply.json(), &line, &mut faults);
             replies.push_str(&String::from_utf8_lossy(&reply.bytes));
         }
         assert!(!is_query(operation) || path.contains('{') || reply.status == 200, "{line}: {:?}", reply.bytes);
     }
+    assert!(faults.is_empty(), "{faults:#?}");
     changing
 }
 
@@ -167,9 +180,11 @@ fn the_built_in_documents_are_part_of_the_vendors() {
     let [real, real_switches] =
         [spec, switch_spec].map(|path| std::fs::read_to_string(path).unwrap().parse::<Value>().unwrap());
     with(small(), async |admin| {
-        let (own, mut faults) = (fetch(admin, SERVICES[0].1).await, BTreeSet::new());
+        let own = fetch(admin, SERVICES[0].1).await;
+        let mut faults = BTreeSet::new();
         for (method, path, operation) in operations(&own) {
-            let (at, theirs) = (format!("{method} {path}"), &real["paths"][path][method]);
+            let at = format!("{method} {path}");
+            let theirs = &real["paths"][path][method];
             assert!(theirs.is_object(), "{at} does not exist");
             assert_eq!(success(operation).0, success(theirs).0, "{at}");
             for parameter in items(&operation["parameters"]).filter(|parameter| parameter["in"] != "body") {
@@ -203,7 +218,8 @@ fn the_built_in_documents_are_part_of_the_vendors() {
 fn every_operation_of_a_given_document_answers_to_its_schema() {
     let Some(options) = small_and_real() else { return };
     with(options, async |admin| {
-        let (document, mut replies) = (fetch(admin, SERVICES[0].1).await, String::new());
+        let document = fetch(admin, SERVICES[0].1).await;
+        let mut replies = String::new();
         let changing = call_everything(admin, "", &document, &mut replies).await;
         let count = |method| changing.iter().filter(|line| line.starts_with(method)).count();
         // Of 273 POSTs, one logs on, 88 are queries and one downloads a capture.
@@ -223,8 +239,10 @@ fn every_operation_of_a_given_document_answers_to_its_schema() {
         );
 
         let before = admin.simulator.digest();
-        admin.ok("POST /shutdown", Value::Null).await;
-        assert_ne!(admin.simulator.digest(), before);
+        let refusal = admin.send("POST /shutdown", Value::Null).await;
+        assert_eq!(refusal.status, 501);
+        assert_eq!(refusal.json()["message"], "The simulator does not model POST /shutdown, so nothing was changed.");
+        assert_eq!(admin.simulator.digest(), before);
     });
 }
 

@@ -95,7 +95,8 @@ fn an_oddly_spelt_change_takes_effect_and_is_logged_as_sent() {
         admin.ok(&format!("PATCH {odd}?q=1"), json!({"name": "Hall"})).await;
         assert_ne!(admin.simulator.digest(), before);
 
-        let (method, body) = ("PATCH".to_owned(), r#"{"name":"Hall"}"#.to_owned());
+        let method = "PATCH".to_owned();
+        let body = r#"{"name":"Hall"}"#.to_owned();
         let received = admin.simulator.requests().remove(1);
         assert_eq!([&received.method, &received.path, &received.body], [&method, &format!("{WIRELESS}{odd}"), &body]);
         assert_eq!(received.query, format!("q=1&serviceTicket={}", admin.ticket));

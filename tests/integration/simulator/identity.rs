@@ -14,7 +14,8 @@ fn a_folder_keeps_the_pin_and_a_drop_frees_the_port() {
     let folder = tempfile::tempdir().unwrap();
     let options = Options { identity: Some(folder.path().join("new")), ..small() };
     let first = Simulator::start(options.clone()).unwrap();
-    let (pin, listen) = (first.pin(), first.address());
+    let pin = first.pin();
+    let listen = first.address();
     let der = CertificateDer::from_pem_slice(first.certificate_pem().as_bytes()).unwrap();
     assert_eq!(pin, hex::encode(ring::digest::digest(&ring::digest::SHA256, &der)));
 

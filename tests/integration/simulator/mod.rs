@@ -1,7 +1,9 @@
 //! The simulated controller, through HTTPS and with a client of its own.
 
 pub mod client;
+mod configuration;
 mod documents;
+mod every_change;
 mod faults;
 mod identity;
 mod queries;

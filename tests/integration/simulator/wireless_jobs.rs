@@ -12,7 +12,8 @@ fn a_client_is_found_kicked_and_remembered() {
     with_each_document(async |admin| {
         let client = admin.query("POST /query/client", filter("filters", "AP", FIRST_AP)).await.remove(0);
         assert!((-90..-30).contains(&client["rssi"].as_i64().unwrap()));
-        let (mac, search) = (&client["clientMac"], filter("extraFilters", "CLIENT", client["clientMac"].clone()));
+        let mac = &client["clientMac"];
+        let search = filter("extraFilters", "CLIENT", client["clientMac"].clone());
         let count = async || admin.get(&format!("/aps/{FIRST_AP}/operational/summary")).await["clientCount"].as_i64();
         let before = count().await.unwrap();
 
@@ -111,7 +112,8 @@ fn a_passphrase_is_read_in_clear_and_rotated_by_patch_alone() {
         let path = format!("{wlans}/{}", admin.id(&wlans, "Guest").await);
         let wlan = admin.get(&path).await;
         assert!(text(&wlan["encryption"]["passphrase"]).starts_with(SECRET_PREFIX));
-        let (patch, put) = (format!("PATCH {path}"), format!("PUT {path}"));
+        let patch = format!("PATCH {path}");
+        let put = format!("PUT {path}");
         assert_eq!(admin.send(&put, wlan).await.refusal(), (400, 103));
         let nameless = admin.send(&put, json!({"ssid": "Guest"})).await;
         assert!(nameless.refusal() == (500, 0) && nameless.json().get("message").is_none());
