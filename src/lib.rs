@@ -21,6 +21,7 @@ pub mod model;
 mod offload;
 pub mod policy;
 pub mod primitives;
+pub mod reversal;
 mod rewriter;
 pub mod runs;
 pub mod sandbox;

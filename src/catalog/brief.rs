@@ -49,6 +49,7 @@ pub(super) fn describe(entry: Entry, mut reader: Reader, about: &str) -> Result<
         }
     }
     lines.extend(traps::particular(entry).map(str::to_owned));
+    lines.extend(entry.irreversible());
     Ok(lines.join("\n "))
 }
 

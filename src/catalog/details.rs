@@ -121,6 +121,7 @@ fn as_json(entry: Entry, mut reader: Reader, depth: usize) -> Result<Value, Cata
     if !notes.is_empty() {
         details.insert("notes".into(), notes.into());
     }
+    details.extend(entry.irreversible().map(|reason| ("irreversible".to_owned(), reason.into())));
     let mut parts = Map::from_iter([("parameters".into(), signature.parameters.into())]);
     if let Some(schema) = signature.body {
         parts.insert("requestBody".into(), json!({"required": signature.body_required, "schema": schema}));

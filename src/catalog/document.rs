@@ -13,6 +13,7 @@ use serde_json::value::RawValue;
 
 use super::CatalogError;
 use super::operation::{METHODS, Operation};
+use super::resources::Derived;
 use super::search::Index;
 use crate::config::Limits;
 use crate::config::limits::{bytes, reached};
@@ -26,6 +27,7 @@ pub struct Document {
     pub(super) expansion_limit: usize,
     pub(super) nesting_limit: usize,
     index: OnceLock<Index>,
+    pub(super) derived: Derived,
 }
 
 impl Document {
@@ -42,6 +44,7 @@ impl Document {
             expansion_limit: bytes(limits.details_size),
             nesting_limit: limits.swagger_nesting,
             index: OnceLock::new(),
+            derived: Derived::new(text.len()),
         };
         each_member(text, |section, content| match section {
             "paths" => each_member(content, |path, item| document.add_path(text, path, item, limits)),
@@ -85,12 +88,13 @@ impl Document {
         self.operations.len()
     }
 
-    /// Bytes in memory. The search index counts at its ceiling, built or not, so the answer never changes.
+    /// Bytes in memory. What is built on demand counts at its ceiling, so the answer never changes.
     pub fn weight(&self) -> usize {
         let operations: usize = self.operations.iter().map(Operation::weight).sum();
         let names: usize = self.targets.keys().map(|name| name.len()).sum();
         let table = self.targets.capacity() * size_of::<(Box<str>, Range<usize>)>();
-        self.text.len() + operations + names + table + Index::weight_ceiling(self.operations.len())
+        let on_demand = Index::weight_ceiling(self.operations.len()) + self.derived.weight_ceiling();
+        self.text.len() + operations + names + table + on_demand
     }
 
     pub(super) fn slice(&self, span: &Range<usize>) -> &str {

@@ -14,6 +14,7 @@ mod listing;
 mod operation;
 mod reader;
 mod replacement;
+pub mod resources;
 mod route;
 mod schema;
 mod search;

@@ -62,7 +62,9 @@ pub(super) fn describe(entry: Entry, mut reader: Reader) -> Result<String, Catal
     let heading = format!("{method} {path} ({surface}, {effect}) -> {}", statuses.join(", "));
     let mut writer =
         Writer { reader, text: String::new(), uses: HashMap::new(), names: HashMap::new(), queue: roots, terse: false };
-    for line in [heading.as_str(), &operation.summary].into_iter().chain(traps::notes(entry)) {
+    let irreversible = entry.irreversible();
+    let notes = traps::notes(entry);
+    for line in [heading.as_str(), &operation.summary].into_iter().chain(notes).chain(irreversible.as_deref()) {
         writer.put(&format!("// {}\n", one_line(line)))?;
     }
     if let Some(body) = query {
