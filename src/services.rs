@@ -13,7 +13,7 @@ pub struct Services {
     pub settings: Settings,
     /// The setting, or else the address that the gateway listens on.
     pub public_url: PublicUrl,
-    pub store: Box<dyn Store>,
+    pub store: Store,
     pub vault: Vault,
     pub clock: Clock,
     pub metrics: Arc<Metrics>,

@@ -28,7 +28,7 @@ fn copy(services: Arc<Services>) -> io::Result<impl Stream<Item = io::Result<Byt
     reading.set_nonblocking(true)?;
     std::thread::Builder::new().name("backup".into()).spawn(move || {
         let mut out = BufWriter::with_capacity(BUFFER_BYTES, writing);
-        match actix::System::new().block_on(backup::write(&*services.store, &mut out, services.limits())) {
+        match actix::System::new().block_on(backup::write(&services.store, &mut out, services.limits())) {
             Ok(records) => {
                 tracing::info!(records, "sent a backup");
                 let _ = succeed.send(());

@@ -13,8 +13,7 @@ const ERASURE_WATCH: Duration = Duration::from_secs(60 * 60);
 impl Accounts {
     pub async fn sweep(&self) -> StoreResult<()> {
         let (store, now) = (&self.services.store, self.services.clock.now());
-        store.sweep_sessions(now).await?;
-        store.sweep_links(now).await?;
+        store.sweep(now).await?;
         store.finish_erasures(now - ERASURE_WATCH).await
     }
 

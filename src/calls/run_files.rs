@@ -61,7 +61,7 @@ impl<'a> RunFiles<'a> {
         let limits = self.services.limits();
         let lifetime = if self.mandate.export.is_some() { limits.export_retention } else { limits.file_retention };
         let info = FileInfo::of(self.services, &file.finish(lifetime).await?)?;
-        Ok(FileInfo { rows, ..info.ok_or_else(|| StoreError::new("a file expired as it was saved"))? })
+        Ok(FileInfo { rows, ..info.ok_or(StoreError::Gone("a file that was just saved"))? })
     }
 
     pub(super) fn time_left(&self) -> Duration {

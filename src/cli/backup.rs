@@ -13,9 +13,7 @@ use crate::clock::Clock;
 use crate::config::Settings;
 use crate::server::{master_key, storage};
 use crate::store::backup::{self, Checker, Reader, RestoreError, Revival, RevivedAccount};
-use crate::store::postgres::{Database, PostgresStore};
-use crate::store::sled::SledStore;
-use crate::store::{OpenError, Store};
+use crate::store::{Location, OpenError, Store, sled};
 
 #[derive(clap::Args)]
 pub(super) struct Backup {
@@ -84,18 +82,18 @@ impl Backup {
             return download(&self.remote, out).await;
         }
         let settings = self.place.settings()?;
-        let store: Box<dyn Store> = match Database::of(&settings)? {
-            Some(database) => Box::new(PostgresStore::connect(database)?),
-            None if !SledStore::exists(&settings.data_dir) => bail!("{} holds no store", settings.data_dir.display()),
-            None => match SledStore::open_sealed(&settings.data_dir) {
-                Err(OpenError::InUse) => bail!(
-                    "a gateway is using this data folder. To ask it for the backup, leave out --direct, --config \
-                     and --data-dir, and set SZMCP_URL and SZMCP_TOKEN"
-                ),
-                opened => Box::new(opened?),
-            },
+        let location = Location::of(&settings)?;
+        if let Location::Folder(folder) = &location {
+            ensure!(sled::exists(folder), "{} holds no store", folder.display());
+        }
+        let store = match Store::open_sealed(location) {
+            Err(OpenError::InUse) => bail!(
+                "a gateway is using this data folder. To ask it for the backup, leave out --direct, --config and \
+                 --data-dir, and set SZMCP_URL and SZMCP_TOKEN"
+            ),
+            opened => opened?,
         };
-        Ok(backup::write(&*store, &mut BufWriter::new(out), &settings.limits).await?)
+        Ok(backup::write(&store, &mut BufWriter::new(out), &settings.limits).await?)
     }
 }
 
@@ -117,7 +115,8 @@ async fn download(remote: &Remote, out: &mut (dyn Write + Send)) -> anyhow::Resu
 
 pub(super) async fn restore(Restore { file, place }: Restore) -> anyhow::Result<()> {
     let settings = place.settings()?;
-    let (database, keys) = (Database::of(&settings)?, master_key::load(&settings)?);
+    let location = Location::of(&settings)?;
+    let keys = master_key::load(&settings)?;
     let mut input: Box<dyn BufRead + Send> = match file == Path::new("-") {
         true => Box::new(BufReader::new(io::stdin())),
         false => {
@@ -126,10 +125,7 @@ pub(super) async fn restore(Restore { file, place }: Restore) -> anyhow::Result<
     };
     let restored = async {
         let mut from = Reader::open(&mut *input, &keys)?.audited(Clock::default().now());
-        match database {
-            Some(database) => PostgresStore::connect(database)?.restore(&mut from).await?,
-            None => SledStore::restore(&settings.data_dir, &mut from).await?,
-        }
+        Store::restore(location, &mut from).await?;
         Ok::<_, RestoreError>((from.entries_read(), from.into_revival()))
     };
     let (entries, revival) = restored.await.context("nothing was restored")?;

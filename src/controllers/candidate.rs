@@ -27,7 +27,7 @@ impl Controllers {
         self.admit_test(user).await?;
         if let Some(pin) = new.checkup.take().and_then(|checkup| checkup.fingerprint).filter(|_| approve) {
             new.pins = vec![pin];
-            let event = AuditEvent::new(user, EventKind::CertificateApproved);
+            let event = AuditEvent::new(user, EventKind::CertificateApproved).controller(new.id);
             self.services.record(event.detail(format!("{}: {pin}", new.address()))).await?;
         }
         let revision = Revision::new(self.services.clock.now());
@@ -41,7 +41,7 @@ impl Controllers {
     }
 
     pub async fn discard_candidate(&self, user: UserId) -> Result<(), SaveError> {
-        self.keep_candidate(user, &self.saved_controller(user).await?, None).await
+        self.keep_candidate(&self.saved_controller(user).await?, None).await
     }
 
     async fn try_record(
@@ -62,7 +62,7 @@ impl Controllers {
         session.close().await;
         self.record_test(&session, &checkup).await?;
         let candidate = ControllerRecord { ticket: None, checkup: Some(checkup.clone()), ..tried };
-        self.keep_candidate(user, saved, Some(candidate)).await?;
+        self.keep_candidate(saved, Some(candidate)).await?;
         Ok(checkup)
     }
 
@@ -79,12 +79,11 @@ impl Controllers {
 
     async fn keep_candidate(
         &self,
-        user: UserId,
         saved: &ControllerRecord,
         candidate: Option<ControllerRecord>,
     ) -> Result<(), SaveError> {
         let change = ControllerChange::Candidate(candidate.map(Box::new));
-        let stored = self.services.store.amend_controller(user, saved.revision, &change).await?;
+        let stored = self.services.store.amend_controller(saved.id, saved.revision, &change).await?;
         stored.filter(|stored| stored.revision == saved.revision).map(drop).ok_or(SaveError::Changed)
     }
 }

@@ -17,7 +17,7 @@ use crate::config::Limits;
 use crate::config::limits::{bytes, reached};
 use crate::crypto::Digest;
 use crate::keyed_semaphore::KeyedSemaphore;
-use crate::model::{DocumentRecord, Surface, UserId};
+use crate::model::{ControllerRecord, DocumentRecord, Surface, UserId};
 use crate::services::Services;
 use crate::smartzone::{Bounds, CallError, ErrorKind};
 use crate::store::StoreResult;
@@ -180,9 +180,9 @@ impl Source {
         let content = reply.body.clone();
         let hash = Digest(off_thread(move || content_hash(&content)).await?);
         let document = self.parse(hash, reply.body.clone()).await?;
-        let (record, revision) =
-            (DocumentRecord { hash, fetched_at: self.services.clock.now() }, session.record().revision);
-        let attached = self.services.store.attach_document(session.user(), revision, surface, record, reply.body).await;
+        let record = DocumentRecord { hash, fetched_at: self.services.clock.now() };
+        let ControllerRecord { id, revision, .. } = *session.record();
+        let attached = self.services.store.attach_document(id, revision, surface, record, reply.body).await;
         attached.map_err(CallError::from).and_then(|stored| session.observe(stored)).map_err(unavailable)?;
         Ok(document)
     }

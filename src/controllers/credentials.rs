@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{Controllers, PASSWORD, Session, minutes, pins};
 use crate::config::{ADVICE, reached};
 use crate::crypto::{Digest, Secret};
-use crate::model::{AuditEvent, Checkup, ControllerRecord, EventKind, Revision, UserId};
+use crate::model::{AuditEvent, Checkup, ControllerId, ControllerRecord, EventKind, Owner, Revision, UserId};
 use crate::services::Services;
 use crate::smartzone::{Address, CallError, ErrorKind};
 use crate::store::{StoreError, StoreResult};
@@ -56,7 +56,7 @@ pub(super) fn inherit_pins(new: &mut ControllerRecord, old: &ControllerRecord) {
 }
 
 impl Controllers {
-    /// Saves and tests, within the user's ration of tests. Unless the form has pins, the saved ones stay as long as
+    /// Saves and tests, within the user's limit on tests. Unless the form has pins, the saved ones stay as long as
     /// the address does.
     pub async fn connect_controller(&self, user: UserId, form: &ControllerForm) -> Result<Checkup, SaveError> {
         let mut record = self.record_for(user, form).await?;
@@ -90,35 +90,41 @@ impl Controllers {
     pub async fn controller_is(&self, user: UserId, form: &ControllerForm) -> Result<bool, SaveError> {
         let services = &self.services;
         let settings = |record: ControllerRecord| {
-            let password = services.vault.open_secret(PASSWORD, user, &record.password).ok();
+            let password = services.vault.open_secret(PASSWORD, record.id, &record.password).ok();
             (record.label, record.host, record.port, record.username, password, record.pins)
         };
         Ok(services.store.controller(user).await?.map(settings) == Some(settings(self.record_for(user, form).await?)))
     }
 
     pub(super) async fn record_for(&self, user: UserId, form: &ControllerForm) -> Result<ControllerRecord, SaveError> {
-        let (services, limits) = (&self.services, self.services.limits());
+        let services = &self.services;
+        let limits = services.limits();
         let Address { host, port } = Address::parse(&form.host, limits).map_err(|error| invalid("host", error))?;
-        let (label, username) = (form.label.trim(), form.username.trim());
+        let label = form.label.trim();
+        let username = form.username.trim();
         check_length("label", label, limits.label_characters, || reached!(label_characters))?;
         check_length("username", username, limits.username_characters, || reached!(username_characters))?;
         if username.is_empty() {
             return Err(invalid("username", "give the username of a SmartZone administrator"));
         }
         pins::check_count(&form.pins)?;
+        let saved = services.store.controller(user).await?;
+        let id = saved.as_ref().map_or_else(|| ControllerId::new(services.clock.now()), |saved| saved.id);
         let password = match form.password.as_ref().map(Secret::expose).filter(|password| !password.is_empty()) {
             Some(password) => {
                 check_length("password", password, limits.password_characters, || reached!(password_characters))?;
-                services.vault.seal(PASSWORD, user, password)
+                services.vault.seal(PASSWORD, id, password)
             }
             // Otherwise a stolen session could send the saved password to a host of its own.
-            None => match services.store.controller(user).await? {
+            None => match saved {
                 Some(saved) if saved.host == host && saved.port == port => saved.password,
                 Some(_) => return Err(invalid("password", "the host has changed, so give the password again")),
                 None => return Err(invalid("password", "give the administrator's password")),
             },
         };
         Ok(ControllerRecord {
+            id,
+            owner: Owner::Account(user),
             revision: Revision::new(services.clock.now()),
             label: label.to_owned(),
             host,
@@ -140,14 +146,17 @@ impl Controllers {
         let services = &self.services;
         let old = services.store.replace_controller(user, new).await?;
         let kind = if new.is_some() { EventKind::ControllerSaved } else { EventKind::ControllerDeleted };
-        let detail = new.or(old.as_ref()).map(|record| format!("{} at {}", record.username, record.address()));
+        let event = new.or(old.as_ref()).map(|record| {
+            let detail = format!("{} at {}", record.username, record.address());
+            AuditEvent::new(user, kind).controller(record.id).detail(detail)
+        });
         if let Some(old) = old.filter(|old| old.ticket.is_some()) {
             // Not awaited: the usual reason for a change is that the old address no longer answers.
             let session = Session::new(services.clone(), user, old);
             actix::spawn(async move { session.close().await });
         }
-        match detail {
-            Some(detail) => services.record(AuditEvent::new(user, kind).detail(detail)).await,
+        match event {
+            Some(event) => services.record(event).await,
             None => Ok(()),
         }
     }
@@ -159,11 +168,10 @@ impl Controllers {
     /// Gives the record that was replaced.
     pub(super) async fn revise_controller(
         &self,
-        user: UserId,
         revision: Revision,
         new: &ControllerRecord,
     ) -> Result<ControllerRecord, SaveError> {
-        self.services.store.revise_controller(user, revision, new).await?.ok_or(SaveError::Changed)
+        self.services.store.revise_controller(revision, new).await?.ok_or(SaveError::Changed)
     }
 
     pub(crate) fn with_next_step(&self, error: CallError) -> CallError {

@@ -6,13 +6,13 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::model::{Condition, ControllerChange, ControllerRecord, Revision, Surface, Trouble, UserId};
+use crate::model::{Condition, ControllerChange, ControllerId, ControllerRecord, Revision, Surface, Trouble};
 use crate::services::Services;
 use crate::smartzone::{CallError, ErrorKind, Progress, Reply};
 
 pub(super) struct Health {
     services: Arc<Services>,
-    user: UserId,
+    controller: ControllerId,
     revision: Revision,
     trouble: RefCell<Option<Trouble>>,
     is_unwritten: Cell<bool>,
@@ -21,10 +21,10 @@ pub(super) struct Health {
 }
 
 impl Health {
-    pub(super) fn new(services: Arc<Services>, user: UserId, record: &ControllerRecord) -> Rc<Health> {
+    pub(super) fn new(services: Arc<Services>, record: &ControllerRecord) -> Rc<Health> {
         Rc::new(Health {
             services,
-            user,
+            controller: record.id,
             revision: record.revision,
             trouble: RefCell::new(record.trouble.clone()),
             is_unwritten: Cell::new(false),
@@ -95,7 +95,7 @@ impl Health {
             return;
         }
         let change = ControllerChange::Trouble(self.trouble());
-        if let Err(error) = self.services.store.amend_controller(self.user, self.revision, &change).await {
+        if let Err(error) = self.services.store.amend_controller(self.controller, self.revision, &change).await {
             tracing::warn!(%error, "cannot record a controller's condition");
         }
     }

@@ -61,11 +61,11 @@ impl Controllers {
         pin: Digest,
     ) -> Result<(), SaveError> {
         let services = &self.services;
-        let event = AuditEvent::new(user, kind).detail(format!("{}: {pin}", saved.address()));
+        let event = AuditEvent::new(user, kind).controller(saved.id).detail(format!("{}: {pin}", saved.address()));
         let checkup = saved.checkup.filter(|checkup| checkup.fingerprint.is_none());
         let trouble = saved.trouble.filter(|trouble| trouble.condition != Condition::Untrusted);
         let new = ControllerRecord { revision: Revision::new(services.clock.now()), pins, checkup, trouble, ..saved };
-        self.revise_controller(user, saved.revision, &new).await?;
+        self.revise_controller(saved.revision, &new).await?;
         Ok(services.record(event).await?)
     }
 }

@@ -77,7 +77,7 @@ impl Session {
         let link = Link::new(address, &record.pins, guard, services.limits());
         let slots = Semaphore::new(services.limits().requests_per_user);
         Rc::new(Session {
-            health: Health::new(services.clone(), user, &record),
+            health: Health::new(services.clone(), &record),
             is_on_trial: Cell::new(false),
             services,
             user,
@@ -178,7 +178,7 @@ impl Session {
             session.minting.take();
             minted
         });
-        task.map(|joined| joined.unwrap_or_else(|error| Err(StoreError(error.to_string()).into())))
+        task.map(|joined| joined.unwrap_or_else(|error| Err(StoreError::Unavailable(error.to_string()).into())))
             .boxed_local()
             .shared()
     }
@@ -196,7 +196,7 @@ impl Session {
         // An earlier actor for this user, or another replica, may have logged on already.
         let refused_in = Some(self.record().revision).filter(|_| self.record().logon_refused);
         self.observe(store.controller(self.user).await?)?;
-        let ControllerRecord { revision, logon_refused, ticket: old, .. } = self.record().clone();
+        let ControllerRecord { id, revision, logon_refused, ticket: old, .. } = self.record().clone();
         let dead = old.clone().filter(|old| Some(old) == dead || Some(old) == self.dead.borrow().as_ref());
         self.dead.replace(dead.clone());
         let dead = dead.as_ref();
@@ -219,8 +219,7 @@ impl Session {
             }
         };
         let new = self.seal(logon);
-        let swap =
-            async |revision, expected| self.observe(store.swap_ticket(self.user, revision, expected, &new).await?);
+        let swap = async |revision, expected| self.observe(store.swap_ticket(id, revision, expected, &new).await?);
         let mut observed = swap(revision, old.as_ref()).await;
         if observed.is_ok() && self.record().ticket.is_none() {
             // Test connection has flushed the old ticket meanwhile.
@@ -232,7 +231,7 @@ impl Session {
             self.retire(self.open(unwanted)?);
         }
         observed?;
-        Ok(self.open(current.ok_or_else(|| StoreError("a stored SmartZone session has gone".into()))?)?)
+        Ok(self.open(current.ok_or(StoreError::Gone("the SmartZone session"))?)?)
     }
 
     async fn log_on(&self) -> Result<Logon, CallError> {
@@ -243,8 +242,8 @@ impl Session {
             reached!(logon_retry);
             return Err(denial.clone());
         }
-        let ControllerRecord { revision, username, password, .. } = self.record().clone();
-        let password = vault.open_secret(PASSWORD, self.user, &password).map_err(StoreError::from)?;
+        let ControllerRecord { id, revision, username, password, .. } = self.record().clone();
+        let password = vault.open_secret(PASSWORD, id, &password).map_err(StoreError::from)?;
         // Counted beforehand, so that logons at the same moment cannot pass the limit together.
         let ration = Ration::of_logons(&self.services, self.user);
         if let Some(wait) = ration.take().await? {
@@ -295,7 +294,7 @@ impl Session {
                 metrics.logons.count("refused");
                 metrics.leaders.controller_failed(self.user.0, "Logon refused");
                 self.record.borrow_mut().logon_refused = true;
-                store.mark_logon_refused(self.user, revision).await?;
+                store.mark_logon_refused(id, revision).await?;
                 return Err(logon::refused());
             }
             Err(Failure::TurnedAway(error) | Failure::Undecided(error) | Failure::Foreign { error, .. }) => {
@@ -316,7 +315,7 @@ impl Session {
     }
 
     fn seal(&self, Logon { ticket, api_version, release }: Logon) -> TicketRecord {
-        let value = self.services.vault.seal(TICKET, self.user, ticket.expose());
+        let value = self.services.vault.seal(TICKET, self.record().id, ticket.expose());
         TicketRecord { value, minted_at: self.services.clock.now(), api_version, release }
     }
 
@@ -324,7 +323,7 @@ impl Session {
         if let Some(held) = self.ticket.borrow().as_ref().filter(|held| held.stored == stored) {
             return Ok(held.clone());
         }
-        let value = self.services.vault.open_secret(TICKET, self.user, &stored.value)?;
+        let value = self.services.vault.open_secret(TICKET, self.record().id, &stored.value)?;
         let finder = Finder::new(value.expose()).into_owned();
         Ok(Rc::new(Ticket { value, finder, stored, in_use: RwLock::new(()) }))
     }

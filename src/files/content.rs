@@ -27,7 +27,7 @@ pub(super) fn read(services: Arc<Services>, file: &FileRecord) -> impl Stream<It
         let services = services.clone();
         async move {
             let sealed = services.store.chunk(owner, id, position).await?;
-            let sealed = sealed.ok_or_else(|| StoreError(format!("chunk {position} of file {id} is gone")))?;
+            let sealed = sealed.ok_or(StoreError::Gone("a file that is being read"))?;
             Ok(services.vault.open(CHUNK, place(owner, id, position, position == last), &sealed)?.into())
         }
     })
@@ -111,7 +111,7 @@ impl FileWriter {
         let Services { store, clock, .. } = &*self.services;
         let file =
             store.finish_file(self.file.owner, self.file.id, sha256, self.file.caveats, clock.after(lifetime)).await;
-        let file = file.and_then(|file| file.ok_or_else(|| StoreError("a file was deleted before its end".into())));
+        let file = file.and_then(|file| file.ok_or(StoreError::Gone("a file that is being written")));
         self.is_kept = file.is_ok();
         file.map_err(not_stored)
     }

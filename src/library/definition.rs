@@ -92,6 +92,7 @@ impl Exports {
             workspace: creator.workspace,
             name,
             creator: creator.id,
+            controller: None,
             format,
             schedule,
             time_zone,
@@ -197,7 +198,7 @@ impl Exports {
 
     pub(super) async fn program(&self, id: ExportId) -> StoreResult<String> {
         let sealed = self.services.store.export_program(id).await?;
-        let sealed = sealed.ok_or_else(|| StoreError("an export was deleted while it was being read".into()))?;
+        let sealed = sealed.ok_or(StoreError::Gone("an export that is being read"))?;
         Ok(self.services.vault.open_secret(PROGRAM, id, &sealed)?.expose().into())
     }
 }

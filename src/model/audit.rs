@@ -1,6 +1,6 @@
 //! The audit log, kept as sealed blocks of records.
 //!
-//! A block belongs to one user, workspace and shelf. Runs that only read share blocks; an event, or a run that tried
+//! A block belongs to one user, workspace, controller and shelf. Runs that only read share blocks; an event, or a run that tried
 //! a change, has one to itself. Writers never touch each other's blocks, so any number can write at once.
 
 use std::ops::Range;
@@ -103,11 +103,10 @@ pub struct BlockQuery {
 }
 
 impl BlockQuery {
-    /// The conditions that an index by owner, shelf and id leaves to check.
+    /// The conditions that a read by owner, shelf, id and tag leaves to check.
     pub fn wants(&self, head: &BlockHead) -> bool {
         head.oldest < self.oldest_below
             && !matches!(self.scope, Scope::UserIn(_, workspace) if workspace != head.workspace)
-            && (self.tags.is_empty() || head.tags.iter().any(|tag| self.tags.contains(&tag.as_str())))
     }
 }
 

@@ -66,22 +66,13 @@ impl RegistrationCount {
         self.last_at().map(|last| last + WINDOW)
     }
 
-    /// The `most` networks that have registered most, from counts as a store reads them.
-    pub fn busiest<E>(
-        counts: impl Iterator<Item = Result<RegistrationCount, E>>,
-        now: Timestamp,
-        most: usize,
-    ) -> Result<Vec<RegistrationCount>, E> {
-        let mut busiest: Vec<RegistrationCount> = Vec::new();
-        for count in counts {
-            let count = count?.at(now);
-            let rank = |count: &RegistrationCount| Reverse((count.total(), count.last_at()));
-            if count.total() > 0 {
-                busiest.insert(busiest.partition_point(|other| rank(other) <= rank(&count)), count);
-                busiest.truncate(most);
-            }
-        }
-        Ok(busiest)
+    /// The `most` networks that have registered most.
+    pub fn busiest(counts: Vec<RegistrationCount>, now: Timestamp, most: usize) -> Vec<RegistrationCount> {
+        let mut busiest: Vec<_> = counts.into_iter().map(|count| count.at(now)).collect();
+        busiest.retain(|count| count.total() > 0);
+        busiest.sort_by_key(|count| Reverse((count.total(), count.last_at())));
+        busiest.truncate(most);
+        busiest
     }
 
     /// Counts one more, if `limit` allows it.

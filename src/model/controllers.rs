@@ -1,15 +1,18 @@
-//! Each user's controller: its credentials, its ticket and its Swagger documents.
+//! A controller: its owner, its credentials, its ticket and its Swagger documents.
 
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Checkup, Revision, Surface};
+use super::{Checkup, ControllerId, Revision, Surface, UserId};
 use crate::crypto::{Digest, Sealed};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ControllerRecord {
+    /// The password and the ticket are sealed to this.
+    pub id: ControllerId,
+    pub owner: Owner,
     pub revision: Revision,
     pub label: String,
     /// A name, an IPv4 address, or an IPv6 address in brackets.
@@ -64,6 +67,19 @@ pub struct Trouble {
 pub enum ControllerChange {
     Trouble(Option<Trouble>),
     Candidate(Option<Box<ControllerRecord>>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Owner {
+    Account(UserId),
+}
+
+impl Owner {
+    pub fn key(self) -> [u8; 16] {
+        let Owner::Account(user) = self;
+        user.0
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

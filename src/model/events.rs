@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{UserId, WorkspaceId};
+use super::{ControllerId, UserId, WorkspaceId};
 
 const DETAIL_CHARACTERS: usize = 400;
 
@@ -81,13 +81,19 @@ pub struct EventRecord {
 pub struct AuditEvent {
     pub(crate) user: UserId,
     pub(crate) workspace: Option<WorkspaceId>,
+    pub(crate) controller: Option<ControllerId>,
     pub(crate) record: EventRecord,
 }
 
 impl AuditEvent {
     /// `user` is whose account it concerns.
     pub fn new(user: UserId, kind: EventKind) -> AuditEvent {
-        AuditEvent { user, workspace: None, record: EventRecord { kind, by: None, detail: String::new(), ip: None } }
+        AuditEvent {
+            user,
+            workspace: None,
+            controller: None,
+            record: EventRecord { kind, by: None, detail: String::new(), ip: None },
+        }
     }
 
     /// Who did it, if that may be someone else.
@@ -105,6 +111,10 @@ impl AuditEvent {
     pub fn ip(mut self, ip: impl Into<Option<IpAddr>>) -> AuditEvent {
         self.record.ip = ip.into();
         self
+    }
+
+    pub fn controller(self, controller: ControllerId) -> AuditEvent {
+        AuditEvent { controller: Some(controller), ..self }
     }
 
     /// For an event that the admins of a workspace which the user has just left should see.

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::{ExportId, FileId, RunId, UserId, WorkspaceId};
+use super::{ControllerId, ExportId, FileId, RunId, UserId, WorkspaceId};
 use crate::crypto::Sealed;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -21,8 +21,11 @@ pub struct ExportRecord {
     pub workspace: WorkspaceId,
     /// Lower-case, and unique in its workspace.
     pub name: String,
-    /// Runs on this user's controller. Its files count as theirs, and it goes with their account.
+    /// Its files count as this user's, and it goes with their account.
     pub creator: UserId,
+    /// The one that its creator saved last. The store keeps this up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub controller: Option<ControllerId>,
     pub format: FileFormat,
     /// A cron expression.
     pub schedule: Option<String>,
@@ -171,7 +174,7 @@ impl ExportConflict {
 }
 
 impl ExportRecord {
-    /// Executions kept. With the longest problems, they still fit in one of sled's values.
+    /// Executions kept.
     pub const HISTORY: usize = 20;
 
     /// After this many interruptions in a row an export waits for its next time, since it may be their cause.

@@ -50,8 +50,10 @@ ids! {
     RunId;
     FileId;
     ExportId;
+    /// Stays the same while a controller's settings are edited.
+    ControllerId;
     /// Of a record in the audit log. A run's is its [`RunId`].
     RecordId;
-    /// Changes whenever a user's controller is saved or tested, so that whatever was built on it is dropped.
+    /// Changes whenever a controller is saved or tested, so that whatever was built on it is dropped.
     Revision;
 }

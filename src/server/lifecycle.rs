@@ -50,7 +50,7 @@ async fn check_store(services: Arc<Services>) {
     loop {
         let check = async { store.flush().await.and(store.size().await) };
         let size = tokio::time::timeout(services.limits().store_check, check).await;
-        let size = size.unwrap_or_else(|_| Err(StoreError::new(reached!(store_check))));
+        let size = size.unwrap_or_else(|_| Err(StoreError::unavailable(reached!(store_check))));
         match (metrics.health.set_store_up(size.is_ok()), &size) {
             (true, Err(error)) => tracing::error!(%error, "not ready"),
             (false, Ok(_)) => tracing::info!("ready again: the store works"),

@@ -7,7 +7,7 @@ use anyhow::{Context, bail, ensure};
 use crate::config::Settings;
 use crate::crypto::Key;
 use crate::store::MasterKeys;
-use crate::store::sled::{SledStore, create_private_folder, write_durably};
+use crate::store::sled::{self, create_private_folder, write_durably};
 
 /// Where the key is when no setting gives it. A database has no such place.
 fn default_file(settings: &Settings) -> Option<PathBuf> {
@@ -19,12 +19,12 @@ pub(crate) fn load_or_create(settings: &Settings) -> anyhow::Result<MasterKeys> 
     if let Some(path) = default_file(settings).filter(|path| !path.exists()) {
         let folder = &settings.data_dir;
         ensure!(
-            !SledStore::exists(folder),
+            !sled::exists(folder),
             "{} holds a store but no master.key. Set master_key or master_key_file to the key that the store was \
              created with. Nothing was changed",
             folder.display()
         );
-        SledStore::check(folder).with_context(|| format!("cannot open the store in {}", folder.display()))?;
+        sled::check(folder).with_context(|| format!("cannot open the store in {}", folder.display()))?;
         create_private_folder(folder)
             .and_then(|()| write_durably(&path, format!("{}\n", Key::generate().encode().expose()).as_bytes()))
             .with_context(|| {

@@ -5,16 +5,10 @@ use anyhow::Context;
 use super::master_key;
 use crate::config::Settings;
 use crate::crypto::Vault;
-use crate::store::Store;
-use crate::store::postgres::{Database, PostgresStore};
-use crate::store::sled::SledStore;
+use crate::store::{Location, Store};
 
-pub(crate) fn open(settings: &Settings) -> anyhow::Result<(Box<dyn Store>, Vault)> {
-    let (database, keys) = (Database::of(settings)?, master_key::load_or_create(settings)?);
-    let opened = match database {
-        Some(database) => PostgresStore::open(database, &keys).map(|(store, vault)| (Box::new(store) as _, vault)),
-        None => SledStore::open(&settings.data_dir, &keys).map(|(store, vault)| (Box::new(store) as _, vault)),
-    };
+pub(crate) fn open(settings: &Settings) -> anyhow::Result<(Store, Vault)> {
+    let opened = Store::open(Location::of(settings)?, &master_key::load_or_create(settings)?);
     opened.with_context(|| format!("cannot open the store in {}", place(settings)))
 }
 

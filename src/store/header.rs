@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::crypto::{Key, Sealed, Vault};
 
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
@@ -52,7 +52,7 @@ impl From<Key> for MasterKeys {
 
 /// Values are sealed under a data key, and the master key seals only that, so that changing the master key
 /// rewrites one record.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Header {
     format: u32,
     data_key: Sealed,
@@ -80,15 +80,18 @@ impl Header {
         serde_json::to_vec(self).expect("a header is plain data")
     }
 
-    /// If it took the previous key, also gives the header to store in place of this one.
-    pub(super) fn open(&self, keys: &MasterKeys) -> Result<(Vault, Option<Header>), OpenError> {
+    pub(super) fn is_current(&self) -> bool {
+        self.format == FORMAT
+    }
+
+    /// Also gives the header that the store is to have: in the current format, and under the current key.
+    pub(super) fn open(&self, keys: &MasterKeys) -> Result<(Vault, Header), OpenError> {
         let unwrap = |master| Vault::new(master).unwrap(&self.data_key).ok();
         if let Some(data_key) = unwrap(&keys.current) {
-            return Ok((Vault::new(&data_key), None));
+            return Ok((Vault::new(&data_key), Header { format: FORMAT, ..self.clone() }));
         }
         let data_key = keys.previous.as_ref().and_then(unwrap).ok_or(OpenError::WrongKey)?;
         tracing::info!("moving the store to the new master key: keep the previous one only for older backups");
-        let rewrapped = Header { format: self.format, data_key: Vault::new(&keys.current).wrap(&data_key) };
-        Ok((Vault::new(&data_key), Some(rewrapped)))
+        Ok((Vault::new(&data_key), Header { format: FORMAT, data_key: Vault::new(&keys.current).wrap(&data_key) }))
     }
 }

@@ -208,10 +208,11 @@ fn one_users_programs_read_the_audit_log_two_at_a_time() {
     let reads = format!("(await Promise.all(Array.from({{length: 20}}, () => activity({{run_id: '{run}'}})))).length");
     let backends = |condition| format!("FROM pg_stat_activity WHERE datname = current_database() AND {condition}");
     let sleepers = backends("wait_event = 'PgSleep'");
-    let waiting = backends("wait_event_type = 'Lock' AND query LIKE 'SELECT%FROM audit_changes%'");
+    let waiting = backends("wait_event_type = 'Lock' AND query LIKE 'SELECT%FROM audit_change_records%'");
     let count = |backends: &str| database.query(&format!("SELECT count(*) {backends}")).parse::<u32>().unwrap();
     scope(|threads| {
-        let lock = "DO $$ BEGIN LOCK audit_changes; PERFORM pg_sleep(40); EXCEPTION WHEN query_canceled THEN END $$";
+        let lock =
+            "DO $$ BEGIN LOCK audit_change_records; PERFORM pg_sleep(40); EXCEPTION WHEN query_canceled THEN END $$";
         threads.spawn(|| database.query(lock));
         eventually("no change can be read", || count(&sleepers) == 1);
         let reading = threads.spawn(|| greedy.result(&reads));

@@ -33,7 +33,7 @@ impl Controllers {
             checkup: None,
             ..saved
         };
-        let old = self.revise_controller(user, saved.revision, &new).await?;
+        let old = self.revise_controller(saved.revision, &new).await?;
         let old = Session::new(self.services.clone(), user, old);
         // First if it is quick, in case the controller has no session to spare. A task, in case it is not.
         let logoff = actix::spawn(async move { old.close().await });
@@ -98,8 +98,8 @@ impl Controllers {
             checkup.steps.push(Steps { controllers: self, session }.catalog().await.at(Step::Catalog));
         }
         session.health.write().await;
-        let revision = session.record().revision;
-        self.services.store.keep_checkup(session.user(), revision, &checkup).await?;
+        let ControllerRecord { id, revision, .. } = *session.record();
+        self.services.store.keep_checkup(id, revision, &checkup).await?;
         self.record_test(session, &checkup).await?;
         Ok(checkup)
     }
@@ -110,7 +110,13 @@ impl Controllers {
             Some(failed) => format!("{address}: failed at {}", failed.step.title()),
             None => format!("{address}: passed"),
         };
-        self.services.record(AuditEvent::new(session.user(), EventKind::ControllerTested).detail(detail)).await
+        self.services
+            .record(
+                AuditEvent::new(session.user(), EventKind::ControllerTested)
+                    .controller(session.record().id)
+                    .detail(detail),
+            )
+            .await
     }
 
     /// How many saves and tests are left, and the time until all are back.

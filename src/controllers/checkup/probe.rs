@@ -43,7 +43,7 @@ impl Controllers {
             handshake(&refusing, limits.certificate_probe),
             tokio::time::timeout(limits.certificate_probe, detect_version(&calling, limits)),
         );
-        let health = Health::new(self.services.clone(), user, &record);
+        let health = Health::new(self.services.clone(), &record);
         let mut certificate = refusal
             .err()
             .and_then(|error| error.fingerprint)

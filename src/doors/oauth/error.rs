@@ -98,7 +98,7 @@ mod tests {
 
     #[test]
     fn a_failing_store_does_not_make_a_client_discard_its_tokens() {
-        let error = OAuthError::from(StoreError("disk /var/lib is full".into()));
+        let error = OAuthError::from(StoreError::Unavailable("disk /var/lib is full".into()));
         assert!(!error.to_string().contains("/var/lib"));
         assert_eq!(error.into_response().status(), StatusCode::SERVICE_UNAVAILABLE);
     }

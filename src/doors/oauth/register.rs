@@ -45,7 +45,7 @@ pub(super) async fn register(oauth: &OAuth, request: &HttpRequest, body: &str) -
     }
 
     let registered = oauth.registrar.send(Register { client, from: client_ip(request, &services.settings) }).await;
-    let allowance = registered.map_err(|error| StoreError(error.to_string()))??;
+    let allowance = registered.map_err(|error| StoreError::Unavailable(error.to_string()))??;
     let mut response = HttpResponse::Created();
     allowance.describe(&mut response);
     Ok(response.json(reply))

@@ -1,18 +1,25 @@
 //! A backup as lines of JSON: the store's header, the entries, and an end marker with the SHA-256 of all before it.
+//! An entry is `{"kind": record}`, with its content in Base64 as a second member. Indexes are left out, and rebuilt.
 
 use std::io::{BufRead, Read, Write};
 
+use base64::display::Base64Display;
+use base64::engine::general_purpose::STANDARD;
+use indexmap::IndexMap;
 use jiff::Timestamp;
 use ring::digest::{Context, SHA256};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Entry, RestoreError, Revival};
+use super::{RestoreError, Revival};
 use crate::config::reached;
-use crate::crypto::Vault;
+use crate::crypto::{Sealed, Vault};
+use crate::store::format_1::Upgrade;
+use crate::store::kind::{Row, Table};
+use crate::store::records::kind_named;
 use crate::store::{Header, MasterKeys, StoreError, StoreResult};
 
-/// Far above the longest line, which is a Swagger document in Base64.
+/// Far above the longest line, which is the largest value in Base64.
 const MAX_LINE: u64 = 1 << 30;
 
 #[derive(Serialize, Deserialize)]
@@ -25,7 +32,7 @@ struct End {
     end_sha256: String,
 }
 
-pub struct Writer<'a> {
+pub(in crate::store) struct Writer<'a> {
     out: &'a mut (dyn Write + Send),
     checksum: Context,
     entries: u64,
@@ -38,15 +45,27 @@ impl<'a> Writer<'a> {
     }
 
     /// How many bytes a store without snapshots may hold of what changes while it is copied.
-    pub fn overlap(&self) -> u64 {
+    pub(in crate::store) fn overlap(&self) -> u64 {
         self.overlap
     }
 
-    pub fn begin(&mut self, header: &Header) -> StoreResult<()> {
+    pub(in crate::store) fn begin(&mut self, header: &Header) -> StoreResult<()> {
         self.line(&Start { sz_mcp_backup: header })
     }
 
-    pub fn write(&mut self, entry: &Entry) -> StoreResult<()> {
+    pub(in crate::store) fn record(
+        &mut self,
+        table: &dyn Table,
+        json: &str,
+        content: Option<&[u8]>,
+    ) -> StoreResult<()> {
+        let content = content.map(|content| format!(r#","content":"{}""#, Base64Display::new(content, &STANDARD)));
+        self.entries += 1;
+        self.bytes(format!(r#"{{"{}":{json}{}}}"#, table.shape().name, content.unwrap_or_default()).into())
+    }
+
+    /// For a store of format 1.
+    pub(in crate::store) fn entry(&mut self, entry: &serde_json::Value) -> StoreResult<()> {
         self.entries += 1;
         self.line(entry)
     }
@@ -58,7 +77,10 @@ impl<'a> Writer<'a> {
     }
 
     fn line(&mut self, value: &impl Serialize) -> StoreResult<()> {
-        let mut line = serde_json::to_vec(value)?;
+        self.bytes(serde_json::to_vec(value)?)
+    }
+
+    fn bytes(&mut self, mut line: Vec<u8>) -> StoreResult<()> {
         line.push(b'\n');
         self.checksum.update(&line);
         self.out.write_all(&line).map_err(unwritten)
@@ -68,8 +90,8 @@ impl<'a> Writer<'a> {
 /// Not counted as an error of the store's, since the fault is the reader's.
 fn unwritten(error: std::io::Error) -> StoreError {
     match error.kind() {
-        std::io::ErrorKind::WouldBlock => StoreError(reached!(backup_stall).into()),
-        _ => StoreError(format!("cannot write the backup: {error}")),
+        std::io::ErrorKind::WouldBlock => StoreError::Backup(reached!(backup_stall).into()),
+        _ => StoreError::Backup(format!("cannot write the backup: {error}")),
     }
 }
 
@@ -129,27 +151,29 @@ pub struct Reader<'a> {
     input: &'a mut (dyn BufRead + Send),
     header: Header,
     checker: Checker,
-    bytes: u64,
+    /// For a backup of format 1.
+    upgrade: Option<Upgrade>,
     vault: Vault,
     revival: Option<Revival>,
     /// Once the backup has ended, the entries that are still to follow it.
-    additions: Option<Vec<Entry>>,
+    additions: Option<Vec<Row>>,
 }
 
 impl<'a> Reader<'a> {
-    /// Checks that `keys` open it, and moves its header to the current one.
+    /// Checks that `keys` open it, and moves its header to the current key and format.
     pub fn open(input: &'a mut (dyn BufRead + Send), keys: &MasterKeys) -> Result<Reader<'a>, RestoreError> {
-        let (mut line, mut checker) = (Vec::new(), Checker::default());
+        let mut line = Vec::new();
+        let mut checker = Checker::default();
         (&mut *input).take(1 << 16).read_until(b'\n', &mut line)?;
         let start: Start<&RawValue> = serde_json::from_slice(&line).map_err(|_| RestoreError::NotABackup)?;
-        let header = Header::parse(start.sz_mcp_backup.get().as_bytes())?;
-        let (vault, rewrapped) = header.open(keys).map_err(|_| RestoreError::WrongKey)?;
+        let stored = Header::parse(start.sz_mcp_backup.get().as_bytes())?;
+        let (vault, header) = stored.open(keys).map_err(|_| RestoreError::WrongKey)?;
         checker.line(&line)?;
         Ok(Reader {
             input,
-            header: rewrapped.unwrap_or(header),
+            header,
             checker,
-            bytes: 0,
+            upgrade: (!stored.is_current()).then(Upgrade::default),
             vault,
             revival: None,
             additions: None,
@@ -171,21 +195,17 @@ impl<'a> Reader<'a> {
         &self.header
     }
 
-    pub fn bytes_read(&self) -> u64 {
-        self.bytes
-    }
-
     /// Once the end has been reached.
     pub fn entries_read(&self) -> u64 {
         self.checker.finish().unwrap_or_default()
     }
 
     /// `None` only at the end of a backup that is whole. Until then, nothing that was read may be kept.
-    pub fn entry(&mut self) -> Result<Option<Entry>, RestoreError> {
+    pub(in crate::store) fn row(&mut self) -> Result<Option<Row>, RestoreError> {
         if self.additions.is_none() {
-            if let Some(entry) = self.stored_entry()? {
-                self.revival.iter_mut().for_each(|revival| revival.note(&entry));
-                return Ok(Some(entry));
+            if let Some(row) = self.stored_row()? {
+                self.revival.iter_mut().try_for_each(|revival| revival.note(&row))?;
+                return Ok(Some(row));
             }
             let events = self.revival.as_ref().map(|revival| revival.events(&self.vault)).transpose()?;
             self.additions = Some(events.unwrap_or_default());
@@ -193,14 +213,25 @@ impl<'a> Reader<'a> {
         Ok(self.additions.as_mut().and_then(Vec::pop))
     }
 
-    fn stored_entry(&mut self) -> Result<Option<Entry>, RestoreError> {
+    fn stored_row(&mut self) -> Result<Option<Row>, RestoreError> {
         let mut line = Vec::new();
-        self.bytes += (&mut *self.input).take(MAX_LINE).read_until(b'\n', &mut line)? as u64;
+        (&mut *self.input).take(MAX_LINE).read_until(b'\n', &mut line)?;
         self.checker.line(&line)?;
         match self.checker.ended {
-            false => serde_json::from_slice(&line).map(Some).map_err(|_| RestoreError::Damaged(self.checker.lines)),
+            false => self.parse(&line).map(Some).ok_or(RestoreError::Damaged(self.checker.lines)),
             true if self.input.fill_buf()?.is_empty() => Ok(None),
             true => Err(RestoreError::Damaged(self.checker.lines + 1)),
         }
+    }
+
+    fn parse(&mut self, line: &[u8]) -> Option<Row> {
+        if let Some(upgrade) = &mut self.upgrade {
+            return upgrade.row(serde_json::from_slice(line).ok()?).ok();
+        }
+        let members: IndexMap<&str, &RawValue> = serde_json::from_slice(line).ok()?;
+        let (kind, record) = members.first()?;
+        let content = members.get("content").map(|content| serde_json::from_str::<Sealed>(content.get()));
+        let content = content.transpose().ok()?.map(|content| content.0);
+        Some(Row { content, ..kind_named(kind)?.parse(record.get()).ok()? })
     }
 }

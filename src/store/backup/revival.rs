@@ -7,10 +7,14 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::Entry;
 use crate::crypto::Vault;
 use crate::model::{AuditEvent, EventKind, TokenRecord, UserId, UserRecord};
 use crate::store::StoreResult;
+use crate::store::kind::Row;
+use crate::store::records::accounts::USERS;
+use crate::store::records::audit::BLOCKS;
+use crate::store::records::sessions::SESSIONS;
+use crate::store::records::tokens::TOKENS;
 
 pub struct Revival {
     now: Timestamp,
@@ -32,20 +36,18 @@ impl Revival {
         Revival { now, complete_until: None, accounts: BTreeMap::new() }
     }
 
-    pub(super) fn note(&mut self, entry: &Entry) {
-        match entry {
-            Entry::User(user) if !user.suspended => {
-                self.accounts.insert(user.id, RevivedAccount { user: user.clone(), tokens: Vec::new(), sessions: 0 });
-            }
-            Entry::Token(token, _) if token.is_live(self.now) => {
-                self.accounts.entry(token.user).and_modify(|account| account.tokens.push(token.clone()));
-            }
-            Entry::Session(_, session) if self.now < session.expires_at => {
-                self.accounts.entry(session.user).and_modify(|account| account.sessions += 1);
-            }
-            Entry::Block(block) => self.complete_until = self.complete_until.max(Some(block.head.id.time())),
-            _ => {}
+    pub(super) fn note(&mut self, row: &Row) -> StoreResult<()> {
+        if let Some(user) = USERS.record_in(row)?.filter(|user| !user.suspended) {
+            self.accounts.insert(user.id, RevivedAccount { user, tokens: Vec::new(), sessions: 0 });
         }
+        if let Some((token, _)) = TOKENS.record_in(row)?.filter(|(token, _)| token.is_live(self.now)) {
+            self.accounts.entry(token.user).and_modify(|account| account.tokens.push(token));
+        }
+        if let Some((_, session)) = SESSIONS.record_in(row)?.filter(|(_, session)| self.now < session.expires_at) {
+            self.accounts.entry(session.user).and_modify(|account| account.sessions += 1);
+        }
+        self.complete_until = self.complete_until.max(BLOCKS.record_in(row)?.map(|head| head.id.time()));
+        Ok(())
     }
 
     /// One sentence, for the operator and for the audit log.
@@ -61,11 +63,11 @@ impl Revival {
     }
 
     /// An event in each operator's log. One for every account would push older events out of a large gateway's.
-    pub(super) fn events(&self, vault: &Vault) -> StoreResult<Vec<Entry>> {
+    pub(super) fn events(&self, vault: &Vault) -> StoreResult<Vec<Row>> {
         let summary = self.summary();
         let event = |user: &UserRecord| {
             let event = AuditEvent::new(user.id, EventKind::BackupRestored).detail(&summary);
-            event.seal(vault, user.workspace, self.now).map(Entry::Block)
+            event.seal(vault, user.workspace, self.now).map(|block| BLOCKS.row(&block.head, Some(block.sealed.0)))
         };
         self.accounts.values().map(|account| &account.user).filter(|user| user.operator).map(event).collect()
     }

@@ -13,6 +13,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
 use tokio::sync::oneshot;
 use tokio_postgres::config::{SslMode, TargetSessionAttrs};
+use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
@@ -23,6 +24,11 @@ use crate::store::StoreError;
 
 /// By this a restore sees that a gateway is running.
 pub(super) const APPLICATION: &str = "sz-mcp";
+
+/// Every statement reads a range of one index in its order. Left to itself, the planner would choose otherwise while
+/// a table is small, and keep that plan as it grows.
+const PLANNER: &str =
+    "SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan";
 
 #[derive(Clone)]
 pub struct Database {
@@ -35,7 +41,7 @@ pub struct Database {
 
 impl Database {
     /// `None` if the settings choose sled.
-    pub fn of(settings: &Settings) -> anyhow::Result<Option<Database>> {
+    pub(in crate::store) fn of(settings: &Settings) -> anyhow::Result<Option<Database>> {
         let Some(url) = &settings.database_url else { return Ok(None) };
         let url = url.expose().trim_start_matches('\u{feff}').trim();
         // Anyone can have a certificate from a public authority, so with those the name is checked all the same.
@@ -67,7 +73,7 @@ impl Database {
     }
 
     /// Refuses a session that begins read-only, since it can stay so after the database takes writes again.
-    pub(super) fn for_writing(mut self) -> Database {
+    pub(in crate::store) fn for_writing(mut self) -> Database {
         self.config.target_session_attrs(TargetSessionAttrs::ReadWrite);
         self
     }
@@ -82,7 +88,7 @@ impl Database {
         // statement that nobody waits for any more: the server notices a closed socket only between statements.
         let wait = self.wait.as_millis().min(i32::MAX as u128);
         let timeouts = format!("SET idle_in_transaction_session_timeout = '10s'; SET statement_timeout = {wait}");
-        client.batch_execute(&timeouts).await?;
+        client.batch_execute(&format!("{timeouts}; {PLANNER}")).await?;
         Ok((client, keeps_open))
     }
 }
@@ -123,6 +129,9 @@ pub(super) fn describe(error: &tokio_postgres::Error) -> String {
 
 impl From<tokio_postgres::Error> for StoreError {
     fn from(error: tokio_postgres::Error) -> Self {
-        StoreError::new(describe(&error))
+        match error.code() {
+            Some(&SqlState::FOREIGN_KEY_VIOLATION) => StoreError::Gone("the record that this one is a part of"),
+            _ => StoreError::unavailable(describe(&error)),
+        }
     }
 }

@@ -5,34 +5,34 @@ use std::time::Duration;
 
 use futures_util::stream::FuturesOrdered;
 use futures_util::{StreamExt, TryStreamExt};
-use serde::de::DeserializeOwned;
-use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 use tokio_postgres::Row;
-use tokio_postgres::types::FromSqlOwned;
+use tokio_postgres::types::{FromSqlOwned, ToSql};
 
 use super::pool::{Connection, Pool, Pooled};
-use super::values::{Params, json, params};
 use crate::config::reached;
-use crate::crypto::Digest;
-use crate::model::UserId;
 use crate::store::{StoreError, StoreResult};
 use crate::telemetry::DATABASE_ROUND_TRIPS;
 
+/// They own their values, so that a statement can wait in a queue.
+pub(super) type Params = Vec<Box<dyn ToSql + Send + Sync>>;
+
+pub(super) type Statement = (String, Params);
+
+macro_rules! params {
+    ($($value:expr),*) => { vec![$(Box::new($value) as Box<dyn tokio_postgres::types::ToSql + Send + Sync>),*] };
+}
+pub(super) use params;
+
 /// For migrations, backups and restores, whose statements take as long as the data needs.
 const LONG_PATIENCE: Duration = Duration::from_secs(3600);
-
-/// For whatever counts or adds to a user's rows.
-pub(super) const USER_LOCK: &str = "user";
 
 /// A transaction that is dropped without [`Lease::commit`] is rolled back.
 pub(super) struct Lease {
     pool: Arc<Pool>,
     /// `None` once the connection has gone silent.
     held: Option<Pooled>,
-    /// Keeps this replica's other callers for the same lock from taking a connection.
-    turn: Option<OwnedSemaphorePermit>,
-    queued: Vec<(&'static str, Params)>,
+    queued: Vec<Statement>,
     in_transaction: bool,
     is_streaming: bool,
     patience: Duration,
@@ -44,26 +44,13 @@ type Answer<T> = Option<Result<T, tokio_postgres::Error>>;
 impl Lease {
     pub(super) fn new(pool: Arc<Pool>, connection: Pooled) -> Lease {
         let patience = pool.patience();
-        Lease {
-            pool,
-            held: Some(connection),
-            turn: None,
-            queued: Vec::new(),
-            in_transaction: false,
-            is_streaming: false,
-            patience,
-        }
+        Lease { pool, held: Some(connection), queued: Vec::new(), in_transaction: false, is_streaming: false, patience }
     }
 
     /// At this level each statement sees all that was committed before it began, so a read that follows a lock is
     /// current.
     pub(super) fn begin(self) -> Lease {
         self.begin_as("BEGIN ISOLATION LEVEL READ COMMITTED")
-    }
-
-    pub(super) fn in_turn(mut self, turn: OwnedSemaphorePermit) -> Lease {
-        self.turn = Some(turn);
-        self
     }
 
     pub(super) fn begin_as(mut self, sql: &'static str) -> Lease {
@@ -80,59 +67,36 @@ impl Lease {
     }
 
     /// Waits for other replicas' transactions that hold the same lock. Unlike a row's, it needs no row.
-    pub(super) fn lock(&mut self, subject: &str, key: impl AsRef<[u8]>) {
-        self.queue("SELECT pg_advisory_xact_lock($1)", params![lock_number(subject, key)]);
+    pub(super) fn lock(&mut self, number: i64) {
+        self.queue("SELECT pg_advisory_xact_lock($1)", params![number]);
     }
 
-    /// For a transaction that has begun with another lock.
-    pub(super) fn lock_user(&mut self, user: UserId) {
-        self.lock(USER_LOCK, user);
+    pub(super) fn queue(&mut self, sql: impl Into<String>, params: Params) {
+        self.queued.push((sql.into(), params));
     }
 
-    pub(super) fn queue(&mut self, sql: &'static str, params: Params) {
-        self.queued.push((sql, params));
-    }
-
-    /// Sends what is queued, and gives the rows of the last `N` statements.
-    pub(super) async fn send<const N: usize>(&mut self) -> StoreResult<[Vec<Row>; N]> {
-        let (queued, patience) = (std::mem::take(&mut self.queued), self.patience);
+    /// Sends what is queued and then `statements`, and gives the rows of those.
+    pub(super) async fn ask(&mut self, statements: Vec<Statement>) -> StoreResult<Vec<Vec<Row>>> {
+        let mut queued = std::mem::take(&mut self.queued);
+        let earlier = queued.len();
+        queued.extend(statements);
+        let patience = self.patience;
         let answer = pipeline(self.connection()?, &queued, patience).await;
-        let mut results = self.judge(answer)?;
-        let last = results.split_off(results.len().saturating_sub(N));
-        last.try_into().map_err(|_| StoreError::new("fewer statements were sent than answers asked for"))
+        Ok(self.judge(answer)?.split_off(earlier))
     }
 
-    pub(super) async fn rows(&mut self, sql: &'static str, params: Params) -> StoreResult<Vec<Row>> {
-        self.queue(sql, params);
-        let [rows] = self.send().await?;
-        Ok(rows)
-    }
-
-    pub(super) async fn records<T: DeserializeOwned>(
-        &mut self,
-        sql: &'static str,
-        with: Params,
-    ) -> StoreResult<Vec<T>> {
-        records(&self.rows(sql, with).await?)
-    }
-
-    pub(super) async fn record<T: DeserializeOwned>(
-        &mut self,
-        sql: &'static str,
-        with: Params,
-    ) -> StoreResult<Option<T>> {
-        record(&self.rows(sql, with).await?)
+    pub(super) async fn rows(&mut self, sql: impl Into<String>, params: Params) -> StoreResult<Vec<Row>> {
+        Ok(self.ask(vec![(sql.into(), params)]).await?.remove(0))
     }
 
     /// For a statement that gives one row of one column.
-    pub(super) async fn value<T: FromSqlOwned>(&mut self, sql: &'static str, params: Params) -> StoreResult<T> {
-        let rows = self.rows(sql, params).await?;
-        Ok(rows.first().ok_or_else(|| StoreError::new("a row is missing"))?.try_get(0)?)
+    pub(super) async fn value<T: FromSqlOwned>(&mut self, sql: impl Into<String>, params: Params) -> StoreResult<T> {
+        Ok(self.rows(sql, params).await?[0].try_get(0)?)
     }
 
     /// Hands over rows as they arrive, so that a table need not fit in memory.
     pub(super) async fn each(&mut self, sql: &str, mut take: impl FnMut(&Row) -> StoreResult<()>) -> StoreResult<()> {
-        self.send::<0>().await?;
+        self.ask(Vec::new()).await?;
         // Until the last row has come, the connection is no use to anyone else.
         self.is_streaming = true;
         DATABASE_ROUND_TRIPS.inc();
@@ -148,7 +112,7 @@ impl Lease {
 
     /// Several statements without parameters.
     pub(super) async fn script(&mut self, sql: &str) -> StoreResult<()> {
-        self.send::<0>().await?;
+        self.ask(Vec::new()).await?;
         DATABASE_ROUND_TRIPS.inc();
         let answer = timeout(self.patience, self.connection()?.client.batch_execute(sql)).await.ok();
         self.judge(answer)
@@ -156,7 +120,7 @@ impl Lease {
 
     pub(super) async fn commit(mut self) -> StoreResult<()> {
         self.queue("COMMIT", params![]);
-        self.send::<0>().await?;
+        self.ask(Vec::new()).await?;
         self.in_transaction = false;
         Ok(())
     }
@@ -189,26 +153,21 @@ impl Drop for Lease {
     }
 }
 
-pub(super) fn lock_number(subject: &str, key: impl AsRef<[u8]>) -> i64 {
-    let [a, b, c, d, e, f, g, h, ..] = Digest::of([subject.as_bytes(), b"\0", key.as_ref()].concat()).0;
-    i64::from_be_bytes([a, b, c, d, e, f, g, h])
-}
-
 fn silent() -> StoreError {
-    StoreError::new(reached!(database_wait))
+    StoreError::unavailable(reached!(database_wait))
 }
 
 /// Once a statement of a transaction has failed, the server ignores the rest, and takes `COMMIT` as `ROLLBACK`.
 async fn pipeline(
     Connection { client, prepared, .. }: &mut Connection,
-    statements: &[(&'static str, Params)],
+    statements: &[Statement],
     patience: Duration,
 ) -> Answer<Vec<Vec<Row>>> {
     for (sql, _) in statements {
         if !prepared.contains_key(sql) {
             DATABASE_ROUND_TRIPS.inc();
             match timeout(patience, client.prepare(sql)).await.ok()? {
-                Ok(statement) => _ = prepared.insert(sql, statement),
+                Ok(statement) => _ = prepared.insert(sql.clone(), statement),
                 Err(error) => return Some(Err(error)),
             }
         }
@@ -217,8 +176,10 @@ async fn pipeline(
     // Each is sent when it is first polled, which is in this order.
     let mut answers = FuturesOrdered::new();
     for (sql, params) in statements {
-        let (client, statement) = (&*client, &prepared[sql]);
-        answers.push_back(async move { client.query(statement, &params.borrowed()).await });
+        let client = &*client;
+        let statement = &prepared[sql];
+        let params: Vec<&(dyn ToSql + Sync)> = params.iter().map(|value| &**value as _).collect();
+        answers.push_back(async move { client.query(statement, &params).await });
     }
     let mut results = Vec::with_capacity(statements.len());
     while let Some(answer) = timeout(patience, answers.next()).await.ok()? {
@@ -228,13 +189,4 @@ async fn pipeline(
         }
     }
     Some(Ok(results))
-}
-
-/// The first column of each row.
-pub(super) fn records<T: DeserializeOwned>(rows: &[Row]) -> StoreResult<Vec<T>> {
-    rows.iter().map(|row| json(row, 0)).collect()
-}
-
-pub(super) fn record<T: DeserializeOwned>(rows: &[Row]) -> StoreResult<Option<T>> {
-    rows.first().map(|row| json(row, 0)).transpose()
 }

@@ -1,148 +1,126 @@
-//! The store that several replicas share.
+//! The engine that several replicas share.
 //!
-//! A row is a record as JSON, beside the columns by which it is found. An operation that decides something takes a
-//! lock and reads in one round trip, lets the record decide, and writes and commits in a second. Every write is
-//! durable when it returns.
+//! Each kind has a table, and all SQL is made from the kinds' declarations. A lock travels with the first read, and
+//! the writes with the commit, so most operations take two round trips or one. Every write is durable when it returns.
 
-mod accounts;
-mod audit;
-mod backup;
-mod clients;
 mod connect;
-mod controllers;
-mod exports;
-mod files;
-mod grants;
+mod format_1;
 mod lease;
-mod links;
 mod pool;
-mod quotas;
-mod recent;
-mod runs;
 mod schema;
-mod sessions;
-mod tokens;
-mod values;
+mod statements;
 mod verify_ca;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
-use jiff::Timestamp;
-use serde::de::DeserializeOwned;
 
 pub use self::connect::Database;
-use self::lease::{Lease, USER_LOCK, lock_number};
+use self::lease::{Lease, params};
 use self::pool::Pool;
-use self::recent::Recent;
-use self::values::{Params, params};
 use super::backup::Writer;
-use super::{MasterKeys, OpenError, Store, StoreError, StoreResult};
-use crate::config::reached;
-use crate::crypto::Vault;
-use crate::keyed_semaphore::KeyedSemaphore;
-use crate::model::UserId;
+use super::kind::{Query, key};
+use super::transaction::{Engine, Found, Permits, Session, Write};
+use super::{OpenError, StoreError, StoreResult};
 
-/// Rows that one statement of a sweep removes, so that none runs for long.
-const BATCH: usize = 1000;
+pub(super) struct Postgres(Arc<Pool>);
 
-pub struct PostgresStore {
-    pool: Arc<Pool>,
-    /// For each lock, the one caller of this replica that may ask the database for it.
-    lock_turns: KeyedSemaphore<i64>,
-    recent: Recent,
-}
-
-impl PostgresStore {
-    /// Creates or migrates the tables. Blocks until that is done.
-    pub fn open(database: Database, keys: &MasterKeys) -> Result<(PostgresStore, Vault), OpenError> {
-        let (store, keys) = (PostgresStore::connect(database.for_writing())?, keys.clone());
-        let vault = store.pool.wait_for(schema::open(store.pool.clone(), keys))?;
-        Ok((store, vault))
-    }
-
-    /// Checks and changes nothing, which is all that a backup needs.
-    pub fn connect(database: Database) -> Result<PostgresStore, OpenError> {
-        Ok(PostgresStore {
-            pool: Pool::start(database)?,
-            lock_turns: KeyedSemaphore::new(1),
-            recent: Recent::default(),
-        })
-    }
-
-    /// For one statement.
-    async fn lease(&self) -> StoreResult<Lease> {
-        self.pool.lease().await
-    }
-
-    async fn begin(&self) -> StoreResult<Lease> {
-        Ok(self.lease().await?.begin())
-    }
-
-    /// Begins with a lock. Callers queue for it here, since in the database each would hold a connection to wait.
-    async fn begin_locked(&self, subject: &str, key: impl AsRef<[u8]>) -> StoreResult<Lease> {
-        let turn = self.lock_turns.acquire(lock_number(subject, &key), 1);
-        let turn = tokio::time::timeout(self.pool.patience(), turn).await;
-        let turn = turn.map_err(|_| {
-            reached!(database_wait);
-            StoreError::new(format!(
-                "a write waited limits.database_wait behind this replica's other writes for the same lock ({subject}): \
-                 too many came at once, or the database is slow"
-            ))
-        })?;
-        let mut tx = self.begin().await?.in_turn(turn);
-        tx.lock(subject, key);
-        Ok(tx)
-    }
-
-    async fn begin_for_user(&self, user: UserId) -> StoreResult<Lease> {
-        self.begin_locked(USER_LOCK, user).await
-    }
-
-    async fn record<T: DeserializeOwned>(&self, sql: &'static str, params: Params) -> StoreResult<Option<T>> {
-        self.lease().await?.record(sql, params).await
-    }
-
-    async fn records<T: DeserializeOwned>(&self, sql: &'static str, params: Params) -> StoreResult<Vec<T>> {
-        self.lease().await?.records(sql, params).await
-    }
-
-    /// For a statement that gives at most one value.
-    async fn bytes(&self, sql: &'static str, params: Params) -> StoreResult<Option<Vec<u8>>> {
-        Ok(self.lease().await?.rows(sql, params).await?.first().map_or(Ok(None), |row| row.try_get(0))?)
-    }
-
-    async fn execute(&self, sql: &'static str, params: Params) -> StoreResult<()> {
-        self.lease().await?.rows(sql, params).await.map(drop)
-    }
-
-    /// Runs a statement of [`expired`] once, and says how many rows went.
-    async fn sweep(&self, sql: &'static str, now: Timestamp, most: usize) -> StoreResult<usize> {
-        Ok(self.lease().await?.rows(sql, params![now, most]).await?.len())
-    }
-
-    async fn sweep_all(&self, sql: &'static str, now: Timestamp, batch: usize) -> StoreResult<()> {
-        while self.sweep(sql, now, batch).await? == batch {}
-        Ok(())
+impl Postgres {
+    /// Checks and changes nothing.
+    pub(super) fn connect(database: Database) -> Result<Postgres, OpenError> {
+        Ok(Postgres(Pool::start(database)?))
     }
 }
 
-/// Deletes up to `$2` rows that had expired at `$1`, and passes by those that another replica is working on.
-macro_rules! expired {
-    ($table:literal) => {
-        concat!(
-            "DELETE FROM ",
-            $table,
-            " WHERE ctid = ANY(ARRAY(SELECT ctid FROM ",
-            $table,
-            " WHERE expires_at <= $1 LIMIT $2 FOR UPDATE SKIP LOCKED)) RETURNING true"
-        )
-    };
+struct PostgresSession<'a> {
+    pool: &'a Arc<Pool>,
+    /// From the first lock on. Before that, a read gives its connection straight back.
+    locked: Option<Lease>,
 }
-use expired;
+
+impl PostgresSession<'_> {
+    async fn transaction(&mut self) -> StoreResult<Lease> {
+        match self.locked.take() {
+            Some(lease) => Ok(lease),
+            None => Ok(self.pool.lease().await?.begin()),
+        }
+    }
+
+    async fn ask(&mut self, statements: Vec<lease::Statement>) -> StoreResult<Vec<Vec<tokio_postgres::Row>>> {
+        match &mut self.locked {
+            Some(lease) => lease.ask(statements).await,
+            None if statements.is_empty() => Ok(Vec::new()),
+            None => self.pool.lease().await?.ask(statements).await,
+        }
+    }
+}
 
 #[async_trait]
-impl Store for PostgresStore {
+impl Session for PostgresSession<'_> {
+    async fn lock(&mut self, number: i64) -> StoreResult<()> {
+        let lease = self.transaction().await?;
+        self.locked.insert(lease).lock(number);
+        Ok(())
+    }
+
+    async fn read(&mut self, queries: Vec<Query>) -> StoreResult<Vec<Vec<Found<Vec<u8>>>>> {
+        let statements = queries.into_iter().map(statements::select).collect();
+        self.ask(statements).await?.iter().map(|rows| rows.iter().map(statements::found).collect()).collect()
+    }
+
+    async fn total(&mut self, kind: &str, class: u8, holder: Option<[u8; 16]>) -> StoreResult<u64> {
+        let sql = "SELECT coalesce(sum(bytes), 0)::bigint FROM totals WHERE meter BETWEEN $1 AND $2";
+        let [first, last] = [0, u8::MAX].map(|byte| key![kind, [0, class], holder.unwrap_or([byte; 16])]);
+        let rows = self.ask(vec![(sql.into(), params![first, last])]).await?;
+        Ok(rows[0][0].try_get::<_, i64>(0)?.max(0) as u64)
+    }
+
+    async fn commit(&mut self, writes: Vec<Write>, _: bool, _permits: Permits) -> StoreResult<()> {
+        if writes.is_empty() && self.locked.is_none() {
+            return Ok(());
+        }
+        let mut lease = self.transaction().await?;
+        statements::queue_writes(&mut lease, writes);
+        lease.commit().await
+    }
+}
+
+#[async_trait]
+impl Engine for Postgres {
+    fn session(&self) -> Box<dyn Session + '_> {
+        Box::new(PostgresSession { pool: &self.0, locked: None })
+    }
+
+    fn database_wait(&self) -> Option<Duration> {
+        Some(self.0.patience())
+    }
+
+    fn batch(&self) -> usize {
+        1000
+    }
+
+    async fn purge(&self, query: Query) -> StoreResult<usize> {
+        let (sql, params) = statements::purge(query);
+        Ok(self.0.lease().await?.rows(sql, params).await?.len())
+    }
+
+    async fn holders(&self, kind: &str, class: u8, above: u64) -> StoreResult<Vec<([u8; 16], u64)>> {
+        let sql = "SELECT meter, bytes FROM totals WHERE meter BETWEEN $1 AND $2 AND bytes > $3";
+        let [first, last] = [0, u8::MAX].map(|byte| key![kind, [0, class], [byte; 16]]);
+        let rows = self.0.lease().await?.rows(sql, params![first, last, statements::number(above)]).await?;
+        let holder = |row: &tokio_postgres::Row| {
+            let holder =
+                row.try_get::<_, &[u8]>(0)?.last_chunk().ok_or_else(|| StoreError::damaged("a total's key"))?;
+            Ok((*holder, row.try_get::<_, i64>(1)? as u64))
+        };
+        rows.iter().map(holder).collect()
+    }
+
+    fn needs_restart(&self, _: Duration) -> bool {
+        false
+    }
+
     async fn flush(&self) -> StoreResult<()> {
         Ok(())
     }
@@ -150,11 +128,11 @@ impl Store for PostgresStore {
     async fn size(&self) -> StoreResult<u64> {
         let sql = "SELECT CASE current_setting('transaction_read_only')
                    WHEN 'off' THEN pg_database_size(current_database()) END";
-        let size = self.lease().await?.value::<Option<i64>>(sql, params![]).await?;
-        size.map(|size| size as u64).ok_or_else(|| StoreError::new("the database does not allow writes"))
+        let size = self.0.lease().await?.value::<Option<i64>>(sql, params![]).await?;
+        size.map(|size| size as u64).ok_or_else(|| StoreError::unavailable("the database does not allow writes"))
     }
 
     async fn copy(&self, to: &mut Writer<'_>) -> StoreResult<()> {
-        backup::export(self.lease().await?, to).await
+        schema::copy(self.0.lease().await?, to).await
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::time::Duration;
 
 use deadpool::managed::{self, Manager, Metrics, Object, PoolError, QueueMode, RecycleError, RecycleResult};
@@ -36,7 +36,7 @@ pub(super) struct Pool {
 
 pub(super) struct Connection {
     pub(super) client: Client,
-    pub(super) prepared: HashMap<&'static str, Statement>,
+    pub(super) prepared: HashMap<String, Statement>,
     _keeps_open: oneshot::Sender<()>,
 }
 
@@ -101,12 +101,6 @@ impl Pool {
         Ok(Arc::new(Pool { connections, outage: Mutex::default(), _keeps_thread }))
     }
 
-    pub(super) fn wait_for<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> T {
-        let (done, result) = mpsc::channel();
-        self.connections.manager().runtime.spawn(async move { drop(done.send(work.await)) });
-        result.recv().expect("the thread lives as long as the pool")
-    }
-
     pub(super) fn patience(&self) -> Duration {
         self.connections.manager().database.wait
     }
@@ -118,10 +112,10 @@ impl Pool {
             let error = match timeout_at(deadline, self.connections.get()).await {
                 Ok(Ok(connection)) => return Ok(Lease::new(self.clone(), connection)),
                 Ok(Err(PoolError::Backend(error))) => error,
-                Ok(Err(_)) => return Err(StoreError::new("the pool of connections is closed")),
+                Ok(Err(_)) => return Err(StoreError::unavailable("the pool of connections is closed")),
                 // With none open, the time went on dialling.
                 Err(_) if self.connections.status().size == 0 => DialError::Silent,
-                Err(_) => return Err(StoreError::new(reached!(database_connections))),
+                Err(_) => return Err(StoreError::unavailable(reached!(database_connections))),
             };
             let cause = match error {
                 DialError::Full(_) if Instant::now() + 2 * LOOK_EVERY < deadline => {
@@ -135,13 +129,13 @@ impl Pool {
             if self.connections.status().size == 0 {
                 *self.outage.lock() = Some((Instant::now(), cause.clone()));
             }
-            return Err(StoreError::new(cause));
+            return Err(StoreError::unavailable(cause));
         }
     }
 
     fn refuse_in_outage(&self) -> StoreResult<()> {
         match &mut *self.outage.lock() {
-            Some((tried, cause)) if tried.elapsed() < RETRY_EVERY => return Err(StoreError::new(cause)),
+            Some((tried, cause)) if tried.elapsed() < RETRY_EVERY => return Err(StoreError::unavailable(cause)),
             Some((tried, _)) => *tried = Instant::now(),
             None => {}
         }

@@ -1,34 +1,126 @@
-//! A file's sealed chunks lie end to end in one file in `files/`.
+//! Content that is kept in files beside sled.
 
-use std::collections::HashSet;
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
-use std::path::PathBuf;
+use std::fs::{self, DirEntry, File};
+use std::io::{self, Read, Seek, SeekFrom, Write as _};
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
 
-use async_trait::async_trait;
-use jiff::Timestamp;
+use super::tree::head_key;
+use super::{CONTENT, Sled};
+use crate::store::StoreResult;
+use crate::store::kind::{Placement, Table};
+use crate::store::records::{KINDS, parts_of};
+use crate::store::transaction::{Mode, Write};
 
-use super::SledStore;
-use super::folder::drop_strays;
-use super::runs::RUNS;
-use super::table::{Table, Transaction, owned};
-use crate::crypto::{Digest, Sealed};
-use crate::model::{CHUNK_BYTES, FileCaveats, FileId, FileRecord, UserId};
-use crate::store::{FileStore, StoreError, StoreResult};
+/// The file that is a record's own, from the data folder.
+pub(super) fn file_of(table: &dyn Table, key: &[u8]) -> Option<PathBuf> {
+    let Placement::File { folder, extension } = table.shape().placement else { return None };
+    Some(Path::new(folder).join(hex::encode(key) + extension))
+}
 
-/// By owner and id.
-pub(super) const FILES: Table<FileRecord> = Table::new("file");
-const EXPIRY: Table<(UserId, FileId)> = Table::new("file-expiry");
-/// The sum of each owner's footprints.
-const USAGE: Table<u64> = Table::new("file-usage");
+/// The record whose file holds this record's content: itself, or its parent.
+fn holder<'a>(table: &'a dyn Table, key: &'a [u8]) -> (&'a dyn Table, &'a [u8]) {
+    let shape = table.shape();
+    let parent = shape.part_of.filter(|_| matches!(shape.placement, Placement::Slice { .. }));
+    parent.map_or((table, key), |parent| (parent.table, &key[..parent.key_length]))
+}
 
-/// A full chunk with its nonce and tag.
-const STRIDE: u64 = CHUNK_BYTES as u64 + 28;
+fn offset(key: &[u8], stride: u64) -> u64 {
+    key.last_chunk().map_or(0, |position| u64::from(u32::from_be_bytes(*position)) * stride)
+}
 
-/// A key that sorts by time.
-pub(super) fn timed(time: Timestamp, key: impl AsRef<[u8]>) -> Vec<u8> {
-    owned(time.as_millisecond().max(0).to_be_bytes(), key)
+impl Sled {
+    fn path(&self, table: &dyn Table, key: &[u8]) -> Option<PathBuf> {
+        let (table, key) = holder(table, key);
+        file_of(table, key).map(|file| self.0.folder.join(file))
+    }
+
+    pub(super) fn read_file(&self, table: &dyn Table, key: &[u8]) -> StoreResult<Option<Vec<u8>>> {
+        let shape = table.shape();
+        // A file of slices is not the content of the record that owns it.
+        let is_sliced = parts_of(shape.name).any(|part| matches!(part.shape().placement, Placement::Slice { .. }));
+        let Some(path) = self.path(table, key).filter(|_| !is_sliced) else { return Ok(None) };
+        let Some(mut file) = if_present(File::open(path))? else { return Ok(None) };
+        let mut content = Vec::new();
+        if let Placement::Slice { stride } = shape.placement {
+            content.reserve(stride as usize);
+            file.seek(SeekFrom::Start(offset(key, stride)))?;
+            file.take(stride).read_to_end(&mut content)?;
+        } else {
+            file.read_to_end(&mut content)?;
+        }
+        Ok(Some(content))
+    }
+
+    pub(super) fn write_files(&self, writes: &[Write], durable: bool) -> StoreResult<()> {
+        for write in writes {
+            let Write::Put(row, mode) = write else { continue };
+            let Some(path) = self.path(row.table, &row.key) else { continue };
+            let is_spared = row.content.is_some() && self.0.writer.lock().spare(&path);
+            match (&row.content, row.table.shape().placement) {
+                (Some(content), Placement::Slice { stride }) => {
+                    let file = File::options().write(true).create(true).truncate(false).mode(0o600).open(path)?;
+                    file.write_all_at(content, offset(&row.key, stride))?;
+                }
+                (Some(_), _) if *mode == Mode::KeepContent && !is_spared && path.exists() => {}
+                (Some(content), _) => write_durably(&path, content)?,
+                (None, _) if durable && path.exists() => {
+                    path.ancestors().take(2).try_for_each(|path| if_present(sync(path)).map(drop))?;
+                }
+                (None, _) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// For files whose records were removed while they were being written.
+    pub(super) fn discard_unclaimed(&self, writes: &[Write]) -> StoreResult<()> {
+        for write in writes {
+            let Write::Put(row, _) = write else { continue };
+            let (table, key) = holder(row.table, &row.key);
+            if let Some(file) = file_of(table, key).filter(|_| row.content.is_some())
+                && !self.db().contains_key(head_key(table.shape().name, key))?
+            {
+                self.discard(file)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A crash can leave content whose record never reached the disk. Only for the start, when nothing is writing.
+    pub(super) fn drop_stray_files(&self) -> StoreResult<()> {
+        for folder in CONTENT {
+            for entry in entries(&self.0.folder.join(folder))?.iter().filter(|entry| is_ours(entry)) {
+                let head = record_of(entry).map(|(kind, key)| head_key(kind, &key));
+                if !head.map_or(Ok(false), |head| self.db().contains_key(head))? {
+                    fs::remove_file(entry.path())?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The kind and key of the record whose file this would be.
+fn record_of(entry: &DirEntry) -> Option<(&'static str, Vec<u8>)> {
+    let path = entry.path();
+    let key = hex::decode(path.file_stem()?.as_encoded_bytes()).ok()?;
+    // Others name files in hex too. Without an extension, ours are ids and hashes.
+    let is_plausible = path.extension().is_some() || matches!(key.len(), 16 | 32);
+    let table = KINDS.iter().find(|table| file_of(**table, &key).is_some_and(|file| path.ends_with(file)))?;
+    is_plausible.then_some((table.shape().name, key))
+}
+
+/// Named as a record's file is, or left by a killed [`write_durably`].
+pub(super) fn is_ours(entry: &DirEntry) -> bool {
+    let name = entry.file_name();
+    let rest = name.as_encoded_bytes().strip_prefix(b".tmp");
+    let is_partial = rest.is_some_and(|rest| rest.len() == 6 && rest.iter().all(u8::is_ascii_alphanumeric));
+    (is_partial || record_of(entry).is_some()) && entry.file_type().is_ok_and(|kind| kind.is_file())
+}
+
+pub(super) fn entries(folder: &Path) -> io::Result<Vec<DirEntry>> {
+    if_present(fs::read_dir(folder))?.into_iter().flatten().collect()
 }
 
 pub(super) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
@@ -38,156 +130,21 @@ pub(super) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// Creates, changes or deletes a record, unless that would pass `room`. Once a transaction for each owner.
-pub(super) fn replace(
-    tx: &mut Transaction,
-    old: Option<&FileRecord>,
-    new: Option<&FileRecord>,
-    room: u64,
-) -> StoreResult<bool> {
-    let Some(&FileRecord { owner, id, .. }) = old.or(new) else { return Ok(true) };
-    let others = USAGE.get(tx.db, owner)?.unwrap_or(0).saturating_sub(old.map_or(0, FileRecord::footprint));
-    match others + new.map_or(0, FileRecord::footprint) {
-        used if used > room => return Ok(false),
-        0 => tx.remove(&USAGE, owner),
-        used => tx.put(&USAGE, owner, &used)?,
-    }
-    if let Some(old) = old {
-        tx.remove(&EXPIRY, timed(old.expires_at, id));
-        tx.remove(&FILES, owned(owner, id));
-    }
-    if let Some(new) = new {
-        tx.put(&EXPIRY, timed(new.expires_at, id), &(owner, id))?;
-        tx.put(&FILES, owned(owner, id), new)?;
-    }
-    Ok(true)
+/// A file or a folder.
+pub(super) fn sync(path: &Path) -> io::Result<()> {
+    File::open(path)?.sync_all()
 }
 
-pub(super) fn erase(store: &SledStore, user: UserId) -> StoreResult<()> {
-    FILES.scan(store.db(), user).try_for_each(|file| store.remove_file(user, file?.id))
+pub fn create_private_folder(folder: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
-impl SledStore {
-    pub(super) fn content_path(&self, id: FileId) -> PathBuf {
-        self.0.files.join(id.to_string())
-    }
-
-    pub(super) fn write_chunk(&self, id: FileId, position: u32, chunk: &Sealed) -> StoreResult<()> {
-        let content = File::options().write(true).open(self.content_path(id))?;
-        Ok(content.write_all_at(&chunk.0, u64::from(position) * STRIDE)?)
-    }
-
-    pub(super) fn read_chunk(&self, id: FileId, position: u32) -> StoreResult<Option<Sealed>> {
-        let Some(mut content) = if_present(File::open(self.content_path(id)))? else { return Ok(None) };
-        content.seek(SeekFrom::Start(u64::from(position) * STRIDE))?;
-        let mut chunk = Vec::with_capacity(STRIDE as usize);
-        content.take(STRIDE).read_to_end(&mut chunk)?;
-        Ok((!chunk.is_empty()).then_some(Sealed(chunk)))
-    }
-
-    fn remove_file(&self, owner: UserId, id: FileId) -> StoreResult<()> {
-        let (_, existed) =
-            self.write_soon(|tx| replace(tx, FILES.get(tx.db, owned(owner, id))?.as_ref(), None, u64::MAX))?;
-        if existed {
-            self.discard(self.content_path(id))?;
-        }
-        Ok(())
-    }
-
-    /// A crash can leave content whose record never reached the disk. Only for the start, when nothing is writing.
-    pub(super) fn drop_stray_files(&self) -> StoreResult<()> {
-        let files = FILES.scan(self.db(), []).map(|file| Ok(self.content_path(file?.id)));
-        let reports = RUNS.scan(self.db(), []).map(|run| Ok(self.report_path(run?.id)));
-        let known = files.chain(reports).collect::<StoreResult<HashSet<_>>>()?;
-        Ok(drop_strays(&self.0.files, |file| known.contains(&file.path()))?)
-    }
-}
-
-#[async_trait]
-impl FileStore for SledStore {
-    async fn begin_file(&self, file: &FileRecord, room: u64) -> StoreResult<bool> {
-        let file = file.clone();
-        self.blocking(move |store| {
-            let (fits, _) = store.write_soon(|tx| replace(tx, None, Some(&file), room))?;
-            if fits {
-                File::options().write(true).create_new(true).mode(0o600).open(store.content_path(file.id))?;
-            }
-            Ok(fits)
-        })
-        .await
-    }
-
-    async fn append_chunk(
-        &self,
-        owner: UserId,
-        id: FileId,
-        position: u32,
-        chunk: Sealed,
-        bytes: u64,
-        room: u64,
-    ) -> StoreResult<bool> {
-        self.blocking(move |store| {
-            let (fits, _) = store.write_soon(|tx| {
-                let old = FILES.get(tx.db, owned(owner, id))?;
-                let old = old.ok_or_else(|| StoreError("a file was deleted while it was being written".into()))?;
-                replace(tx, Some(&old), Some(&FileRecord { size: old.size + bytes, ..old.clone() }), room)
-            })?;
-            if fits {
-                store.write_chunk(id, position, &chunk)?;
-            }
-            Ok(fits)
-        })
-        .await
-    }
-
-    async fn finish_file(
-        &self,
-        owner: UserId,
-        id: FileId,
-        sha256: Digest,
-        caveats: FileCaveats,
-        expires_at: Timestamp,
-    ) -> StoreResult<Option<FileRecord>> {
-        self.blocking(move |store| {
-            if_present(File::open(store.content_path(id)).and_then(|content| content.sync_all()))?;
-            Ok(File::open(&store.0.files)?.sync_all()?)
-        })
-        .await?;
-        self.write(|tx| {
-            let Some(old) = FILES.get(tx.db, owned(owner, id))? else { return Ok(None) };
-            let new = FileRecord { sha256: Some(sha256), caveats, expires_at, ..old.clone() };
-            replace(tx, Some(&old), Some(&new), u64::MAX).map(|_| Some(new))
-        })
-        .await
-    }
-
-    async fn file(&self, owner: UserId, id: FileId) -> StoreResult<Option<FileRecord>> {
-        FILES.get(self.db(), owned(owner, id))
-    }
-
-    async fn files_of(&self, owner: UserId, offset: usize, limit: usize) -> StoreResult<Vec<FileRecord>> {
-        self.blocking(move |store| {
-            let is_unlisted = |file: &FileRecord| !file.is_listed();
-            let listed = FILES.scan(store.db(), owner).rev().filter(|file| !file.as_ref().is_ok_and(is_unlisted));
-            listed.skip(offset).take(limit).collect()
-        })
-        .await
-    }
-
-    async fn chunk(&self, _: UserId, id: FileId, position: u32) -> StoreResult<Option<Sealed>> {
-        self.blocking(move |store| store.read_chunk(id, position)).await
-    }
-
-    async fn delete_file(&self, owner: UserId, id: FileId) -> StoreResult<()> {
-        self.blocking(move |store| store.remove_file(owner, id)).await?;
-        self.0.syncer.sync().await
-    }
-
-    async fn expire_files(&self, now: Timestamp) -> StoreResult<()> {
-        self.blocking(move |store| {
-            let mut expired = EXPIRY.range(store.db(), Vec::new()..timed(now, []));
-            expired.try_for_each(|file| file.and_then(|(owner, id)| store.remove_file(owner, id)))
-        })
-        .await
-    }
+/// Writes a file that only its owner can read, and that is whole or absent after a crash.
+pub fn write_durably(path: &Path, content: &[u8]) -> io::Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(content)?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    sync(folder)
 }

@@ -11,8 +11,11 @@ use tokio::sync::oneshot;
 
 use crate::store::{StoreError, StoreResult};
 
+/// Is told how a sync that began after it asked has ended.
+type Waiter = Box<dyn FnOnce(StoreResult<()>) + Send>;
+
 pub(super) struct Syncer {
-    waiters: Option<mpsc::Sender<oneshot::Sender<StoreResult<()>>>>,
+    waiters: Option<mpsc::Sender<Waiter>>,
     thread: Option<JoinHandle<()>>,
     state: Arc<State>,
 }
@@ -33,7 +36,7 @@ impl State {
             }
             *self.syncing_since.lock() = None;
         }
-        self.failure.get().map_or(Ok(()), |cause| Err(StoreError::new(cause)))
+        self.failure.get().map_or(Ok(()), |cause| Err(StoreError::unavailable(cause)))
     }
 
     fn is_broken(&self, patience: Duration) -> bool {
@@ -44,7 +47,7 @@ impl State {
 impl Syncer {
     /// `log` is sled's own data file: on Linux its `flush` hands the data to the disk, but does not sync it.
     pub(super) fn start(db: sled::Db, log: File) -> io::Result<Syncer> {
-        let (waiters, queue) = mpsc::channel::<oneshot::Sender<_>>();
+        let (waiters, queue) = mpsc::channel::<Waiter>();
         let state = Arc::<State>::default();
         let shared = state.clone();
         let thread = std::thread::Builder::new().name("store-sync".into()).spawn(move || {
@@ -52,7 +55,7 @@ impl Syncer {
                 let group: Vec<_> = std::iter::once(first).chain(queue.try_iter()).collect();
                 let result = shared.attempt(|| db.flush().and_then(|_| Ok(log.sync_data()?)));
                 for waiter in group {
-                    let _ = waiter.send(result.clone());
+                    waiter(result.clone());
                 }
             }
         })?;
@@ -66,11 +69,25 @@ impl Syncer {
 
     pub(super) async fn sync(&self) -> StoreResult<()> {
         let (waiter, synced) = oneshot::channel();
+        self.ask(Box::new(move |result| _ = waiter.send(result)));
+        synced.await.map_err(|_| stopped())?
+    }
+
+    pub(super) fn sync_blocking(&self) -> StoreResult<()> {
+        let (waiter, synced) = mpsc::channel();
+        self.ask(Box::new(move |result| _ = waiter.send(result)));
+        synced.recv().map_err(|_| stopped())?
+    }
+
+    fn ask(&self, waiter: Waiter) {
         if let Some(waiters) = &self.waiters {
             let _ = waiters.send(waiter);
         }
-        synced.await.map_err(|_| StoreError("the sync thread has stopped".into()))?
     }
+}
+
+fn stopped() -> StoreError {
+    StoreError::Unavailable("the sync thread has stopped".into())
 }
 
 impl Drop for Syncer {
@@ -98,7 +115,7 @@ mod tests {
         assert!(!state.is_broken(Duration::ZERO));
 
         state.attempt(|| Err(io::Error::other("no space").into())).unwrap_err();
-        assert!(state.attempt(|| Ok(())).unwrap_err().0.contains("no space"));
+        assert!(state.attempt(|| Ok(())).unwrap_err().to_string().contains("no space"));
         assert!(state.is_broken(Duration::MAX));
     }
 }

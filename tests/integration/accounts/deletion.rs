@@ -54,7 +54,9 @@ fn deleting_an_account_logs_off_its_ticket_and_leaves_no_record() {
     let (hex, workspace) = (id.to_string(), ann.read("/workspace")["id"].as_str().unwrap().to_owned());
     let traces = [&id.0, hex.as_bytes(), workspace.as_bytes(), b"annex.example", b"Annex"];
     let before = tables_with(&app, &traces);
-    for table in ["user", "session", "token", "code", "refresh", "controller", "quota", "audit", "link", "workspace"] {
+    for table in
+        ["user", "session", "token", "code", "token-family", "controller", "quota", "audit_block", "link", "workspace"]
+    {
         assert!(before.contains(table), "{table} is not in {before:?}");
     }
 
@@ -94,10 +96,14 @@ fn the_sweep_removes_what_has_expired_and_nothing_else() {
     let left_after = |wait| {
         app.clock.advance(wait);
         sweep(&app);
-        tables_with(&app, &[b"session\0", b"link\0", b"guesses\0"]).into_iter().collect::<Vec<_>>().join(" ")
+        let tables = tables_with(&app, &[b""]).into_iter();
+        let expiring = |table: &String| ["guesses", "link", "session"].iter().any(|kind| table.starts_with(kind));
+        tables.filter(expiring).collect::<Vec<_>>().join(" ")
     };
-    assert_eq!(left_after(MINUTE), "guesses holder-link issuer-link link session user-session");
-    assert_eq!(left_after(DAY), "holder-link issuer-link link session user-session");
-    assert_eq!(left_after(7 * DAY), "session user-session");
+    let sessions = "session session-expiry session-user";
+    let links = "link link-expiry link-holder link-issuer";
+    assert_eq!(left_after(MINUTE), format!("guesses guesses-expiry {links} {sessions}"));
+    assert_eq!(left_after(DAY), format!("{links} {sessions}"));
+    assert_eq!(left_after(7 * DAY), sessions);
     assert_eq!(left_after(30 * DAY), "");
 }

@@ -54,8 +54,8 @@ fn a_wrong_or_lost_key_or_a_newer_format_is_a_refusal_that_changes_nothing() {
 
     let (header, key) = (folder.path().join("store.json"), folder.path().join("master.key"));
     let (saved_header, saved_key) = (fs::read(&header).unwrap(), fs::read_to_string(&key).unwrap());
-    fs::write(&header, r#"{"format": 2, "keys": []}"#).unwrap();
-    assert_mentions(refusal(serve()), "format 2");
+    fs::write(&header, r#"{"format": 3, "keys": []}"#).unwrap();
+    assert_mentions(refusal(serve()), "format 3");
     fs::remove_file(&header).unwrap();
     assert_mentions(refusal(serve()), "header is missing");
     fs::write(&header, saved_header).unwrap();

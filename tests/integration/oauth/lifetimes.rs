@@ -100,7 +100,7 @@ pub fn sweep(app: &TestApp) -> usize {
 
 /// The OAuth and token tables that have a row, once the gateway has stopped.
 fn tables_in_use(folder: &Path) -> BTreeSet<String> {
-    let ours = "bearer client code family refresh registrations successor token token-bearers token-expiry user-code";
+    let ours = "bearer client code registrations successor token";
     let mut db = None;
     eventually("the store closes", || {
         db = sled::Config::new().path(folder.join("sled")).segment_size(4 << 20).open().ok();
@@ -108,7 +108,7 @@ fn tables_in_use(folder: &Path) -> BTreeSet<String> {
     });
     let table = |key: sled::IVec| String::from_utf8_lossy(key.split(|byte| *byte == 0).next().unwrap()).into_owned();
     let tables = db.unwrap().iter().keys().map(|key| table(key.unwrap())).collect::<Vec<_>>();
-    tables.into_iter().filter(|table| ours.split(' ').any(|name| name == table)).collect()
+    tables.into_iter().filter(|table| ours.split(' ').any(|name| table.starts_with(name))).collect()
 }
 
 /// A user with a personal token, a refreshed grant and a waiting code, and 150 registrations that nobody used.
@@ -135,5 +135,5 @@ fn the_sweep_leaves_only_the_authorized_client_and_the_personal_token() {
     // The grant is the last thing to expire.
     eventually("the sweep ends", || app.inside(async move |p| p.services.store.token(hash).await.unwrap().is_none()));
     drop(app);
-    assert_eq!(Vec::from_iter(tables_in_use(folder.path())), ["bearer", "client", "token", "token-bearers"]);
+    assert_eq!(Vec::from_iter(tables_in_use(folder.path())), ["bearer", "bearer-hash", "client", "token"]);
 }

@@ -1,9 +1,7 @@
 //! A backup holds everything, as of one moment, and goes into either store whole or not at all.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::Arc;
 use std::{fs, thread};
 
@@ -15,23 +13,18 @@ use sz_mcp::store::*;
 use super::population::{check, populate};
 use super::records::*;
 use super::{Place, backup_of, block_on, entries, keys};
-use crate::support::postgres::TestDatabase;
 use crate::support::{assert_mentions, eventually};
 
 /// Fills the place, and gives its backup.
-fn filled(place: &Place) -> Vec<u8> {
+pub fn filled(place: &Place) -> Vec<u8> {
     let (store, vault) = place.open();
-    block_on(populate(&*store, &vault)).unwrap();
-    block_on(backup_of(&*store))
+    block_on(populate(&store, &vault)).unwrap();
+    block_on(backup_of(&store))
 }
 
-fn assert_populated(place: &Place) {
+pub fn assert_populated(place: &Place) {
     let (store, vault) = place.open();
-    block_on(check(&*store, &vault)).unwrap();
-}
-
-fn in_project(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+    block_on(check(&store, &vault)).unwrap();
 }
 
 /// Every table that the store has, with its number of rows.
@@ -48,11 +41,6 @@ fn tables(place: &Place) -> BTreeMap<String, usize> {
         }
         Place::Sled(folder) => {
             let mut tables = BTreeMap::new();
-            for source in fs::read_dir(in_project("src/store/sled")).unwrap() {
-                let source = fs::read_to_string(source.unwrap().path()).unwrap();
-                let names = source.split("Table::new(\"").skip(1).map(|rest| rest.split('"').next().unwrap());
-                tables.extend(names.map(|name| (name.to_owned(), 0)));
-            }
             let mut db = None;
             eventually("sled closes", || {
                 db = ::sled::Config::new().path(folder.path().join("sled")).segment_size(4 << 20).open().ok();
@@ -60,7 +48,7 @@ fn tables(place: &Place) -> BTreeMap<String, usize> {
             });
             for key in db.unwrap().iter().keys().map(Result::unwrap) {
                 let name = str::from_utf8(key.split(|byte| *byte == 0).next().unwrap()).unwrap();
-                *tables.get_mut(name).expect("every table is declared with Table::new") += 1;
+                *tables.entry(name.into()).or_default() += 1;
             }
             tables
         }
@@ -71,8 +59,10 @@ fn tables(place: &Place) -> BTreeMap<String, usize> {
 fn every_table_of_either_store_comes_back_in_either() {
     let originals = Place::both();
     let (backups, expected) = (originals.each_ref().map(filled), originals.each_ref().map(tables));
-    for (name, rows) in expected.iter().flatten() {
-        assert!(*rows > 0, "add a row of {name} to `populate`, and the table to the backup");
+    let kinds = "user workspace erasure link session guesses token bearer successor code client registrations \
+                 controller document run export export_allowance file chunk quota audit_block audit_change";
+    for kind in kinds.split(' ') {
+        assert!(expected[0][kind] > 0 && expected[1][&format!("{kind}_records")] > 0, "`populate` has no {kind}");
     }
     for backup in &backups {
         assert!(!String::from_utf8_lossy(backup).contains("hunter2"));
@@ -80,7 +70,7 @@ fn every_table_of_either_store_comes_back_in_either() {
             place.restore(backup, &keys()).unwrap();
             assert_eq!(tables(place), *expected, "the backup leaves rows out");
             if let Place::Postgres(_) = place {
-                assert_eq!(entries(&block_on(backup_of(&*place.open().0))), entries(backup));
+                assert_eq!(entries(&block_on(backup_of(&place.open().0))), entries(backup));
             }
             assert_populated(place);
         }
@@ -98,7 +88,7 @@ fn a_cut_or_altered_backup_is_refused_and_leaves_nothing() {
         (backup.replace("Campus", "Campos"), "checksum"),
         (backup.replace(r#"{"quota""#, r#"{"quote""#), "damaged at line"),
         (backup.repeat(2), "damaged at line"),
-        (backup.replacen(r#""format":1"#, r#""format":2"#, 1), "format 2"),
+        (backup.replacen(r#""format":2"#, r#""format":3"#, 1), "format 3"),
     ];
     for place in Place::both() {
         for (faulty, message) in &faults {
@@ -146,7 +136,7 @@ fn a_restore_that_was_killed_stops_the_gateway_and_can_be_run_again() {
 
 /// Before it takes the `after`th line, deletes user 1 with all that is theirs, and adds another.
 struct Meddler {
-    store: Arc<dyn Store>,
+    store: Arc<Store>,
     after: usize,
     written: Vec<u8>,
 }
@@ -163,7 +153,15 @@ impl Write for Meddler {
                 store.delete_user(uid(1), at(1)).await?.unwrap();
                 store.erase_user(uid(1)).await?;
                 let document = DocumentRecord { hash: hash(0), fetched_at: at(0) };
-                store.attach_document(uid(3), Revision(id(1)), sz_mcp::model::Surface::Wsg, document, "{}".into()).await
+                store
+                    .attach_document(
+                        ControllerId(id(3)),
+                        Revision(id(1)),
+                        sz_mcp::model::Surface::Wsg,
+                        document,
+                        "{}".into(),
+                    )
+                    .await
             };
             thread::spawn(|| block_on(meddle).unwrap()).join().unwrap();
         }
@@ -179,10 +177,10 @@ impl Write for Meddler {
 fn writes_go_on_during_a_backup_and_none_of_them_is_in_it() {
     for (place, after) in [1, 9].into_iter().flat_map(|after| Place::both().map(|place| (place, after))) {
         let (store, vault) = place.open();
-        block_on(populate(&*store, &vault)).unwrap();
+        block_on(populate(&store, &vault)).unwrap();
         let (before, mut out) =
-            (block_on(backup_of(&*store)), Meddler { store: store.clone(), after, written: Vec::new() });
-        block_on(backup::write(&*store, &mut out, &Limits::default())).unwrap();
+            (block_on(backup_of(&store)), Meddler { store: store.clone(), after, written: Vec::new() });
+        block_on(backup::write(&store, &mut out, &Limits::default())).unwrap();
         assert_eq!(entries(&out.written), entries(&before));
         assert!(block_on(store.user(uid(1))).unwrap().is_none());
         assert_eq!(
@@ -197,10 +195,10 @@ fn writes_go_on_during_a_backup_and_none_of_them_is_in_it() {
 fn too_many_writes_during_a_backup_of_sled_fail_the_backup_and_not_the_writes() {
     let place = Place::sled();
     let (store, vault) = place.open();
-    block_on(populate(&*store, &vault)).unwrap();
+    block_on(populate(&store, &vault)).unwrap();
     let limits = Limits { backup_overlap: bytesize::ByteSize::kib(1), ..Limits::default() };
     let mut out = Meddler { store: store.clone(), after: 1, written: Vec::new() };
-    assert_mentions(block_on(backup::write(&*store, &mut out, &limits)).unwrap_err(), "limits.backup_overlap");
+    assert_mentions(block_on(backup::write(&store, &mut out, &limits)).unwrap_err(), "limits.backup_overlap");
     assert!(block_on(store.user(uid(3))).unwrap().is_some());
 }
 
@@ -214,42 +212,7 @@ fn a_new_master_key_takes_over_a_store_and_an_older_backup() {
         for place in [rotated, restored] {
             assert!(matches!(place.try_open(&keys()), Err(OpenError::WrongKey)));
             let (store, vault) = place.try_open(&new.clone().into()).unwrap();
-            block_on(check(&*store, &vault)).unwrap();
+            block_on(check(&store, &vault)).unwrap();
         }
     }
-}
-
-const FORMAT_1: &str = "tests/integration/storage/format-1";
-
-fn tar(mode: &str, folder: &Path, members: &[&str]) {
-    let archive = in_project(FORMAT_1).join("sled.tar.gz");
-    assert!(Command::new("tar").arg(mode).arg(archive).arg("-C").arg(folder).args(members).status().unwrap().success());
-}
-
-/// Once released, those files never change, and neither does what `check` asks of them.
-#[test]
-fn the_folder_the_database_and_the_backup_of_format_1_still_open() {
-    let folder = tempfile::tempdir().unwrap();
-    tar("-xzf", folder.path(), &[]);
-    assert_populated(&Place::Sled(folder));
-    let database = TestDatabase::create();
-    database.query(&fs::read_to_string(in_project(FORMAT_1).join("postgres.sql")).unwrap());
-    assert_populated(&Place::Postgres(database));
-    let backup = fs::read(in_project(FORMAT_1).join("backup.jsonl")).unwrap();
-    for place in Place::both() {
-        place.restore(&backup, &keys()).unwrap();
-        assert_populated(&place);
-    }
-}
-
-#[test]
-#[ignore = "rewrites the committed files: cargo test --test integration write_format_1 -- --ignored"]
-fn write_format_1() {
-    assert_eq!(FORMAT, 1);
-    let place = Place::sled();
-    fs::write(in_project(FORMAT_1).join("backup.jsonl"), filled(&place)).unwrap();
-    let empty: BTreeSet<_> = tables(&place).into_iter().filter(|(_, rows)| *rows == 0).collect();
-    assert_eq!(empty, BTreeSet::new());
-    let Place::Sled(folder) = &place else { unreachable!() };
-    tar("-czf", folder.path(), &["store.json", "sled", "documents", "files"]);
 }

@@ -107,8 +107,8 @@ fn a_wrong_or_missing_key_or_a_newer_format_is_a_refusal_that_changes_nothing() 
     refuses(serve(&database).env("SZMCP_MASTER_KEY", "ab".repeat(32)), "the master key does not open this store");
     database.query("UPDATE store SET migrations = migrations + 1");
     refuses(&mut serve(&database), "a newer release has migrated");
-    database.query(r#"UPDATE store SET header = '{"format": 2}'"#);
-    refuses(&mut serve(&database), "format 2");
+    database.query(r#"UPDATE store SET header = '{"format": 3}'"#);
+    refuses(&mut serve(&database), "format 3");
 }
 
 #[test]
@@ -129,7 +129,7 @@ fn what_a_run_reads_is_kept_for_a_moment_but_not_past_this_replicas_write() {
         let token = token(1, 1);
         block_on(store.add_token(hash(1), &token, 9)).unwrap();
         assert!(block_on(store.token(hash(1))).unwrap().is_some());
-        database.query("DELETE FROM tokens");
+        database.query("DELETE FROM token_records");
         let is_kept = block_on(store.token(hash(1))).unwrap().is_some();
         block_on(store.revoke_token(token.user, token.id)).unwrap();
         assert!(block_on(store.token(hash(1))).unwrap().is_none());

@@ -5,6 +5,7 @@ mod commands;
 mod contract;
 mod database;
 mod folders;
+mod formats;
 mod pool;
 mod population;
 mod records;
@@ -16,9 +17,7 @@ use std::sync::Arc;
 use sz_mcp::config::{Limits, Settings};
 use sz_mcp::crypto::{Key, Vault};
 use sz_mcp::store::backup::{self, Reader, RestoreError};
-use sz_mcp::store::postgres::{Database, PostgresStore};
-use sz_mcp::store::sled::SledStore;
-use sz_mcp::store::{MasterKeys, OpenError, Store};
+use sz_mcp::store::{Location, MasterKeys, OpenError, Store};
 use tempfile::TempDir;
 
 use crate::support::eventually;
@@ -51,19 +50,21 @@ impl Place {
         [Place::sled(), Place::postgres()]
     }
 
-    fn try_open(&self, keys: &MasterKeys) -> Result<(Arc<dyn Store>, Vault), OpenError> {
-        self.wait_for_folder();
+    fn location(&self) -> Location {
+        let mut settings = Settings::default();
         match self {
-            Place::Sled(folder) => {
-                SledStore::open(folder.path(), keys).map(|(store, vault)| (Arc::new(store) as _, vault))
-            }
-            Place::Postgres(test) => {
-                PostgresStore::open(database(test), keys).map(|(store, vault)| (Arc::new(store) as _, vault))
-            }
+            Place::Sled(folder) => settings.data_dir = folder.path().into(),
+            Place::Postgres(database) => database.configure(&mut settings),
         }
+        Location::of(&settings).unwrap()
     }
 
-    fn open(&self) -> (Arc<dyn Store>, Vault) {
+    fn try_open(&self, keys: &MasterKeys) -> Result<(Arc<Store>, Vault), OpenError> {
+        self.wait_for_folder();
+        Store::open(self.location(), keys).map(|(store, vault)| (Arc::new(store), vault))
+    }
+
+    fn open(&self) -> (Arc<Store>, Vault) {
         self.try_open(&keys()).unwrap()
     }
 
@@ -84,11 +85,7 @@ impl Place {
     }
 
     fn restore_at_once(&self, mut backup: &[u8], keys: &MasterKeys) -> Result<(), RestoreError> {
-        let mut from = Reader::open(&mut backup, keys)?;
-        match self {
-            Place::Sled(folder) => block_on(SledStore::restore(folder.path(), &mut from)),
-            Place::Postgres(test) => block_on(PostgresStore::connect(database(test))?.restore(&mut from)),
-        }
+        block_on(Store::restore(self.location(), &mut Reader::open(&mut backup, keys)?))
     }
 
     /// The server learns a moment late that a store has been dropped.
@@ -100,13 +97,7 @@ impl Place {
     }
 }
 
-fn database(test: &TestDatabase) -> Database {
-    let mut settings = Settings::default();
-    test.configure(&mut settings);
-    Database::of(&settings).unwrap().unwrap()
-}
-
-async fn backup_of(store: &dyn Store) -> Vec<u8> {
+async fn backup_of(store: &Store) -> Vec<u8> {
     let mut bytes = Vec::new();
     backup::write(store, &mut bytes, &Limits::default()).await.unwrap();
     bytes

@@ -7,8 +7,7 @@ use futures_util::future::try_join_all;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 use sz_mcp::config::Settings;
-use sz_mcp::store::AccountStore;
-use sz_mcp::store::postgres::{Database, PostgresStore};
+use sz_mcp::store::{Location, Store};
 
 use super::records::user;
 use super::{block_on, keys};
@@ -21,11 +20,11 @@ use crate::support::{assert_mentions, eventually};
 
 const GATEWAYS: &str = "FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'sz-mcp'";
 
-fn open(database: &TestDatabase, change: impl FnOnce(&mut Settings)) -> PostgresStore {
+fn open(database: &TestDatabase, change: impl FnOnce(&mut Settings)) -> Store {
     let mut settings = Settings::default();
     database.configure(&mut settings);
     change(&mut settings);
-    PostgresStore::open(Database::of(&settings).unwrap().unwrap(), &keys()).unwrap().0
+    Store::open(Location::of(&settings).unwrap(), &keys()).unwrap().0
 }
 
 fn set_read_only(database: &TestDatabase, value: &str) {
@@ -46,7 +45,7 @@ fn a_statement_that_was_given_up_leaves_no_connection_behind() {
     let store = open(&database, |settings| settings.limits.database_wait = Duration::from_secs(1));
     let sleepers = "FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'";
     thread::scope(|scope| {
-        let lock = "DO $$ BEGIN LOCK users; PERFORM pg_sleep(40); EXCEPTION WHEN query_canceled THEN END $$";
+        let lock = "DO $$ BEGIN LOCK user_records; PERFORM pg_sleep(40); EXCEPTION WHEN query_canceled THEN END $$";
         scope.spawn(|| database.query(lock));
         eventually("the table is locked", || database.query(&format!("SELECT count(*) {sleepers}")) == "1");
         block_on(store.has_operator()).unwrap_err();
@@ -70,7 +69,7 @@ fn when_the_server_is_full_callers_wait_for_the_open_connections() {
             scope.spawn(move || block_on(store.create_user(&user(number), None)).unwrap().unwrap());
         }
     });
-    assert_eq!(database.query("SELECT count(*) FROM users"), "24");
+    assert_eq!(database.query("SELECT count(*) FROM user_records"), "24");
 }
 
 #[test]
@@ -101,7 +100,7 @@ fn one_users_saves_queue_for_their_lock_without_a_connection() {
         "CREATE TABLE gate (); INSERT INTO gate DEFAULT VALUES;
          CREATE FUNCTION wait_at_gate() RETURNS trigger LANGUAGE plpgsql AS $$
          BEGIN WHILE EXISTS (SELECT FROM gate) LOOP PERFORM pg_sleep(0.05); END LOOP; RETURN NEW; END $$;
-         CREATE TRIGGER slow BEFORE INSERT ON files FOR EACH ROW WHEN (NEW.user_id = '\\x{}')
+         CREATE TRIGGER slow BEFORE INSERT ON file_records FOR EACH ROW WHEN (substr(NEW.by_owner, 1, 16) = '\\x{}')
          EXECUTE FUNCTION wait_at_gate()",
         hex::encode(greedy.id.0)
     ));
@@ -126,7 +125,7 @@ fn a_long_queue_for_a_lock_is_not_reported_as_a_silent_database() {
     let store = open(&database, |settings| settings.limits.database_wait = Duration::from_secs(1));
     database.query(
         "CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep(0.2); RETURN NEW; END $$;
-         CREATE TRIGGER slow BEFORE INSERT ON users FOR EACH ROW EXECUTE FUNCTION dawdle()",
+         CREATE TRIGGER slow BEFORE INSERT ON user_records FOR EACH ROW EXECUTE FUNCTION dawdle()",
     );
     let users: Vec<_> = (0..12).map(user).collect();
     let error = block_on(try_join_all(users.iter().map(|user| store.create_user(user, None)))).unwrap_err();

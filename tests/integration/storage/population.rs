@@ -14,7 +14,7 @@ const HOUR: Duration = Duration::from_secs(3600);
 const DOCUMENT: &str = r#"{"swagger": "2.0"}"#;
 
 /// All of it is user 1's, but for the note that user 2 was deleted.
-pub async fn populate(store: &dyn Store, vault: &Vault) -> StoreResult<()> {
+pub async fn populate(store: &Store, vault: &Vault) -> StoreResult<()> {
     let (owner, workspace) = (uid(1), WorkspaceId(id(1)));
     store.create_user(&UserRecord { operator: true, identity: Some(hash(1)), ..user(1) }, None).await?.unwrap();
     store.rename_workspace(workspace, "Campus").await?;
@@ -30,12 +30,12 @@ pub async fn populate(store: &dyn Store, vault: &Vault) -> StoreResult<()> {
     store.redeem_code(hash(6), pair(7, 10), 9).await?;
     store.rotate(&rotation(hash(11), pair(7, 20), 0)).await?;
 
-    let password = vault.seal(PASSWORD, owner, "hunter2");
+    let password = vault.seal(PASSWORD, controller(1).id, "hunter2");
     store
         .replace_controller(owner, Some(&ControllerRecord { password, ticket: Some(ticket(1)), ..controller(1) }))
         .await?;
     let document = DocumentRecord { hash: Digest::of(DOCUMENT), fetched_at: at(0) };
-    store.attach_document(owner, Revision(id(1)), Surface::Wsg, document, DOCUMENT.into()).await?;
+    store.attach_document(ControllerId(id(1)), Revision(id(1)), Surface::Wsg, document, DOCUMENT.into()).await?;
     let charged = Block::seal(vault, block(1, 1, Shelf::Changes).head, &"a run")?;
     store.charge_run(&Block { changes: vec![change(0)], ..charged }, TODAY, ROOMY).await?;
     store.put_blocks(vec![Block { changes: vec![change(0)], ..block(2, 1, Shelf::Attempts) }]).await?;
@@ -51,7 +51,7 @@ pub async fn populate(store: &dyn Store, vault: &Vault) -> StoreResult<()> {
 }
 
 /// Goes by the indexes where there are any, and changes the store.
-pub async fn check(store: &dyn Store, vault: &Vault) -> StoreResult<()> {
+pub async fn check(store: &Store, vault: &Vault) -> StoreResult<()> {
     let (owner, workspace) = (uid(1), WorkspaceId(id(1)));
     assert_eq!(store.user_by_identity(hash(1)).await?.unwrap().email, "user1@example.com");
     assert!(store.is_active(owner).await? && store.has_operator().await?);
@@ -71,7 +71,7 @@ pub async fn check(store: &dyn Store, vault: &Vault) -> StoreResult<()> {
 
     let controller = store.controller(owner).await?.unwrap();
     assert_eq!(
-        (vault.open(PASSWORD, owner, &controller.password)?, controller.ticket),
+        (vault.open(PASSWORD, controller.id, &controller.password)?, controller.ticket),
         ("hunter2".into(), Some(ticket(1)))
     );
     assert_eq!(store.document(controller.documents[&Surface::Wsg].hash).await?.unwrap(), DOCUMENT);

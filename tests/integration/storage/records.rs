@@ -89,8 +89,11 @@ pub fn rotation(presented: Digest, next: Pair, now: u32) -> Rotation {
     Rotation { presented, now: at(now), next, successor, access_tokens: 2 }
 }
 
+/// User 1's.
 pub fn controller(revision: u32) -> ControllerRecord {
     ControllerRecord {
+        id: ControllerId(id(1)),
+        owner: Owner::Account(uid(1)),
         revision: Revision(id(revision)),
         label: "Lab".into(),
         host: "controller.example".into(),
@@ -171,6 +174,7 @@ pub fn export(number: u32, user: u32) -> ExportRecord {
         workspace: WorkspaceId(id(user)),
         name: format!("export{number}"),
         creator: uid(user),
+        controller: None,
         format: FileFormat::Csv,
         schedule: Some("0 * * * *".into()),
         time_zone: "UTC".into(),

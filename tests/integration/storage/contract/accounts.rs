@@ -104,13 +104,13 @@ async fn links_are_replaced_bounded_and_lost_with_the_right_to_issue_them(store:
         !store.withdraw_link(Holder::Service, LinkId(id(2))).await?
             && store.withdraw_link(holder, LinkId(id(2))).await?
     );
-    store.sweep_links(at(99)).await?;
+    store.sweep(at(99)).await?;
     assert_eq!(store.links_of(holder).await?.len(), 3);
     store.change_user(uid(1), &UserChange::Suspended(true), None).await?.unwrap();
     assert!(store.links_of(holder).await?.is_empty());
 
     store.add_link(hash(3), &link(3, Purpose::Setup, None), 9, at(0)).await?;
-    store.sweep_links(at(100)).await?;
+    store.sweep(at(100)).await?;
     assert!(store.link(hash(3)).await?.is_none());
     Ok(())
 }
@@ -127,7 +127,7 @@ async fn sessions_are_bounded_and_end_with_a_new_password(store: &Replicas) -> S
         store.add_session(hash(number), &session(number, 1), 4).await?;
     }
     assert_eq!(live().await?, [2, 3, 4, 5]);
-    store.sweep_sessions(at(102)).await?;
+    store.sweep(at(102)).await?;
     assert_eq!(store.winners(async |store, _| Ok(store.end_session(hash(3)).await?.is_some())), 1);
     assert_eq!(live().await?, [4, 5]);
 
@@ -144,7 +144,7 @@ async fn guesses_are_counted_exactly(store: &Replicas) -> StoreResult<()> {
     assert_eq!(store.winners(async |store, _| Ok(store.count_guess(hash(1), 5, at(0), MINUTE).await?.count <= 5)), 5);
     store.forgive_guesses(hash(1), 2).await?;
     assert_eq!(store.count_guess(hash(1), 5, at(59), MINUTE).await?.count, 4);
-    store.sweep_sessions(at(60)).await?;
+    store.sweep(at(60)).await?;
     assert_eq!(store.count_guess(hash(1), 5, at(0), MINUTE).await?.count, 1);
     Ok(())
 }
@@ -153,11 +153,11 @@ async fn nothing_is_left_of_an_erased_user(store: &Replicas) -> StoreResult<()> 
     for number in [1, 2] {
         store.delete_user(uid(number), at(0)).await?.unwrap();
     }
-    populate(&**store, &sz_mcp::crypto::Vault::new(&sz_mcp::crypto::Key::generate())).await?;
+    populate(store, &sz_mcp::crypto::Vault::new(&sz_mcp::crypto::Key::generate())).await?;
     store.create_user(&UserRecord { operator: true, ..user(3) }, None).await?.unwrap();
     store.delete_user(uid(1), at(0)).await?.unwrap();
     store.finish_erasures(at(1)).await?;
-    let left = entries(&backup_of(&**store).await);
+    let left = entries(&backup_of(store).await);
     let kinds: Vec<_> = left.iter().map(|entry| entry.split('"').nth(1).unwrap()).collect();
     assert_eq!(kinds, ["client", "guesses", "registrations", "user"]);
     Ok(())

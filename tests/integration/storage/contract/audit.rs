@@ -11,6 +11,8 @@ on_both_stores! {
     changes_keep_their_order_and_get_their_fates,
     a_shelf_is_trimmed_by_age_and_by_size,
     a_shed_run_counts_as_if_it_had_been_stored_so,
+    a_search_reads_on_past_blocks_that_it_does_not_want,
+    a_value_of_any_size_up_to_the_limit_comes_back_whole,
 }
 
 async fn found(store: &Replicas, query: BlockQuery) -> StoreResult<Vec<u8>> {
@@ -50,7 +52,7 @@ async fn blocks_are_found_by_owner_shelf_time_and_tag(store: &Replicas) -> Store
 
 async fn changes_keep_their_order_and_get_their_fates(store: &Replicas) -> StoreResult<()> {
     let (run, done) = (RecordId(id(1)), Fate { outcome: Outcome::Done, status: Some(204), error: None });
-    assert!(store.add_change(run, &change(0)).await.is_err(), "there is no such run");
+    assert!(matches!(store.add_change(run, &change(0)).await, Err(StoreError::Gone(_))), "there is no such run");
     store.charge_run(&Block { changes: vec![change(7)], ..block(1, 1, Shelf::Changes) }, TODAY, ROOMY).await?;
     store.winners(async |store, n| store.add_change(run, &change(n)).await.map(|()| true));
     store.settle_change(run, 100, done.clone()).await?;
@@ -109,5 +111,36 @@ async fn a_shed_run_counts_as_if_it_had_been_stored_so(store: &Replicas) -> Stor
     let left: Vec<_> = changes.into_iter().map(|change| (change.number, change.fate.status, change.sealed)).collect();
     assert_eq!(left, [(0, Some(204), sealed("request")), (2, None, sealed("request"))]);
     assert!(unshed(0).await?.is_empty());
+    Ok(())
+}
+
+async fn a_search_reads_on_past_blocks_that_it_does_not_want(store: &Replicas) -> StoreResult<()> {
+    let mut blocks: Vec<_> = (1..=60).map(|n| block(n, 1, Shelf::ALL[n as usize % 3])).collect();
+    [2, 3, 30, 55].into_iter().for_each(|n| blocks[n - 1].head.workspace = WorkspaceId(id(2)));
+    store.put_blocks(blocks).await?;
+    let query = |limit| BlockQuery { scope: Scope::UserIn(uid(1), WorkspaceId(id(2))), limit, ..everything_of(1) };
+    assert_eq!(found(store, query(3)).await?, [55, 30, 3]);
+    assert_eq!(found(store, query(9)).await?, [55, 30, 3, 2]);
+    Ok(())
+}
+
+/// The sizes lie around those of sled's pieces and segments. Each value replaces a larger or a smaller one.
+async fn a_value_of_any_size_up_to_the_limit_comes_back_whole(store: &Replicas) -> StoreResult<()> {
+    let content = |size: usize| {
+        let mut bytes = (0..251).collect::<Vec<u8>>().repeat(size / 251 + 1);
+        bytes.truncate(size);
+        Sealed(bytes)
+    };
+    let small = block(1, 1, Shelf::Reads);
+    for size in [1, 32 << 10, (5 << 20) + 1, (32 << 10) + 1, 7] {
+        store.put_blocks(vec![Block { sealed: content(size), ..small.clone() }]).await?;
+        assert!(store.blocks(everything_of(1)).await?[0].sealed == content(size), "content of {size} bytes");
+        assert_eq!(store.audit_bytes(Shelf::Reads, None).await?, 900 + size as u64);
+        store.put_client(&ClientRecord { name: "n".repeat(size), ..client(1) }).await?;
+        assert_eq!(store.client("client1").await?.unwrap().name.len(), size);
+    }
+    let refused = store.put_blocks(vec![Block { sealed: content(MAX_VALUE_BYTES), ..small }]).await;
+    assert!(matches!(refused, Err(StoreError::TooLarge { .. })));
+    assert_eq!(store.blocks(everything_of(1)).await?[0].sealed, content(7));
     Ok(())
 }

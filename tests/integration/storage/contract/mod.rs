@@ -1,4 +1,4 @@
-//! What the store's traits promise, asked of both stores.
+//! What the store's operations promise, asked of both stores.
 
 use std::sync::{Arc, Barrier};
 
@@ -32,10 +32,10 @@ mod work;
 const RACERS: u32 = 12;
 
 /// Two views of one store that has users 1 and 2. Outside a race, a test uses the first.
-pub struct Replicas([Arc<dyn Store>; 2]);
+pub struct Replicas([Arc<Store>; 2]);
 
 impl std::ops::Deref for Replicas {
-    type Target = dyn Store;
+    type Target = Store;
 
     fn deref(&self) -> &Self::Target {
         &*self.0[0]
@@ -53,7 +53,7 @@ impl Replicas {
     }
 
     /// Runs `attempt` on many threads at once, each with a number from 100 up, and counts those that give true.
-    fn winners(&self, attempt: impl AsyncFn(&dyn Store, u32) -> StoreResult<bool> + Sync) -> usize {
+    fn winners(&self, attempt: impl AsyncFn(&Store, u32) -> StoreResult<bool> + Sync) -> usize {
         let start = &Barrier::new(RACERS as usize);
         std::thread::scope(|scope| {
             let racer = |number: u32| {

@@ -25,7 +25,7 @@ async fn background_runs_are_bounded_and_end_once(store: &Replicas) -> StoreResu
         Ok(store.change_run(user, first, end, None).await?.unwrap().ended == Some((RunStatus::Done, at(n))))
     });
     assert_eq!((ended, store.runs_of(user).await?[2].id), (1, first));
-    store.expire_runs(at(101)).await?;
+    store.sweep(at(101)).await?;
     assert_eq!(store.runs_of(user).await?.len(), 1);
     store.delete_run(user, first).await?;
     assert!(store.run(user, first).await?.is_none() && store.run_report(user, first).await?.is_none());
@@ -48,7 +48,7 @@ async fn files_stay_within_their_owners_room(store: &Replicas) -> StoreResult<()
         CHUNK_BYTES as u64 + 4
     );
 
-    store.expire_files(at(11)).await?;
+    store.sweep(at(11)).await?;
     assert!(store.begin_file(&file(2, 1), room).await?, "what was swept left its room");
     store.delete_file(uid(2), first).await?;
     assert!(store.files_of(owner, 0, 9).await?.len() == 1 && store.file(uid(2), first).await?.is_none());
