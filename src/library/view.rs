@@ -5,6 +5,7 @@ use std::pin::pin;
 use futures_util::TryStreamExt;
 use jiff::Timestamp;
 use serde::Serialize;
+use serde_json::Value;
 
 use super::execution::PROBLEM;
 use super::schedule::Schedule;
@@ -54,7 +55,9 @@ pub struct ExecutionView {
 pub enum Preview {
     /// The header comes first.
     Rows(Vec<Vec<String>>),
-    Text(String),
+    /// The first rows of a JSON file, or its one value.
+    Value(Value),
+    TooLong,
 }
 
 impl Exports {
@@ -90,15 +93,22 @@ impl Exports {
         })
     }
 
-    pub async fn preview(&self, file: &FileRecord, format: FileFormat) -> StoreResult<Preview> {
+    /// The file's name tells its format, since the export's may have been edited since.
+    pub async fn preview(&self, file: &FileRecord, name: &str) -> StoreResult<Preview> {
         let start = pin!(self.files.content(file)).try_next().await?.unwrap_or_default();
         let start = String::from_utf8_lossy(&start);
         let short = |text: &str| match text.char_indices().nth(PREVIEW_CHARACTERS) {
             Some((end, _)) => format!("{}…", &text[..end]),
             None => text.to_owned(),
         };
-        if format == FileFormat::Json {
-            return Ok(Preview::Text(start.lines().take(PREVIEW_ROWS + 1).map(short).collect::<Vec<_>>().join("\n")));
+        if name.ends_with(".json") {
+            // Rows are written one to a line.
+            let Some(rows) = start.strip_prefix("[\n") else {
+                return Ok(serde_json::from_str(&start).map_or(Preview::TooLong, Preview::Value));
+            };
+            let rows = rows.lines().map_while(|line| serde_json::from_str::<Value>(line.trim_end_matches(',')).ok());
+            let rows = Vec::from_iter(rows.take(PREVIEW_ROWS));
+            return Ok(if rows.is_empty() { Preview::TooLong } else { Preview::Value(rows.into()) });
         }
         let reader = csv::ReaderBuilder::new().has_headers(false).from_reader(start.as_bytes());
         let rows = reader.into_records().map_while(Result::ok).take(PREVIEW_ROWS + 1);

@@ -111,5 +111,32 @@ describe("every page", needs("chromium"), () => {
     await operator.getByRole("button", { name: "Approve" }).waitFor();
   });
 
+  test("a controller, a run, a file and an export with long names", async () => {
+    const { host, username } = await api("GET", "/controller");
+    await api("PUT", "/controller", { host, username, label: LONG_NAME });
+    const code = `const long = "W".repeat(300);
+      await call({ method: "PATCH", path: "/aps/00:00:5E:00:53:01", body: { location: long.slice(0, 60) } });
+      await call({ method: "PATCH", path: "/aps/" + long, body: { [long]: long } });
+      await save(long.slice(0, 90) + ".csv", [{ a: 1 }]);
+      console.log(long);
+      return { [long]: long, rows: [{ [long]: long }] }; // ${LONG_NAME}`;
+    const { run_id } = await api("POST", "/runs?level=write", { code, background: true });
+    const name = "w".repeat(64);
+    await api("POST", "/exports", { name, code: `throw new Error("${LONG_NAME}")`, schedule: "@daily" });
+    await api("POST", `/exports/${name}/execute`);
+    await operator.goto(`/exports/${name}`);
+    await operator.getByText("Failed", { exact: true }).waitFor();
+    await check(operator);
+    const paths = ["/", "/history?q=WWW", `/history/${run_id}`, "/history/files", "/library", `/exports/${name}/edit`];
+    for (const path of [...paths, "/controller"]) await check(operator, path);
+
+    await operator.goto("/console");
+    await operator.locator("#gutter", { hasText: "1" }).waitFor();
+    await operator.locator("#code").fill(code);
+    await operator.keyboard.press("Control+Enter");
+    await operator.getByText("Partial", { exact: true }).waitFor();
+    await check(operator);
+  });
+
   for (const path of PAGES) test(path, () => check(operator, path));
 });

@@ -1,4 +1,4 @@
-// The Runs, Files and Exports pages, in headless Chromium. With SCREENSHOTS=folder it also takes pictures.
+// History and the Library, in headless Chromium. With SCREENSHOTS=folder it also takes pictures.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -30,16 +30,18 @@ describe("the pages of long work", needs("chromium"), () => {
     page.on("pageerror", (error) => complaints.push(error.message));
     page.on("console", (line) => /Content.Security.Policy/i.test(line.text()) && complaints.push(line.text()));
     page.on("dialog", (dialog) => dialog.accept());
-    await page.goto("/exports");
+    await page.goto("/library");
     await page.getByLabel("Email").fill(demo.facts.email);
     await page.getByLabel("Password").fill(demo.facts.password);
     await press("Sign in");
-    await page.waitForURL("/exports");
+    await page.waitForURL("/library");
   });
   afterEach(() => assert.deepEqual(complaints.splice(0), []));
   after(() => Promise.all([browser?.close(), demo?.stop()]));
 
   test("a ready-made export is scheduled, run, previewed and downloaded", async () => {
+    await follow("New export");
+    await page.getByLabel("Name").waitFor();
     assert.equal(await page.getByLabel("Program").isVisible(), false);
     await page.getByLabel("Name").fill("nightly-aps");
     await page.getByLabel("Schedule").fill("30 2 * * *");
@@ -49,10 +51,17 @@ describe("the pages of long work", needs("chromium"), () => {
     await see("Preview");
     await inspect(page, "export");
     assert.match(await download("Download"), /^\ufeffdeviceName,apMac,/);
-    await follow("All exports");
+    await follow("Edit");
     await page.getByLabel("Content").selectOption("My own program");
-    await page.getByLabel("Program").waitFor();
-    await inspect(page, "exports");
+    await page.getByLabel("Program").fill("return [{room: 1};");
+    await press("Save export");
+    await page.getByText("syntax error in line 1").waitFor();
+    await inspect(page, "export-edit");
+    await page.getByLabel("Program").fill("return [{room: 1}];");
+    await press("Save export");
+    await follow("Back to the library");
+    await see("nightly-aps");
+    await inspect(page, "library");
   });
 
   test("a run from the console is watched as it goes, and cancelled", async () => {
@@ -68,10 +77,15 @@ describe("the pages of long work", needs("chromium"), () => {
     await inspect(page, "run");
     await press("Cancel run");
     await see("Cancelled");
-    await follow("All runs");
-    await inspect(page, "runs");
-    await page.goto("/files");
+    await follow("All history");
+    await see("Runs and events");
+    await inspect(page, "history");
+    await follow("Files");
+    await see("rooms.csv");
     await inspect(page, "files");
     assert.equal(await download("rooms.csv"), "\ufeffroom\r\n1\r\n");
+    await page.goto("/");
+    await see("Last changes");
+    await inspect(page, "home");
   });
 });

@@ -68,6 +68,14 @@ describe("the pages", needs("chromium"), () => {
     await page.locator(".pin", { hasText: "AB:AB:AB" }).getByRole("button").click();
     await see("no longer approved");
     assert.equal(await page.locator(".pin").count(), 1);
+
+    await page.getByLabel("Password").fill("mistyped");
+    await press("Save and test");
+    await see("The new settings are not saved");
+    await see("Connected", "#saved");
+    await inspect(page, "controller-not-saved");
+    await press("Discard the new settings");
+    await see("are discarded");
   });
 
   test("a token is created, copied, used and revoked", async () => {
@@ -124,12 +132,12 @@ return list.filter(({ ssid }) => ssid === input.ssid).map(({ ssid }) => ({ [ssid
     await page.getByText("Input and limits").click();
     await page.getByLabel("Input, as JSON").fill(JSON.stringify({ ssid: HOSTILE }));
     await run(create);
-    await see("not_permitted", "#report");
+    await see("In the console, choose that beside Run", "#report");
     await page.getByLabel("Access").selectOption("write");
     await page.getByLabel("Dry run").check();
     await run(create);
     await see("planned", "#report");
-    await see("[]", "#report");
+    await see("empty", "#report");
     await page.getByLabel("Dry run").uncheck();
     await run(create);
     await Promise.all([see(HOSTILE, "#report td"), see(HOSTILE, "#report th"), see(`adding ${HOSTILE}`, "#report")]);

@@ -16,8 +16,8 @@ const fn item(label: &'static str, paths: &'static [&'static str], icon: &'stati
 pub(super) const ITEMS: &[Item] = &[
     item("Home", &["/"], "M4 11l8-7 8 7v9h-5v-6H9v6H4z"),
     item("Console", &["/console"], "M3 5h18v14H3zM7 10l3 2-3 2M13 15h4"),
-    item("Library", &["/examples", "/library", "/exports"], "M5 4h14v16H5zM9 9h6M9 12.5h6M9 16h3"),
-    item("History", &["/activity", "/history", "/runs", "/files"], "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18M12 7v5l3 2"),
+    item("Library", &["/library", "/examples", "/exports"], "M5 4h14v16H5zM9 9h6M9 12.5h6M9 16h3"),
+    item("History", &["/history", "/activity", "/runs", "/files"], "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18M12 7v5l3 2"),
     item("Controller", &["/controller"], "M4 5h16v6H4zM4 13h16v6H4zM7.5 8h.01M7.5 16h.01"),
     item("Connect", &["/connect"], "M9 3v5M15 3v5M6 8h12v3a6 6 0 0 1-12 0zM12 17v4"),
     item("Settings", &["/account", "/workspace"], "M4 7h9M19 7h1M4 17h1M11 17h9M16 4v6M8 14v6"),

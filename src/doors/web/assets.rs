@@ -6,9 +6,9 @@ use crate::doors::kit::assets::{Asset, SHARED};
 
 static ASSETS: [Asset; 4] = [
     Asset::new("console.ts", include_str!("assets/console.ts")),
-    Asset::new("controller.ts", include_str!("assets/controller.ts")),
     Asset::new("dashboard.css", include_str!("assets/dashboard.css")),
     Asset::new("dashboard.ts", include_str!("assets/dashboard.ts")),
+    Asset::new("home.ts", include_str!("assets/home.ts")),
 ];
 
 /// For templates: `{{ crate::doors::web::asset("console.ts") }}`.

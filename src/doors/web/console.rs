@@ -1,8 +1,13 @@
-//! `/console`. Its script sends programs to `/api/v1/runs`, and browses the catalog through programs too.
+//! `/console`. Its script sends programs to `/api/v1/runs`, and browses the catalog here, which is no run.
 
-use actix_web::web;
+use actix_web::{HttpResponse, web};
 use askama::Template;
+use serde::Deserialize;
+use serde_json::json;
 
+use crate::catalog::Catalog;
+use crate::controllers::LookUp;
+use crate::doors::kit::format::sentence;
 use crate::doors::kit::{PageResult, SignedIn};
 use crate::examples::{self, Example};
 
@@ -19,8 +24,19 @@ struct View {
     max_changes: usize,
 }
 
+/// What the console asks of the catalog. A program's primitives take the same.
+#[derive(Deserialize)]
+struct Question {
+    query: Option<String>,
+    surface: Option<String>,
+    tag: Option<String>,
+    method: Option<String>,
+    path: Option<String>,
+}
+
 pub(super) fn routes(config: &mut web::ServiceConfig) {
     config.route("/console", web::get().to(show));
+    config.route("/console/endpoints", web::get().to(look_up));
 }
 
 async fn show(visit: SignedIn) -> PageResult {
@@ -31,4 +47,22 @@ async fn show(visit: SignedIn) -> PageResult {
         max_changes: services.limits().changes_per_run,
     };
     Ok(visit.render("Console", &view))
+}
+
+/// Gives `found`, or a `problem` to show.
+async fn look_up(visit: SignedIn, question: web::Query<Question>) -> PageResult {
+    let Question { query, surface, tag, method, path } = question.0;
+    let (primitive, argument): (LookUp, _) = match (query, tag, path) {
+        (Some(query), ..) => (Catalog::search_endpoints, json!({ "query": query })),
+        (_, Some(tag), _) => (Catalog::list_endpoints_by_tag, json!({ "surface": surface, "tag": tag, "limit": 200 })),
+        (.., Some(path)) => {
+            let operation = json!({ "surface": surface, "method": method, "path": path, "format": "typescript" });
+            (Catalog::get_endpoint_details, operation)
+        }
+        _ => (Catalog::list_tags, json!({})),
+    };
+    Ok(HttpResponse::Ok().json(match visit.rooms.controllers.look_up(visit.user.id, primitive, argument).await? {
+        Ok(found) => json!({ "found": found }),
+        Err(problem) => json!({ "problem": sentence(&problem) }),
+    }))
 }

@@ -1,6 +1,7 @@
 //! `/controller`: saving and testing a controller, and approving its certificates.
 
-use actix_web::web;
+use actix_web::http::header::{CacheControl, CacheDirective, ContentType};
+use actix_web::{HttpResponse, web};
 use askama::Template;
 use serde::Deserialize;
 
@@ -69,6 +70,7 @@ enum Choice {
 
 pub(super) fn routes(config: &mut web::ServiceConfig) {
     config.service(web::resource("/controller").get(show).post(save));
+    config.route("/controller/condition", web::get().to(condition));
     config.route("/controller/test", web::post().to(test));
     config.route("/controller/candidate", web::post().to(decide));
     config.route("/controller/delete", web::post().to(delete));
@@ -89,6 +91,16 @@ async fn show(visit: SignedIn, query: web::Query<Next>) -> PageResult {
         fields.label.clone_from(&latest.label);
     }
     Ok(visit.render("Controller", &View { page: &visit, saved, presented, fields, problem: Problem::default() }))
+}
+
+/// For Home's script.
+async fn condition(visit: SignedIn) -> PageResult {
+    let sighting = visit.rooms.controllers.probe(visit.user.id).await?;
+    let label = sighting.map_or("", |sighting| ConditionView::of(&sighting.record).label);
+    Ok(HttpResponse::Ok()
+        .insert_header(CacheControl(vec![CacheDirective::NoStore]))
+        .content_type(ContentType::plaintext())
+        .body(label))
 }
 
 async fn save(visit: SignedIn, Form(mut fields): Form<Fields>) -> PageResult {

@@ -1,19 +1,20 @@
-//! `/exports`: the workspace's exports, and each one's history and preview.
+//! An export's pages: its form, and its executions with a preview.
 
 use actix_web::web::{self, Path};
 use askama::Template;
 use serde::Deserialize;
 
+use super::values::Shown;
 use crate::doors::kit::{Form, Nothing, PageError, PageResult, Problem, SignedIn};
-use crate::library::{DailyQuota, ExportError, ExportView, NewExport, Preview};
+use crate::library::{DailyQuota, ExportError, ExportPatch, ExportResult, ExportView, NewExport, Preview, TEMPLATES};
 use crate::model::{FileFormat, UserId};
 
 #[derive(Template)]
-#[template(path = "exports.html", config = "src/doors/askama.toml")]
-struct List<'a> {
+#[template(path = "export_form.html", config = "src/doors/askama.toml")]
+struct Editor<'a> {
     page: &'a SignedIn,
-    exports: Vec<ExportView>,
-    quota: DailyQuota,
+    /// The name of the export, unless it is a new one.
+    editing: Option<&'a str>,
     fields: Fields,
     problem: Problem,
 }
@@ -56,15 +57,14 @@ struct CapField {
 }
 
 pub(super) fn routes(config: &mut web::ServiceConfig) {
-    let list = async |page: SignedIn| {
-        show_all(&page, Fields { template: "aps".into(), ..Fields::default() }, Problem::default()).await
-    };
     let cap = async |page: SignedIn, id: Path<UserId>| cap(page, *id, None).await;
     let set_cap = async |page: SignedIn, id: Path<UserId>, Form(form): Form<CapField>| {
         self::cap(page, *id, Some(form.daily_limit)).await
     };
     config
-        .service(web::resource("/exports").get(list).post(create))
+        .service(web::resource("/exports").get(super::library::show).post(create))
+        .route("/library/new", web::get().to(new))
+        .service(web::resource("/exports/{name}/edit").get(edit).post(save_edit))
         .route("/exports/{name}", web::get().to(show))
         .route("/exports/{name}/execute", web::post().to(execute))
         .route("/exports/{name}/delete", web::post().to(delete))
@@ -75,44 +75,88 @@ impl From<ExportError> for PageError {
     fn from(error: ExportError) -> PageError {
         match error {
             ExportError::NotFound(_) => PageError::not_found(),
-            ExportError::NotYours => PageError::forbidden(error),
+            ExportError::Store(error) => error.into(),
+            ExportError::NotYours | ExportError::NotItsCreator => PageError::forbidden(error),
             _ => PageError::internal(error),
         }
     }
 }
 
-fn address(name: &str) -> String {
+pub(super) fn address(name: &str) -> String {
     format!("/exports/{}", url::form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>())
 }
 
-async fn show_all(page: &SignedIn, fields: Fields, problem: Problem) -> PageResult {
-    let room = &page.rooms.exports;
-    let (exports, quota) = (room.list(&page.user).await?, room.daily_quota(page.user.workspace).await?);
-    Ok(page.render_as(problem.status(), "Exports", &List { page, exports, quota, fields, problem }))
+impl Fields {
+    fn code(&self) -> Option<String> {
+        // Browsers send a text area's line ends as CRLF.
+        self.template.is_empty().then(|| self.code.replace("\r\n", "\n"))
+    }
+}
+
+fn show_form(page: &SignedIn, editing: Option<&str>, fields: Fields, problem: Problem) -> PageResult {
+    let title = if editing.is_some() { "Edit export" } else { "New export" };
+    Ok(page.render_as(problem.status(), title, &Editor { page, editing, fields, problem }))
+}
+
+fn after_save(page: &SignedIn, editing: Option<&str>, fields: Fields, saved: ExportResult<ExportView>) -> PageResult {
+    match saved {
+        Ok(export) => Ok(page.done(&address(&export.name), "the export is saved")),
+        Err(ExportError::Invalid(field, why)) => show_form(page, editing, fields, Problem::new(field, why)),
+        Err(error @ ExportError::NotStarted(_)) => show_form(page, editing, fields, Problem::new("", error)),
+        Err(error) => Err(error.into()),
+    }
+}
+
+async fn new(page: SignedIn) -> PageResult {
+    show_form(&page, None, Fields { template: "aps".into(), ..Fields::default() }, Problem::default())
 }
 
 async fn create(page: SignedIn, Form(fields): Form<Fields>) -> PageResult {
     let new = NewExport {
         name: fields.name.clone(),
-        // Browsers send a text area's line ends as CRLF.
-        code: fields.template.is_empty().then(|| fields.code.replace("\r\n", "\n")),
+        code: fields.code(),
         template: Some(fields.template.clone()),
         format: fields.format,
         schedule: Some(fields.schedule.clone()),
         time_zone: Some(fields.time_zone.clone()),
     };
-    match page.rooms.exports.create(&page.caller, &page.user, &new).await {
-        Ok(export) => Ok(page.done(&address(&export.name), "the export is saved")),
-        Err(ExportError::Invalid(field, why)) => show_all(&page, fields, Problem::new(field, why)).await,
-        Err(error) => Err(error.into()),
+    after_save(&page, None, fields, page.rooms.exports.create(&page.caller, &page.user, &new).await)
+}
+
+async fn edit(page: SignedIn, name: Path<String>) -> PageResult {
+    let export = page.rooms.exports.show(&page.user, &name).await?;
+    if export.creator_id != page.user.id {
+        return Err(ExportError::NotItsCreator.into());
     }
+    let code = export.code.unwrap_or_default();
+    let template = TEMPLATES.iter().find(|template| template.code == code).map_or("", |template| template.name);
+    let fields = Fields {
+        name: String::new(),
+        template: template.into(),
+        code,
+        format: export.format,
+        schedule: export.schedule.unwrap_or_default(),
+        time_zone: export.time_zone,
+    };
+    show_form(&page, Some(&export.name), fields, Problem::default())
+}
+
+async fn save_edit(page: SignedIn, name: Path<String>, Form(fields): Form<Fields>) -> PageResult {
+    let patch = ExportPatch {
+        code: fields.code(),
+        template: Some(fields.template.clone()),
+        format: Some(fields.format),
+        schedule: Some(Some(fields.schedule.clone())),
+        time_zone: Some(fields.time_zone.clone()),
+    };
+    after_save(&page, Some(&name), fields, page.rooms.exports.edit(&page.caller, &page.user, &name, patch).await)
 }
 
 async fn show(page: SignedIn, name: Path<String>) -> PageResult {
     let room = &page.rooms.exports;
     let (export, quota) = (room.show(&page.user, &name).await?, room.daily_quota(page.user.workspace).await?);
     let preview = match room.file(&page.user, &name, None).await {
-        Ok((file, _)) => Some(room.preview(&file, export.format).await?),
+        Ok((file, info)) => Some(room.preview(&file, &info.name).await?),
         Err(ExportError::NotFound(_)) => None,
         Err(error) => return Err(error.into()),
     };
@@ -129,7 +173,7 @@ async fn execute(page: SignedIn, name: Path<String>, _: Form<Nothing>) -> PageRe
 
 async fn delete(page: SignedIn, name: Path<String>, _: Form<Nothing>) -> PageResult {
     page.rooms.exports.delete(&page.caller, &page.user, &name).await?;
-    Ok(page.done("/exports", "the export and its files are deleted"))
+    Ok(page.done("/library", "the export and its files are deleted"))
 }
 
 /// Shows the cap of the workspace that `user` is in, or sets it to what was `typed`.

@@ -6,22 +6,22 @@
 //! with `#[template(path = "NAME.html", config = "src/doors/askama.toml")]`. No inline script or style is allowed.
 
 mod account;
-mod activity;
 mod assets;
 mod condition;
 mod connect;
 mod console;
 mod controller;
 mod dashboard;
-mod examples;
 mod exports;
+mod history;
 mod home;
+mod library;
 mod oidc;
 mod operator;
-mod runs;
 mod setup;
 mod sign_in;
 mod sign_up;
+mod values;
 mod workspace;
 
 use actix_web::web;
@@ -38,16 +38,15 @@ pub fn routes(config: &mut web::ServiceConfig) {
 }
 
 fn pages(config: &mut web::ServiceConfig) {
-    config.configure(activity::routes);
+    config.configure(history::routes);
     config.configure(assets::routes);
     config.configure(connect::routes);
     config.configure(console::routes);
     config.configure(controller::routes);
     config.configure(dashboard::routes);
-    config.configure(examples::routes);
+    config.configure(library::routes);
     config.configure(exports::routes);
     config.configure(home::routes);
-    config.configure(runs::routes);
     config.configure(sign_in::routes);
     config.configure(sign_up::routes);
     config.configure(oidc::routes);

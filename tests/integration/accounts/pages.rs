@@ -66,9 +66,11 @@ fn home_leads_to_the_next_step() {
     assert_eq!(next_step(&ann), "Connect your controller");
     let (id, controller) = (ann.id, form(&simulator));
     app.inside(async move |rooms| rooms.controllers.save_controller(id, &controller).await.unwrap());
+    assert_eq!(next_step(&ann), "Connect your controller", "it has not connected yet");
+    ann.submit("/controller/test", &[]);
     assert_eq!(next_step(&ann), "Connect your AI client");
     app.token(id, READ);
-    assert_eq!(next_step(&ann), "Ask a question");
+    assert!(ann.get("/").text.contains("Ask your AI client"));
 }
 
 #[test]

@@ -11,7 +11,7 @@ fn a_run_is_watched_and_cancelled_and_its_file_deleted() {
     let (app, simulator, user) = start(EVERYTHING);
     let id = user.launch(&format!("console.log('<b>hi'); await save('<i>.json', 1); {FOR_EVER}"));
     let (browser, page) = (app.browser(user.id), format!("/runs/{id}"));
-    assert_mentions(browser.get("/runs").text, &page);
+    assert_mentions(browser.get("/runs").text, &format!("/history/{id}"));
     eventually("the page shows its file", || browser.get(&page).text.contains("_i_.json"));
     assert_mentions(browser.get(&page).text, "&#60;b&#62;hi");
     let stranger = app.browser(app.user(&simulator, READ).id);
@@ -35,6 +35,15 @@ fn an_export_is_saved_run_previewed_and_capped() {
     browser.submit("/exports/%C3%A9/execute", &[]);
     user.settled("%C3%A9", 1);
     assert_mentions(browser.get("/exports/%C3%A9").text, "<th>ssid</th></tr><tr><td>&#60;b&#62;</td>");
+
+    let edit = |code| browser.submit("/exports/%C3%A9/edit", &[("code", code), ("format", "json")]);
+    assert_mentions(browser.get("/exports/%C3%A9/edit").text, "[{ssid:");
+    let refused = edit("return [{typed: 1}");
+    assert!(refused.status == 422 && refused.text.contains("syntax error") && refused.text.contains("[{typed: 1}"));
+    assert_mentions(edit("return [{vlan: {id: 20}}]").text, "<th>ssid</th>");
+    browser.submit("/exports/%C3%A9/execute", &[]);
+    user.settled("%C3%A9", 2);
+    assert_mentions(browser.get("/exports/%C3%A9").text, "<td>id: 20</td>");
 
     let cap = format!("/operator/users/{}/exports", user.id);
     assert_eq!(browser.post(&cap, &[("daily_limit", "9")]).status, 403);

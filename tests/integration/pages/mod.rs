@@ -4,6 +4,7 @@ mod checkup;
 mod condition;
 mod connect;
 mod controller;
+mod history;
 mod isolation;
 mod runs;
 

@@ -2,13 +2,25 @@
 
 type Row = Record<string, unknown>;
 
+/** A change, or a call that failed. */
+interface Call {
+  method: string;
+  path: string;
+  outcome?: string;
+  status?: number;
+  error?: string;
+  message?: string;
+  query?: unknown;
+  body?: unknown;
+}
+
 interface Report {
   result?: unknown;
   error?: { code: string; message: string; advice?: string; line?: number; column?: number };
   partial?: boolean;
   logs?: string[];
   warnings?: string[];
-  calls?: { total: number; failed?: Row[]; changes?: Row[]; change_counts?: Row[] };
+  calls?: { total: number; failed?: Call[]; failed_count?: number; changes?: Call[]; change_counts?: Row[] };
   quota?: { remaining_today: number; daily_limit: number };
   files?: { id: string; name: string; partial?: boolean; dry_run?: boolean }[];
   run_id?: string;
@@ -48,18 +60,36 @@ function link(label: string, href: string): HTMLElement {
   return Object.assign(make("a", "", label), { href });
 }
 
-async function send(toolArguments: Row, access = ""): Promise<Report> {
-  const token = document.querySelector<HTMLMetaElement>("meta[name=csrf-token]")?.content ?? "";
-  const request = { method: "POST", headers: { "x-csrf-token": token }, body: JSON.stringify(toolArguments) };
+// What this tab keeps, for this user, across a reload, Back and a new sign-in
+
+interface Kept {
+  /** By the id of each field. */
+  fields?: Record<string, string | boolean>;
+  /** The run whose outcome the user has not seen. A background run has an id. */
+  open?: { id?: string; source: string; dryRun: boolean; startedAt: number };
+}
+
+const STORAGE_KEY = `console ${document.body.dataset.user}`;
+const kept: Kept = JSON.parse(sessionStorage.getItem(STORAGE_KEY) ?? "{}");
+const fields = [...byId("program").querySelectorAll<HTMLInputElement>("textarea, input, #level")];
+
+function keep(): void {
+  kept.fields = Object.fromEntries(fields.map((it) => [it.id, it.type === "checkbox" ? it.checked : it.value]));
   try {
-    let report: Report = await (await fetch(`/api/v1/runs?${access}&wait=0`, request)).json();
-    if (report.status === "running") byId("summary").append(link("Watch or cancel", `/runs/${report.run_id}`));
-    while (report.status === "running") report = await (await fetch(`/api/v1/runs/${report.run_id}?wait=20`)).json();
-    return report;
+    sessionStorage.setItem(STORAGE_KEY, JSON.stringify(kept));
   } catch {
-    const message = "The gateway did not answer. The Activity page shows whether the program ran.";
-    return { error: { code: "network_error", message } };
+    // An input of many megabytes does not fit, and must not cost the program.
+    sessionStorage.setItem(STORAGE_KEY, JSON.stringify({ ...kept, fields: { ...kept.fields, input: "" } }));
   }
+}
+
+function restore(): void {
+  for (const field of fields) {
+    const value = kept.fields?.[field.id];
+    if (typeof value === "boolean") field.checked = value;
+    if (typeof value === "string") field.value = value;
+  }
+  byId<HTMLDetailsElement>("more").open = Boolean(kept.fields?.input || kept.fields?.["max-changes"]);
 }
 
 // The editor
@@ -91,19 +121,40 @@ function selectLine(line: number): void {
 
 const isRow = (value: unknown): value is Row => typeof value === "object" && value !== null && !Array.isArray(value);
 const isRows = (value: unknown): value is unknown[] => Array.isArray(value) && isRow(value[0]);
-const asText = (value: unknown, indent = 0) =>
-  typeof value === "string" ? value : JSON.stringify(value, null, indent);
+const capitalized = (text: string) => text.replace(/^./, (first) => first.toUpperCase());
+const badge = (tone: string, text: string) => make("span", `badge ${tone}`, text);
 const counted = (count: number, noun: string) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
 const titled = (title: string, content: Node) => make("div", "part", make("h3", "", title), content);
 
+function inWords(value: unknown): string {
+  const nested = (inner: unknown) => (typeof inner === "object" && inner ? `(${inWords(inner)})` : inWords(inner));
+  if (Array.isArray(value)) return value.map(nested).join(", ") || "empty";
+  if (!isRow(value)) return String(value ?? "none") || "empty";
+  const members = Object.entries(value).map(([name, member]) => `${name}: ${nested(member)}`);
+  return members.join(", ") || "empty";
+}
+
+/** Each value with its path, as in `vlan.accessVlan`. */
+function flattened(value: unknown, path: string): [string, string][] {
+  const below = (name: string | number) => (path ? `${path}.${name}` : `${name}`);
+  if (isRows(value)) return value.flatMap((item, index) => flattened(item, below(index + 1)));
+  if (!isRow(value) || Object.keys(value).length === 0) return [[path || "value", inWords(value)]];
+  return Object.entries(value).flatMap(([name, member]) => flattened(member, below(name)));
+}
+
+function fieldList(value: unknown): HTMLElement {
+  const parts = flattened(value, "").flatMap(([name, text]) => [make("dt", "", name), make("dd", "", text)]);
+  return make("dl", "fields", ...parts);
+}
+
 function table(rows: unknown[]): HTMLElement {
   const names = [...new Set(rows.filter(isRow).flatMap(Object.keys))];
-  const cell = (value: unknown) => make("td", "", asText(value ?? ""));
+  const cell = (value: unknown) => make("td", "", value == null || value === "" ? "" : inWords(value));
   const cells = (row: unknown) =>
     isRow(row) ? names.map((name) => cell(Object.hasOwn(row, name) ? row[name] : "")) : [cell(row)];
   const head = make("thead", "", make("tr", "", ...names.map((name) => make("th", "", name))));
   const body = make("tbody", "", ...rows.map((row) => make("tr", "", ...cells(row))));
-  const box = make("div", "table", make("table", "", head, body));
+  const box = make("div", "table data", make("table", "", head, body));
   box.tabIndex = 0;
   return box;
 }
@@ -111,7 +162,7 @@ function table(rows: unknown[]): HTMLElement {
 function copyable(value: unknown): HTMLElement {
   const copy = make("button", "small", "Copy");
   copy.dataset.copy = "";
-  return make("div", "copy", make("pre", "", asText(value, 2)), copy);
+  return make("div", "copy", make("pre", "", JSON.stringify(value, null, 2)), copy);
 }
 
 /** Lists of objects become tables, whether they are the result or its members. */
@@ -120,14 +171,17 @@ function resultParts(result: unknown): Node[] {
   const tables = members.flatMap(([name, value]) =>
     isRows(value) ? [titled(`${name} · ${counted(value.length, "row")}`, table(value))] : [],
   );
-  if (tables.length === 0) return [titled("Result", copyable(result))];
   const rest = members.filter(([, value]) => !isRows(value));
   const json = make("details", "", make("summary", "", "As JSON"), copyable(result));
-  return [...(rest.length ? [titled("Result", table([Object.fromEntries(rest)]))] : []), ...tables, json];
+  if (rest.length === 0 && tables.length > 0) return [...tables, json];
+  const plain = isRow(result) && rest.length ? fieldList(Object.fromEntries(rest)) : make("p", "text", inWords(result));
+  return [titled("Result", plain), ...tables, json];
 }
 
 function errorPart({ code: kind, message, advice, line, column }: NonNullable<Report["error"]>, source: string): Node {
-  const part = make("div", "notice bad part", make("h3", "", kind), make("p", "", `${message} ${advice ?? ""}`));
+  const title = make("h3", "", capitalized(kind.replaceAll("_", " ")));
+  const part = make("div", "notice bad part", title, make("p", "", capitalized(message)));
+  if (advice) part.append(make("p", "", advice));
   if (line) {
     const place = `Line ${line}${column ? `, column ${column}` : ""}`;
     const excerpt = make("code", "", source.split("\n")[line - 1]?.trim() ?? "");
@@ -137,57 +191,189 @@ function errorPart({ code: kind, message, advice, line, column }: NonNullable<Re
   return part;
 }
 
-function show(report: Report, source: string, milliseconds: number, dryRun: boolean): void {
+const TONES: Record<string, string> = { done: "good", planned: "info", unknown: "warn", not_sent: "warn" };
+
+function callList(calls: Call[]): HTMLElement {
+  const item = ({ method, path, outcome, status, error, message, query, body }: Call) => {
+    const words = [outcome, status ? `HTTP ${status}` : error].filter(Boolean).join(", ").replaceAll("_", " ");
+    const request = make("p", "mono grow", `${method} ${path}`);
+    const head = make("div", "row spread", request, badge(TONES[outcome ?? ""] ?? "bad", capitalized(words)));
+    const sent = [query, body].filter((part) => part != null).map(fieldList);
+    return make("li", "", head, ...(message ? [make("p", "", capitalized(message))] : []), ...sent);
+  };
+  return make("ol", "changes", ...calls.map(item));
+}
+
+type Run = NonNullable<Kept["open"]>;
+
+function showState(run: Run, state: HTMLElement, ...rest: Node[]): void {
+  byId("outcome").hidden = false;
+  byId("summary").replaceChildren(state, ...(run.dryRun ? [badge("info", "Dry run")] : []), ...rest);
+}
+
+function show(report: Report, run: Run, ...facts: string[]): void {
   const { error, calls, logs, quota } = report;
-  const facts = [`${Math.round(milliseconds).toLocaleString()} ms`, counted(calls?.total ?? 0, "call")];
+  facts.push(counted(calls?.total ?? 0, "call"));
   if (quota) facts.push(`${quota.remaining_today} of ${quota.daily_limit} runs with changes left today`);
-  const [tone, word] = error ? ["bad", "Failed"] : report.partial ? ["warn", "Partial"] : ["good", "Done"];
-  const dry = dryRun ? [make("span", "badge info", "Dry run")] : [];
-  const badge = make("span", `badge ${tone}`, word);
-  byId("summary").replaceChildren(badge, ...dry, make("span", "muted", facts.join(" · ")));
-  const changes = calls?.changes?.map((change) => ({ outcome: change.outcome, ...change }));
-  const lists = { Changes: changes, "All changes": calls?.change_counts, "Failed calls": calls?.failed };
+  let state = report.partial ? badge("warn", "Partial") : badge("good", "Done");
+  if (error)
+    state = /^(cancelled|interrupted)$/.test(error.code)
+      ? badge("warn", capitalized(error.code))
+      : badge("bad", "Failed");
+  const record = report.run_id ? [link("Open in History", `/history/${report.run_id}`)] : [];
+  showState(run, state, make("span", "muted", facts.join(" · ")), ...record);
   const files = report.files?.flatMap((file) => [
     link(file.name, `/api/v1/files/${file.id}`),
-    ...(file.dry_run ? [make("span", "badge info", "From a dry run")] : []),
-    ...(file.partial ? [make("span", "badge warn", "May be incomplete")] : []),
+    ...(file.dry_run ? [badge("info", "From a dry run")] : []),
+    ...(file.partial ? [badge("warn", "May be incomplete")] : []),
   ]);
+  const unlisted = calls?.failed_count ? ` · ${calls.failed?.length ?? 0} of ${calls.failed_count}` : "";
   byId("report").replaceChildren(
+    ...(error ? [errorPart(error, run.source)] : []),
     ...(report.warnings ?? []).map((warning) => make("p", "notice warn", warning)),
-    ...(error ? [errorPart(error, source)] : resultParts(report.result ?? null)),
-    ...(files ? [titled("Files", make("p", "row", ...files))] : []),
-    ...Object.entries(lists).flatMap(([title, rows]) => (isRows(rows) ? [titled(title, table(rows))] : [])),
-    ...(logs ? [titled("Logs", make("pre", "", logs.join("\n")))] : []),
+    ...(calls?.failed ? [titled(`Failed calls${unlisted}`, callList(calls.failed))] : []),
+    ...(calls?.changes
+      ? [titled(calls.change_counts ? "Some of the changes" : "Changes", callList(calls.changes))]
+      : []),
+    ...(calls?.change_counts ? [titled("All changes", table(calls.change_counts))] : []),
+    ...(error ? [] : resultParts(report.result ?? null)),
+    ...(files ? [titled("Files", make("p", "row name", ...files))] : []),
+    ...(logs ? [titled("Logs", Object.assign(make("pre", "", logs.join("\n")), { tabIndex: 0 }))] : []),
   );
 }
 
-async function run(): Promise<void> {
+/** Not knowing is no failure: the run may be making its changes. */
+function showUnknown(run: Run, why: string): void {
+  showState(run, badge("warn", "Outcome unknown"), link("Look in History", `/history${run.id ? `/${run.id}` : ""}`));
+  byId("report").replaceChildren(make("p", "notice warn", why));
+}
+
+// Running
+
+/** A second press of Run for the same request within this time is a repeat of the first. */
+const REPEAT_MILLISECONDS = 1000;
+const SENDING_TRIES = 1;
+
+const signInLink = () => link("Sign in again", "/sign-in?next=/console");
+const pause = (tries: number) => new Promise((resolve) => setTimeout(resolve, Math.min(250 * 2 ** tries, 5000)));
+
+/** Nothing, if what came back was not the gateway's last word. */
+async function ask(url: string, request?: RequestInit): Promise<{ status: number; report: Report } | undefined> {
+  try {
+    const response = await fetch(url, request);
+    const report: Report = await response.json();
+    if (response.status < 500 && report.error?.code !== "in_progress") return { status: response.status, report };
+  } catch {
+    // The caller asks again.
+  }
+  return undefined;
+}
+
+/** Counts runs, so that a background run which is no longer watched stays off the page. */
+let latestRun = 0;
+
+function finish(report: Report, run: Run, ...facts: string[]): void {
+  delete kept.open;
+  keep();
+  show(report, run, ...facts);
+}
+
+async function watch(run: Run, isTimed: boolean): Promise<void> {
+  const number = latestRun;
+  const watchLink = link("Watch or cancel", `/history/${run.id}`);
+  showState(run, badge("info", "Running…"), watchLink);
+  for (let misses = 0; ; ) {
+    const answer = await ask(`/api/v1/runs/${run.id}?wait=20`);
+    if (number !== latestRun) return;
+    const status = answer?.report.status;
+    if (answer && status && status !== "running") return finish(answer.report, run, ...(isTimed ? [since(run)] : []));
+    if (answer && [401, 404].includes(answer.status)) {
+      showUnknown(run, capitalized(answer.report.error?.message ?? ""));
+      if (answer.status === 401) byId("summary").append(signInLink());
+      return;
+    }
+    misses = status ? 0 : misses + 1;
+    const notice = make(
+      "p",
+      "notice warn",
+      "The gateway is not answering. The run goes on, and this page keeps asking.",
+    );
+    byId("report").replaceChildren(...(misses > 1 ? [notice] : []));
+    if (misses > 0) await pause(misses);
+  }
+}
+
+const since = (run: Run) => `${(Date.now() - run.startedAt).toLocaleString()} ms`;
+
+/** The gateway runs a request once for each key, however often it arrives. */
+let lastPress = { request: "", key: "", repeatsUntil: 0 };
+
+function keyFor(request: string): string {
+  if (request !== lastPress.request || Date.now() > lastPress.repeatsUntil) {
+    lastPress = { request, key: crypto.getRandomValues(new Uint32Array(4)).join("-"), repeatsUntil: 0 };
+  }
+  lastPress.repeatsUntil = Date.now() + REPEAT_MILLISECONDS;
+  return lastPress.key;
+}
+
+async function start(run: Run, url: string, body: string): Promise<void> {
+  const token = document.querySelector<HTMLMetaElement>("meta[name=csrf-token]")?.content ?? "";
+  const headers = { "x-csrf-token": token, "idempotency-key": keyFor(url + body) };
+  for (let tries = 1; tries <= SENDING_TRIES; tries++) {
+    const answer = await ask(url, { method: "POST", headers, body });
+    if (!answer) {
+      await pause(tries);
+      continue;
+    }
+    const { report, status } = answer;
+    if (report.status === "running" && report.run_id) {
+      run.id = report.run_id;
+      keep();
+      return void watch(run, true);
+    }
+    if (status !== 401) return finish(report, run, since(run));
+    if (tries > 1) break;
+    finish(report, run);
+    return showState(run, badge("warn", "Not run"), signInLink());
+  }
+  lastPress.repeatsUntil = Date.now() + 60_000;
+  showUnknown(run, "The gateway did not answer, so the program may or may not have run.");
+}
+
+async function press(): Promise<void> {
   const field = (id: string) => byId<HTMLInputElement>(id);
-  const [source, dryRun, started] = [code.value, field("dry-run").checked, performance.now()];
-  const toolArguments: Row = { code: source, dry_run: dryRun, max_changes: field("max-changes").value || undefined };
-  toolArguments.background = field("background").checked;
-  byId("outcome").hidden = false;
+  const run: Run = { source: code.value, dryRun: field("dry-run").checked, startedAt: Date.now() };
+  const toolArguments: Row = { code: run.source, dry_run: run.dryRun, background: field("background").checked };
+  toolArguments.max_changes = field("max-changes").value || undefined;
+  latestRun++;
   try {
     const input = field("input").value.trim();
     if (input) toolArguments.input = JSON.parse(input);
-  } catch (error) {
+  } catch {
     byId<HTMLDetailsElement>("more").open = true;
-    return show({ error: { code: "invalid_arguments", message: `The input is not JSON. ${error}` } }, source, 0, false);
+    field("input").focus();
+    const advice = 'Put names and text in double quotes, and commas only between items: {"zone": "Head office"}';
+    return show({ error: { code: "invalid_input", message: "The input is not JSON.", advice } }, run);
   }
-  byId("summary").replaceChildren(make("span", "badge", "Running…"));
+  kept.open = run;
+  keep();
+  showState(run, badge("info", "Running…"));
   byId("report").replaceChildren();
   byId("run").ariaDisabled = "true";
-  const report = await send(toolArguments, `level=${field("level").value}&secrets=${field("secrets").checked}`);
+  const url = `/api/v1/runs?level=${field("level").value}&secrets=${field("secrets").checked}&wait=0`;
+  await start(run, url, JSON.stringify(toolArguments));
   byId("run").ariaDisabled = null;
-  show(report, source, performance.now() - started, dryRun);
 }
 
 // The endpoints
 
-async function discover<Found>(primitive: string, input: Row): Promise<Found> {
-  const { result, error } = await send({ code: `return ${primitive}(input)`, input });
-  if (error) throw error.message;
-  return result as Found;
+/** Throws a sentence to show. */
+async function lookUp<Found>(question: Record<string, string>): Promise<Found> {
+  const response = await fetch(`/console/endpoints?${new URLSearchParams(question)}`).catch(() => undefined);
+  if (response?.redirected) throw "Your session has ended. Reload the page to sign in again; your program is kept.";
+  const answer = await response?.json().catch(() => undefined);
+  if (answer?.found === undefined) throw answer?.problem ?? "The gateway did not answer. Try again.";
+  return answer.found;
 }
 
 function programFor({ surface, method, path, changes }: Endpoint): string {
@@ -219,15 +405,14 @@ function detailParts(details: string): Node[] {
 
 function endpointItem(endpoint: Endpoint): HTMLElement {
   const { surface, method, path, summary, changes } = endpoint;
-  const badge = make("span", changes ? "badge warn" : "badge info", method);
-  badge.title = changes ? "Changes something" : "Only reads";
+  const verb = badge(changes ? "warn" : "info", method);
+  verb.title = changes ? "Changes something" : "Only reads";
   const about = make("small", "", surface === "wsg" ? summary : `Switches: ${summary}`);
   const types = make("div", "part", "Loading…");
   const use = button("Start a program", () => write(programFor(endpoint)));
-  const item = make("details", "", make("summary", "", badge, make("span", "mono", path), about), use, types);
+  const item = make("details", "", make("summary", "", verb, make("span", "mono", path), about), use, types);
   const load = async () => {
-    const asked = { surface, method, path, format: "typescript" };
-    const parts = await discover<string>("get_endpoint_details", asked).then(detailParts, (why) => [String(why)]);
+    const parts = await lookUp<string>({ surface, method, path }).then(detailParts, (why) => [String(why)]);
     types.replaceChildren(...parts);
   };
   item.addEventListener("toggle", load, { once: true });
@@ -236,10 +421,10 @@ function endpointItem(endpoint: Endpoint): HTMLElement {
 
 let latestListing = 0;
 
-async function list(primitive: string, input: Row): Promise<void> {
+async function list(question: Record<string, string>): Promise<void> {
   const listing = ++latestListing;
   byId("found").textContent = "Searching…";
-  const found = await discover<Listing<Endpoint>>(primitive, input).catch(String);
+  const found = await lookUp<Listing<Endpoint>>(question).catch(String);
   if (listing !== latestListing) return;
   const results = typeof found === "string" ? [] : found.results;
   const shown = (count: number) => (count > results.length ? `The first ${results.length} of ` : "");
@@ -249,43 +434,53 @@ async function list(primitive: string, input: Row): Promise<void> {
 
 async function offerTags(): Promise<void> {
   const select = byId<HTMLSelectElement>("tags");
-  const { results } = await discover<Listing<{ surface: string; tag: string; count: number }>>("list_tags", {});
+  const { results } = await lookUp<Listing<{ surface: string; tag: string; count: number }>>({});
   for (const { surface, tag, count } of results) {
     select.add(new Option(`${surface === "wsg" ? "" : "Switches: "}${tag} (${count})`, tag));
   }
   select.addEventListener("change", () => {
     const chosen = results[select.selectedIndex - 1];
-    if (chosen) void list("list_endpoints_by_tag", { surface: chosen.surface, tag: chosen.tag, limit: 200 });
+    if (chosen) void list({ surface: chosen.surface, tag: chosen.tag });
   });
 }
 
 const examples = byId<HTMLSelectElement>("examples");
 
-/** One that changes something opens as a dry run, since its sample input is not meant for the user's network. */
-function openExample(): void {
-  const example = examples.selectedOptions[0]?.dataset ?? {};
-  const { code: program, input = "", access = "read", maxChanges = "" } = example;
-  if (!program) return;
-  write(program);
-  code.setSelectionRange(0, 0);
-  code.scrollTo(0, 0);
+/** One that changes something opens as a dry run, since the input that it comes with may not suit the network. */
+function openProgram(program: DOMStringMap): void {
+  const { code: source, input = "", access = "read", maxChanges = "" } = program;
+  if (!source) return;
+  write(source);
   byId<HTMLTextAreaElement>("input").value = input;
   byId<HTMLInputElement>("max-changes").value = maxChanges;
   byId<HTMLDetailsElement>("more").open = input !== "";
   byId<HTMLSelectElement>("level").value = access;
   byId<HTMLInputElement>("dry-run").checked = access !== "read";
-  for (const flag of ["background", "secrets"]) byId<HTMLInputElement>(flag).checked = flag in example;
+  for (const flag of ["background", "secrets"]) byId<HTMLInputElement>(flag).checked = flag in program;
+  keep();
 }
 
+/** Once: the address then forgets it, so that a reload keeps the user's edits. */
+async function openLinked(): Promise<void> {
+  const asked = new URLSearchParams(location.search);
+  history.replaceState(null, "", location.pathname);
+  const example = [...examples.options].find(({ value }) => value === asked.get("example"));
+  if (example) openProgram(example.dataset);
+  if (!asked.has("run")) return;
+  const record = await (await fetch(`/api/v1/audit/${encodeURIComponent(asked.get("run") ?? "")}?limit=1`)).json();
+  openProgram({ code: record.program, access: record.access?.level });
+}
+
+byId("program").addEventListener("input", keep);
 code.addEventListener("input", numberLines);
 code.addEventListener("scroll", () => byId("gutter").scrollTo(0, code.scrollTop));
 examples.addEventListener("change", () => {
-  openExample();
+  openProgram(examples.selectedOptions[0]?.dataset ?? {});
   examples.focus();
 });
 byId("program").addEventListener("submit", (event) => {
   event.preventDefault();
-  if (!byId("run").ariaDisabled) void run();
+  if (!byId("run").ariaDisabled) void press();
 });
 document.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
@@ -296,10 +491,13 @@ byId("search").addEventListener("submit", (event) => {
   event.preventDefault();
   const query = byId<HTMLInputElement>("query").value.trim();
   byId<HTMLSelectElement>("tags").value = "";
-  if (query) void list("search_endpoints", { query });
+  if (query) void list({ query });
 });
-const linked = [...examples.options].find(({ value }) => value === new URLSearchParams(location.search).get("example"));
-if (linked) linked.selected = true;
-openExample();
+restore();
+if (kept.open?.id) void watch(kept.open, false);
+else if (kept.open) showUnknown(kept.open, "You left this page before the last run had answered.");
+void openLinked();
 numberLines();
 offerTags().catch((why) => byId("found").replaceChildren(String(why)));
+
+export {};

@@ -1,12 +1,20 @@
-//! How the Activity pages put a record into words.
+//! How History puts a record into words.
 
-use crate::audit::{Kind, Record, Tally};
+use crate::audit::{Kind, RunFacts, Tally};
 use crate::config::limits::grouped;
 use crate::model::{Access, Fate, Outcome};
 
-pub(super) struct Badge {
-    pub(super) tone: &'static str,
-    pub(super) text: String,
+pub(crate) struct Badge {
+    pub(crate) tone: &'static str,
+    pub(crate) text: String,
+    /// The page keeps itself up to date while it shows this.
+    pub(crate) is_live: bool,
+}
+
+impl Badge {
+    pub(super) fn new(tone: &'static str, text: impl Into<String>) -> Badge {
+        Badge { tone, text: text.into(), is_live: false }
+    }
 }
 
 pub(super) fn outcome(name: &str) -> &str {
@@ -41,17 +49,20 @@ pub(super) fn kind(kind: &Kind) -> &'static str {
     }
 }
 
-/// How a record ended, then its changes by outcome. An ending is left out where its changes say more.
-pub(super) fn badges(record: &Record) -> Vec<Badge> {
-    let tone = match &*record.outcome {
+/// How a run ended, then what fell short, then its changes by outcome. Success is left out where they say more.
+pub(super) fn badges(ending: &str, dry_run: bool, facts: Option<&RunFacts>) -> Vec<Badge> {
+    let tone = match ending {
         "ok" => "",
         "running" => "info",
         "partial" | "interrupted" | "cancelled" => "warn",
         _ => "bad",
     };
-    let tally = record.run.as_ref().and_then(|run| run.changes);
-    let has_ending = record.outcome != "ok" || (record.run.is_some() && tally.is_none());
-    let ending = has_ending.then(|| Badge { tone, text: outcome(&record.outcome).into() });
+    let tally = facts.and_then(|run| run.changes);
+    let badge = Badge { is_live: ending == "running", ..Badge::new(tone, outcome(ending)) };
+    let ending = (ending != "ok" || tally.is_none()).then_some(badge);
+    let dry_run = dry_run.then(|| Badge::new("info", "Dry run"));
+    let failed = facts.map(|run| run.failed_calls).filter(|count| *count > 0);
+    let failed = failed.map(|count| Badge::new("bad", format!("{} failed", calls(count))));
     let Tally { done, rejected, unknown, not_sent, planned } = tally.unwrap_or_default();
     let counts = [
         (done, "good", "done"),
@@ -61,8 +72,8 @@ pub(super) fn badges(record: &Record) -> Vec<Badge> {
         (planned, "info", "planned"),
     ];
     let counts = counts.into_iter().filter(|(count, ..)| *count > 0);
-    let counts = counts.map(|(count, tone, name)| Badge { tone, text: format!("{} {name}", grouped(count)) });
-    ending.into_iter().chain(counts).collect()
+    let counts = counts.map(|(count, tone, name)| Badge::new(tone, format!("{} {name}", grouped(count))));
+    ending.into_iter().chain(dry_run).chain(failed).chain(counts).collect()
 }
 
 pub(super) fn fate(fate: &Fate) -> Badge {
@@ -77,19 +88,19 @@ pub(super) fn fate(fate: &Fate) -> Badge {
             None => ("warn", "Not sent".into()),
         },
     };
-    Badge { tone, text }
+    Badge::new(tone, text)
 }
 
-pub(super) fn calls(count: &Option<usize>) -> String {
-    match count.unwrap_or(0) {
+pub(super) fn calls(count: usize) -> String {
+    match count {
         0 => "no calls".into(),
         1 => "1 call".into(),
         count => format!("{} calls", grouped(count)),
     }
 }
 
-pub(super) fn duration(milliseconds: &Option<f64>) -> String {
-    match *milliseconds {
+pub(super) fn duration(milliseconds: Option<f64>) -> String {
+    match milliseconds {
         None => String::new(),
         Some(time @ ..10.0) => format!("{time:.1} ms"),
         Some(time @ ..1000.0) => format!("{time:.0} ms"),
@@ -97,6 +108,6 @@ pub(super) fn duration(milliseconds: &Option<f64>) -> String {
     }
 }
 
-pub(super) fn access(access: &Access) -> String {
+pub(super) fn access(access: Access) -> String {
     format!("{}{}", access.level, if access.secrets { ", with secrets" } else { "" })
 }

@@ -1,0 +1,84 @@
+// The console on a slow link that drops requests, in headless Chromium.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { after, before, beforeEach, describe, test } from "node:test";
+import { type Browser, chromium, type Page } from "playwright-core";
+import { type DemoFacts, type Server, start } from "./support/gateway.ts";
+import { needs } from "./support/tools.ts";
+
+describe("the console on a slow link", needs("chromium"), () => {
+  let demo: Server<DemoFacts>, browser: Browser, page: Page;
+
+  const see = (text: string) => page.locator("#outcome").getByText(text, { exact: true }).first().waitFor();
+  const run = () => page.getByRole("button", { name: "Run", exact: true });
+
+  async function signIn(): Promise<void> {
+    await page.getByLabel("Email").fill(demo.facts.email);
+    await page.getByLabel("Password").fill(demo.facts.password);
+    await page.keyboard.press("Enter");
+    await page.waitForURL("**/console");
+  }
+
+  /** Types a program that makes changes, once the page's script has started. */
+  async function write(code: string, { background = false } = {}): Promise<void> {
+    await page.locator("#gutter", { hasText: "1" }).waitFor();
+    await page.locator("#code").fill(code);
+    await page.getByLabel("Access").selectOption("write");
+    await page.getByLabel("Background").setChecked(background);
+  }
+
+  before(async () => {
+    demo = await start(["demo", "--aps", "10", "--clients", "10"]);
+    browser = await chromium.launch({ executablePath: execFileSync("which", ["chromium"]).toString().trim() });
+    page = await browser.newPage({ baseURL: demo.facts.url });
+    await page.goto("/console");
+    await signIn();
+    const devTools = await page.context().newCDPSession(page);
+    const slow = { offline: false, latency: 200, downloadThroughput: -1, uploadThroughput: -1 };
+    await devTools.send("Network.emulateNetworkConditions", slow);
+  });
+  beforeEach(async () => {
+    await page.unrouteAll();
+    await page.goto("/console");
+  });
+  after(() => Promise.all([browser?.close(), demo?.stop()]));
+
+  test("a background run stays running through dropped polls and a visit to its page", async () => {
+    await write("await sleep(600000);", { background: true });
+    await page.route(/api\/v1\/runs\/\w+\?wait/, (route) => route.abort(), { times: 2 });
+    await run().click();
+    await page.getByText("The run goes on").waitFor();
+    await see("Running…");
+    await page.getByRole("link", { name: "Watch or cancel" }).click();
+    page.once("dialog", (dialog) => dialog.accept());
+    await page.getByRole("button", { name: "Cancel run" }).click();
+    await page.getByText("Cancelled", { exact: true }).waitFor();
+    await page.getByRole("link", { name: "Console", exact: true }).click();
+    await see("Cancelled");
+    assert.equal(await page.locator("#code").inputValue(), "await sleep(600000);");
+  });
+
+  test("an edited example outlasts a reload, Back and an ended session", async () => {
+    await page.goto("/console?example=find-device");
+    await write("return input; // mine");
+    const leavings = [
+      () => page.reload(),
+      () => page.goto("/history").then(() => page.goBack()),
+      async () => {
+        await page.context().clearCookies({ name: "szmcp_session" });
+        await run().click();
+        await page.getByRole("link", { name: "Sign in again" }).waitFor();
+        assert.doesNotMatch(await page.locator("#outcome").innerText(), /token|Bearer/);
+        await page.getByRole("link", { name: "Sign in again" }).click();
+        await signIn();
+      },
+    ];
+    for (const leave of leavings) {
+      await leave();
+      await page.locator("#gutter", { hasText: "1" }).waitFor();
+      assert.equal(await page.locator("#code").inputValue(), "return input; // mine");
+      assert.match(await page.locator("#input").inputValue(), /^{/);
+    }
+  });
+});

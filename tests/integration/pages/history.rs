@@ -1,0 +1,115 @@
+//! History, and what Home shows of it.
+
+use serde_json::json;
+use sz_mcp::simulator::{Fault, Simulator};
+
+use crate::support::app::{TestApp, User, WRITE, simulator};
+use crate::support::browser::Browser;
+use crate::support::{assert_mentions, eventually};
+
+const RENAME: &str = "await call({method: 'PATCH', path: '/aps/00:00:5E:00:53:01', body: {name: 'East lobby'}});";
+
+fn start() -> (TestApp, Simulator, User, Browser) {
+    let app = TestApp::start();
+    let simulator = simulator();
+    let user = app.user(&simulator, WRITE);
+    let browser = app.browser(user.id);
+    (app, simulator, user, browser)
+}
+
+/// The row of the list at `path` that has `text`.
+#[track_caller]
+fn row(browser: &Browser, path: &str, text: &str) -> String {
+    let page = browser.get(path).text;
+    let mut rows = page.split("<li>").skip(1).filter(|row| row.contains(text));
+    let row = rows.next().unwrap_or_else(|| panic!("no row has {text}: {page}"));
+    assert!(rows.next().is_none(), "two rows have {text}: {page}");
+    row.to_owned()
+}
+
+#[test]
+fn a_row_shows_its_program_its_failed_calls_and_whether_it_was_a_dry_run() {
+    let (_app, _simulator, user, browser) = start();
+    user.run("/* fine */ return 1");
+    user.tool(
+        json!({ "code": "/* short */ await call('/rkszones/1'); await call('/rkszones/2')", "background": true }),
+    );
+    user.tool(json!({ "code": format!("/* planned */ {RENAME}"), "dry_run": true }));
+    let waiting = json!({ "code": "/* waiting */ await sleep(600_000)", "background": true, "dry_run": true });
+    user.send("POST", "/api/v1/runs?wait=0", &[], waiting.to_string());
+    for (program, badges) in [
+        ("/* fine */", vec!["Succeeded"]),
+        ("/* short */", vec!["Partial", "2 calls failed"]),
+        ("/* planned */", vec!["Dry run", "1 planned"]),
+        ("/* waiting */", vec!["Running", "Dry run"]),
+    ] {
+        let row = row(&browser, "/history", program);
+        let shown = row.split(r#"<span class="badge"#).skip(1).map(|badge| badge.split(['>', '<']).nth(1).unwrap());
+        assert_eq!(Vec::from_iter(shown), badges);
+    }
+}
+
+#[test]
+fn a_search_shows_the_change_that_matched_and_leads_to_it() {
+    let (_app, _simulator, user, browser) = start();
+    let others = "for (let n = 0; n < 52; n++) await call({method: 'PUT', path: '/aps/00:00:5E:00:53:02/reboot'});";
+    let run = user.run(&format!("{others} {RENAME}"))["run_id"].take();
+    let link = format!("/history/{}?offset=50", run.as_str().unwrap());
+    for search in ["0000.5e00.5301", "east+lobby"] {
+        let row = row(&browser, &format!("/history?q={search}"), "PATCH /aps/00:00:5E:00:53:01</a>");
+        assert_mentions(&row, &format!("{link}#change-53"));
+    }
+    assert_mentions(browser.get("/history?q=east+lobby").text, "<mark>name: East lobby</mark>");
+    assert_mentions(browser.get(&link).between("change-53", "</li>"), "<dt>name</dt><dd>East lobby</dd>");
+}
+
+#[test]
+fn a_result_is_shown_as_fields_and_tables_at_each_address_of_its_run() {
+    let (_app, _simulator, user, browser) = start();
+    let code = "await save('kept.csv', [1]); return {site: {city: 'Cork'}, aps: [{name: 'A', radios: [{band: 5}]}]}";
+    let run = user.tool(json!({ "code": code, "background": true }))["run_id"].take();
+    for root in ["/history", "/runs", "/activity"] {
+        let page = browser.get(&format!("{root}/{}", run.as_str().unwrap())).text;
+        for part in ["<dt>site.city</dt><dd>Cork</dd>", "<td>A</td><td>(band: 5)</td>", ">kept.csv</a>", "await save("]
+        {
+            assert_mentions(&page, part);
+        }
+    }
+}
+
+#[test]
+fn browsing_the_endpoints_leaves_no_record() {
+    let (_app, _simulator, _user, browser) = start();
+    for (question, found) in [
+        ("", "Zones"),
+        ("query=reboot+an+AP", "/aps/{apMac}/reboot"),
+        ("surface=wsg&tag=Zones", "/rkszones"),
+        ("surface=wsg&method=GET&path=/rkszones", "type Reply"),
+    ] {
+        assert_mentions(&browser.get(&format!("/console/endpoints?{question}")).json()["found"], found);
+    }
+    assert!(browser.get("/console/endpoints?surface=wsg&method=GET&path=/nothing").json()["problem"].is_string());
+    assert_eq!(browser.get("/api/v1/audit?kind=run").json()["results"], json!([]));
+}
+
+#[test]
+fn home_shows_the_last_changes_and_what_needs_attention() {
+    let (_app, simulator, user, browser) = start();
+    user.run(&format!("/* made */ {RENAME}"));
+    user.tool(json!({ "code": format!("/* planned */ {RENAME}"), "dry_run": true }));
+    assert_mentions(row(&browser, "/", "/* made */"), "1 done");
+    assert!(!browser.get("/").text.contains("/* planned */"));
+    assert_mentions(browser.get("/").text, "Nothing needs your attention");
+
+    simulator.inject(Fault::reply(504, "").on("/aps").times(1));
+    let unanswered = user.run(RENAME)["run_id"].take();
+    user.send(
+        "POST",
+        "/api/v1/exports",
+        &[],
+        json!({ "name": "broken", "code": "throw new Error('no such site')" }).to_string(),
+    );
+    user.send("POST", "/api/v1/exports/broken/execute", &[], "");
+    eventually("the export has failed", || browser.get("/").text.contains("no such site"));
+    assert_mentions(browser.get("/").between("Needs attention", "</section>"), unanswered.as_str().unwrap());
+}
