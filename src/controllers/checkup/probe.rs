@@ -49,9 +49,12 @@ impl Controllers {
             .and_then(|error| error.fingerprint)
             .map(|fingerprint| Certificate { fingerprint, trusted: true });
         match answer {
-            // Only a logon can tell whether logons work again.
-            Ok(Ok(_)) if record.trouble.as_ref().is_some_and(|it| it.condition == Condition::LogonFails) => {}
-            Ok(Ok(_)) => health.note_answer(),
+            Ok(Ok(version)) => match record.trouble.as_ref().map(|trouble| trouble.condition) {
+                // Only a logon can tell whether logons work again, or whether what lists no versions is a SmartZone.
+                Some(Condition::LogonFails) => {}
+                Some(Condition::Down) if version.is_none() => {}
+                _ => health.note_answer(),
+            },
             Ok(Err(error)) => {
                 health.note_unreachable(&error);
                 certificate =

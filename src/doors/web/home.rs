@@ -11,7 +11,7 @@ use crate::audit::{Filter, Record, Viewer};
 use crate::doors::kit::format::sentence;
 use crate::doors::kit::{Page, PageResult};
 use crate::library::ExportView;
-use crate::model::{ControllerRecord, ExecutionStatus};
+use crate::model::{Condition, ControllerRecord, ExecutionStatus};
 
 const LAST_CHANGES: usize = 5;
 /// Nothing marks a change's unknown outcome as checked, so it leaves Home by age.
@@ -91,7 +91,11 @@ fn about_controller(controller: &ControllerRecord) -> Vec<Concern> {
         link: "/controller".into(),
     };
     let state = ConditionView::of(controller);
-    let broken = (!state.is_good()).then(|| concern(state.tone, state.label, state.explanation));
+    // Until it has been tried at all, it is only a step that is left.
+    let is_untried = !controller.has_connected()
+        && controller.condition() == Condition::NotConnected
+        && controller.checkup.is_none();
+    let broken = (!state.is_good() && !is_untried).then(|| concern(state.tone, state.label, state.explanation));
     let unsaved = controller.candidate.as_ref().map(|candidate| {
         concern(
             "warn",

@@ -80,6 +80,7 @@ fn a_server_that_is_no_smartzone_is_not_said_to_refuse_the_password() {
     let other = save(&browser, &simulator, json!({})).json();
     assert_eq!(other["password_refused"], false);
     assert_mentions(&other["test"], "does not look like a SmartZone");
+    assert_mentions(browser.get("/controller").text, ">Not answering<");
     for _ in 0..4 {
         app.clock.advance(Duration::from_mins(1));
         test(&browser);

@@ -272,9 +272,13 @@ async function ask(url: string, request?: RequestInit): Promise<{ status: number
 /** Counts runs, so that a background run which is no longer watched stays off the page. */
 let latestRun = 0;
 
-function finish(report: Report, run: Run, ...facts: string[]): void {
+function forgetRun(): void {
   delete kept.open;
   keep();
+}
+
+function finish(report: Report, run: Run, ...facts: string[]): void {
+  forgetRun();
   show(report, run, ...facts);
 }
 
@@ -290,6 +294,7 @@ async function watch(run: Run, isTimed: boolean): Promise<void> {
     if (answer && [401, 404].includes(answer.status)) {
       showUnknown(run, capitalized(answer.report.error?.message ?? ""));
       if (answer.status === 401) byId("summary").append(signInLink());
+      else forgetRun();
       return;
     }
     misses = status ? 0 : misses + 1;
@@ -316,7 +321,7 @@ function keyFor(request: string): string {
   return lastPress.key;
 }
 
-async function start(run: Run, url: string, body: string): Promise<void> {
+async function start(run: Run, url: string, body: string, isBackground: boolean): Promise<void> {
   const token = document.querySelector<HTMLMetaElement>("meta[name=csrf-token]")?.content ?? "";
   const headers = { "x-csrf-token": token, "idempotency-key": keyFor(url + body) };
   for (let tries = 1; tries <= SENDING_TRIES; tries++) {
@@ -326,7 +331,8 @@ async function start(run: Run, url: string, body: string): Promise<void> {
       continue;
     }
     const { report, status } = answer;
-    if (report.status === "running" && report.run_id) {
+    // A background run that has an id and no status has begun, though the gateway could not say how it is going.
+    if (report.run_id && (report.status ?? (isBackground && "running")) === "running") {
       run.id = report.run_id;
       keep();
       return void watch(run, true);
@@ -361,7 +367,7 @@ async function press(): Promise<void> {
   byId("report").replaceChildren();
   byId("run").ariaDisabled = "true";
   const url = `/api/v1/runs?level=${field("level").value}&secrets=${field("secrets").checked}&wait=0`;
-  await start(run, url, JSON.stringify(toolArguments));
+  await start(run, url, JSON.stringify(toolArguments), field("background").checked);
   byId("run").ariaDisabled = null;
 }
 
@@ -495,7 +501,10 @@ byId("search").addEventListener("submit", (event) => {
 });
 restore();
 if (kept.open?.id) void watch(kept.open, false);
-else if (kept.open) showUnknown(kept.open, "You left this page before the last run had answered.");
+else if (kept.open) {
+  showUnknown(kept.open, "You left this page before the last run had answered.");
+  forgetRun();
+}
 void openLinked();
 numberLines();
 offerTags().catch((why) => byId("found").replaceChildren(String(why)));
