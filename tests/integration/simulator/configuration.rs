@@ -178,6 +178,24 @@ fn the_gets_that_reorder_ap_rules_undo_each_other() {
 }
 
 #[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
+fn a_switch_document_without_schemas_keeps_and_shows_whole_objects() {
+    let Some(options) = small_and_real() else { return };
+    with(options, async |admin| {
+        let before = admin.simulator.configuration();
+        let route = admin.ok("sw POST /staticRoutes", json!({"nextHop": "192.0.2.1", "adminDistance": "1"})).await;
+        let path = format!("/staticRoutes/{}", text(&route["id"]));
+        admin.ok(&format!("sw PUT {path}"), json!({"nextHop": "192.0.2.2"})).await;
+        let shown = admin.query("sw POST /staticRoutes/query", json!({})).await.remove(0);
+        assert_eq!((&shown["nextHop"], &shown["adminDistance"]), (&json!("192.0.2.2"), &Value::Null));
+        admin.ok("sw DELETE /staticRoutes", json!({"idList": [route["id"]]})).await;
+        assert_eq!(admin.send(&format!("sw GET {path}"), Value::Null).await.refusal(), (404, 211));
+        assert_eq!(admin.send("sw DELETE /switch/00:00:5E:10:00:01", Value::Null).await.status, 501);
+        assert_eq!(before.differences(&admin.simulator.configuration()), [""; 0]);
+    });
+}
+
+#[test]
 fn a_change_is_answered_and_forgotten_in_whole_or_in_part() {
     with(small(), async |admin| {
         let wlan = guest_wlan(admin).await;

@@ -89,6 +89,8 @@ impl<'a> Walk<'a> {
         });
         match template {
             "/dpProfileSettings/{}" => known["dpKey"] = json!(last(path)),
+            "/controlPlanes/ipSupport" => known["ipMode"] = json!("IPV4_IPV6"),
+            "/applications" => return Ok(json!({"applicationName": "Web", "logLevel": "DEBUG"})),
             "/aps/move" => known["targetZoneId"] = json!(self.admin.id("/rkszones", "Cork Office").await),
             "/rkszones/{}/wlangroups/{}/members" => {
                 known["id"] = json!(last(&self.create("/rkszones/{}/wlans").await?))
@@ -370,15 +372,18 @@ async fn walk(admin: &Admin) -> String {
     for (method, template) in changes {
         let line = format!("{} {template}", method.to_uppercase());
         // An operation that is not modelled says so before it looks at ids or a body.
-        let probe = admin.send(&line.replace("{}", "none"), json!("none")).await;
-        let is_bare = body(walk.operation(&method, &template).unwrap()).is_null() && !template.contains("{}");
-        assert!(probe.status >= 400 || is_bare, "{line} took an unknown id or a bad body");
-        if probe.status == 501 {
-            refused.push(line);
-            continue;
+        let takes_input = !body(walk.operation(&method, &template).unwrap()).is_null() || template.contains("{}");
+        if takes_input {
+            let status = admin.send(&line.replace("{}", "none"), json!("none")).await.status;
+            assert!(status >= 400, "{line} took an unknown id or a bad body");
+            if status == 501 {
+                refused.push(line);
+                continue;
+            }
         }
         let is_action = ACTIONS.iter().any(|part| template.contains(part));
         match walk.try_change(&method, &template).await {
+            Err(failure) if failure.starts_with("501 ") && !takes_input => refused.push(line),
             Ok(()) if !is_action => kept += 1,
             Err(failure) if is_action && failure == UNCHANGED => actions += 1,
             outcome => failures
@@ -410,5 +415,11 @@ fn walk_the_vendors(name: &str, expected: &str) {
 #[test]
 #[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn every_change_of_release_7_is_kept_or_refused() {
-    walk_the_vendors("wsg-v13_1.json", "653 kept, 11 actions, 47 refused");
+    walk_the_vendors("wsg-v13_1.json", "657 kept, 11 actions, 43 refused");
+}
+
+#[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
+fn every_change_of_release_6_is_kept_or_refused() {
+    walk_the_vendors("wsg-v11_1.json", "650 kept, 11 actions, 45 refused");
 }

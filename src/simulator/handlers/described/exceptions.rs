@@ -9,7 +9,7 @@ use super::holder::Holder;
 use crate::simulator::SECRET_PREFIX;
 use crate::simulator::handlers::Handler::{Change, Read};
 use crate::simulator::handlers::{
-    Call, Handler, Outcome, alerts, aps, clients, items, pages, records, rules, system, text,
+    Call, Handler, Outcome, alerts, aps, clients, items, pages, records, rules, system, text, whole_list,
 };
 use crate::simulator::reply::Refusal;
 use crate::simulator::world::{Rows, Table, World};
@@ -22,7 +22,15 @@ pub(super) fn role(signature: &str, holders: &HashMap<String, Holder>) -> Option
         let parts = fields.iter().map(|field| field.split('.').map(str::to_owned).collect()).collect();
         Some(Role::Assign(holders.get(path.rsplit_once('/')?.0)?.clone(), parts, Value::Null))
     };
+    let set = |field: &str, value: Value| {
+        Some(Role::Assign(holders.get(path.rsplit_once('/')?.0)?.clone(), vec![vec![field.to_owned()]], value))
+    };
     match signature {
+        "POST /system/apRoutineStatusInterval/slowdown" => set("apRoutineStatusInterval", json!(900)),
+        "POST /system/apRoutineStatusInterval/speedup" => set("apRoutineStatusInterval", json!(180)),
+        "PUT /profiles/vdp/{}/approve" => set("registrationState", json!("APPROVED")),
+        "GET /applications/{}" => Some(Role::Get(holders.get("/applications")?.clone(), Vec::new())),
+        "PATCH /applications" => Some(Role::Edit(holders.get(path)?.clone(), set_log_level)),
         "DELETE /aps/{}/gpsCoordinates" => unset(&["latitude", "longitude"]),
         "DELETE /rkszones/{}/apgroups/{}/protectionMode24" => unset(&["radioConfig.radio24g.protectionMode"]),
         "DELETE /rkszones/{}/wlangroups/{}/members/{}/vlanOverride" => unset(&["accessVlan", "vlanPooling"]),
@@ -122,26 +130,41 @@ pub(super) fn extra_of(list: &str) -> Option<&'static str> {
 /// Whether this is a setting although no GET of its path shows what its update takes.
 pub(super) fn is_setting(path: &str) -> bool {
     path == "/rkszones/{}/bonjourGateway/enable"
+        || first_value(path).is_some()
         || translation(path).is_some()
         || EXTRAS.iter().any(|(_, setting)| *setting == path)
 }
 
+/// For the settings whose updates would refuse a made-up value, or could not put it back.
+pub(super) fn first_value(path: &str) -> Option<Value> {
+    let application = |name| json!({"applicationName": name, "healthStatus": "Online", "logLevel": "WARN"});
+    match path {
+        "/system/apRoutineStatusInterval" => Some(json!({"apRoutineStatusInterval": 180})),
+        "/applications" => Some(whole_list(["Web", "Core", "Communicator"].map(application).into())),
+        _ => None,
+    }
+}
+
 /// From the body of a setting's update to what its GET shows.
 pub(super) fn translation(path: &str) -> Option<fn(&Value) -> Value> {
-    fn page(list: Vec<Value>) -> Value {
-        json!({"totalCount": list.len(), "hasMore": false, "list": list})
-    }
     match path {
         "/sci/sciEventCode" | "/northboundDataStreamingEventCodes" => Some(|body| {
             let codes = body.as_object().into_iter().flatten().flat_map(|(_, codes)| items(codes));
-            page(codes.map(|code| json!({"code": code})).collect())
+            whole_list(codes.map(|code| json!({"code": code})).collect())
         }),
         "/rkszones/{}/eventNotificationSettings" | "/domains/{}/eventNotificationSettings" => {
-            Some(|body| json!({"success": true, "data": page(items(body).to_vec())}))
+            Some(|body| json!({"success": true, "data": whole_list(items(body).to_vec())}))
         }
         "/maps/{}/aps" => Some(|body| json!({"aps": body})),
         _ => None,
     }
+}
+
+fn set_log_level(applications: &mut Value, body: &Value) -> Result<(), Refusal> {
+    let mut all = applications["list"].as_array_mut().into_iter().flatten();
+    let named = all.find(|application| application["applicationName"] == body["applicationName"]);
+    named.ok_or(Refusal::NoSuchObject)?["logLevel"] = body["logLevel"].clone();
+    Ok(())
 }
 
 fn table_at(world: &World, path: &str) -> Result<Table, Refusal> {

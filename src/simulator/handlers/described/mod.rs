@@ -36,6 +36,8 @@ enum Role {
     Assign(Holder, Vec<Members>, Value),
     /// Replaces a setting whose GET has another form than its update.
     Translate(Holder, fn(&Value) -> Value),
+    /// Changes an object by a rule of its own, from the body.
+    Edit(Holder, fn(&mut Value, &Value) -> Result<(), Refusal>),
     /// A read of something that is not configuration.
     MadeUp,
 }
@@ -102,6 +104,11 @@ impl Described {
                 }
             }),
             Role::Translate(holder, translate) => edit(world, call, holder, |object| *object = translate(&call.body)),
+            Role::Edit(holder, change) => {
+                let mut changed = holder.load(world, call)?;
+                change(&mut changed, &call.body)?;
+                edit(world, call, holder, |object| *object = changed)
+            }
             Role::MadeUp => Ok(call.reply.made_up(call.status)),
         }
     }

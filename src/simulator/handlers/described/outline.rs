@@ -110,10 +110,10 @@ impl<'a> Document<'a> {
 
     /// A setting is a path whose GET shows what its update takes.
     fn is_setting(&self, path: &str) -> bool {
-        let Some(update) = self.update(path).filter(|update| !update.is_built_in) else { return false };
         if exceptions::is_setting(path) {
             return true;
         }
+        let Some(update) = self.update(path).filter(|update| !update.is_built_in) else { return false };
         let Some(read) = self.get("GET", path).filter(|read| !read.is_built_in) else { return false };
         match read.reply {
             Some(_) => update.body.into_iter().flat_map(Schema::properties).any(|(name, _)| has(read.reply, name)),

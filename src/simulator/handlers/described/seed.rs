@@ -28,6 +28,9 @@ pub(super) fn populate(world: &mut World, document: &Document) {
 }
 
 pub(super) fn first_setting(document: &Document, path: &str) -> Value {
+    if let Some(value) = exceptions::first_value(path) {
+        return value;
+    }
     let taken = document.update(path).and_then(|update| update.body);
     if let Some((translate, taken)) = exceptions::translation(path).zip(taken) {
         return translate(&sample(taken, ""));
