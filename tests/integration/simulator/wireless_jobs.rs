@@ -168,10 +168,8 @@ fn an_enterprise_wlan_needs_a_radius_server_of_its_zone() {
         let zone = admin.first_zone().await;
         let servers = admin.get(&format!("{zone}/aaa/radius")).await;
         assert!(text(&servers["list"][0]["primary"]["sharedSecret"]).starts_with(SECRET_PREFIX));
-        let (create, wlan) = (
-            format!("POST {zone}/wlans/standard8021X"),
-            json!({"name": "Corp", "ssid": "Corp", "authServiceOrProfile": {"name": "NPS"}}),
-        );
+        let create = format!("POST {zone}/wlans/standard8021X");
+        let wlan = json!({"name": "Corp", "ssid": "Corp", "authServiceOrProfile": {"name": "NPS"}});
         assert_eq!(admin.send(&create, wlan.clone()).await.refusal(), (422, 302));
         let server = json!({"name": "NPS", "primary": {"ip": "192.0.2.7", "port": 1812, "sharedSecret": "hush-hush"}});
         let server = admin.create(&format!("{zone}/aaa/radius"), server).await;
