@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { after, before, beforeEach, describe, test } from "node:test";
 import { type Browser, chromium, type Page } from "playwright-core";
+import { click } from "./support/click.ts";
 import { type DemoFacts, type Server, start } from "./support/gateway.ts";
 import { needs } from "./support/tools.ts";
 
@@ -46,13 +47,14 @@ describe("the console on a slow link", needs("chromium"), () => {
 
   test("a background run stays running through dropped polls and a visit to its page", async () => {
     await write("await sleep(600000);", { background: true });
-    await page.route(/api\/v1\/runs\/\w+\?wait/, (route) => route.abort(), { times: 2 });
+    await page.route(/api\/v1\/runs\/\w+\?wait/, (route) => route.abort());
     await run().click();
     await page.getByText("The run goes on").waitFor();
+    await page.unrouteAll({ behavior: "wait" });
     await see("Running…");
     await page.getByRole("link", { name: "Watch or cancel" }).click();
     page.once("dialog", (dialog) => dialog.accept());
-    await page.getByRole("button", { name: "Cancel run" }).click();
+    await click(page.getByRole("button", { name: "Cancel run" }));
     await page.getByText("Cancelled", { exact: true }).waitFor();
     await page.getByRole("link", { name: "Console", exact: true }).click();
     await see("Cancelled");

@@ -93,7 +93,7 @@ test("lines are read as shells and editors write them", async () => {
   assert.equal(replies.find(Array.isArray)?.length, 2);
 });
 
-test("each failure of the gateway is an error with the request's id and the mend", async (t) => {
+test("each failure of the gateway is an error with the request's id and the fix", async (t) => {
   const failure = async (env: ReturnType<typeof environment>, line = ping(7)) => {
     const [reply, ...others] = await pipe(line, env);
     assert.deepEqual([reply.id, others], [7, []]);

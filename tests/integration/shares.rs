@@ -146,7 +146,7 @@ fn a_download_that_is_read_too_slowly_is_cut_off() {
 }
 
 #[test]
-fn one_users_audit_searches_take_turns_and_leave_anothers_alone() {
+fn one_users_audit_searches_wait_for_each_other_and_leave_anothers_alone() {
     let app = TestApp::with_limits(|limits| {
         limits.audit_searches_per_user = 1;
         limits.audit_search_time = Duration::from_millis(300);
@@ -163,11 +163,11 @@ fn one_users_audit_searches_take_turns_and_leave_anothers_alone() {
     assert_eq!(search(&greedy).json()["error"]["code"], "rate_limited");
     assert_eq!(search(&modest).status, 200);
     drop(unread);
-    eventually("the turn is given back", || search(&greedy).status == 200);
+    eventually("the permit is given back", || search(&greedy).status == 200);
 }
 
 #[test]
-fn an_unread_audit_record_holds_its_readers_turn_until_the_connection_is_closed() {
+fn an_unread_audit_record_holds_its_readers_permit_until_the_connection_is_closed() {
     let app = TestApp::with_limits(|limits| {
         limits.audit_searches_per_user = 1;
         limits.audit_search_time = Duration::from_millis(200);
@@ -331,7 +331,7 @@ fn one_users_requests_to_a_controller_wait_for_each_other_and_not_anothers() {
     let stalled = || simulator.requests().iter().filter(|request| request.path.ends_with("/aps")).count();
     let code = "await Promise.all(Array.from({length: 30}, () => call('/aps')))";
     let _flooding = [(); 2].map(|()| begin_run(&app, &greedy, code));
-    eventually("their turns are taken", || stalled() >= 10);
+    eventually("their permits are taken", || stalled() >= 10);
     assert_eq!(modest.call(json!({ "path": "/rkszones" }))["status"], 200);
     assert_eq!(stalled(), 10);
 }

@@ -36,10 +36,10 @@ fn requests_are_sent_as_models_write_them() {
 }
 
 #[test]
-fn a_request_that_cannot_be_sent_as_written_is_refused_with_the_mend() {
+fn a_request_that_cannot_be_sent_as_written_is_refused_with_the_fix() {
     let (app, simulator) = (TestApp::start(), simulator());
     let user = app.user(&simulator, WRITE);
-    for (request, mend) in [
+    for (request, fix) in [
         (r#"{path: "/../../../switchm/api/v13_1/switch"}"#, ".."),
         (r#"{path: "/rkszones/%2e%2e%2f%2e%2e/scg"}"#, "encoded slashes"),
         (r#"{path: "https://other.example/rkszones"}"#, "not be a URL"),
@@ -60,7 +60,7 @@ fn a_request_that_cannot_be_sent_as_written_is_refused_with_the_mend() {
             (&reply["ok"], &reply["status"], &reply["error"]),
             (&json!(false), &json!(0), &json!("invalid_request"))
         );
-        assert_mentions(&reply["message"], mend);
+        assert_mentions(&reply["message"], fix);
     }
     assert_eq!(simulator.counts().requests, 0);
 }

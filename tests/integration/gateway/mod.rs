@@ -10,6 +10,6 @@ mod rogue_workers;
 mod sandbox;
 mod store;
 mod tickets;
-mod turns;
+mod admission;
 mod wire;
 mod workers;

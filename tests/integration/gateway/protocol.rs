@@ -107,10 +107,10 @@ fn bad_messages_get_the_right_status_and_code() {
 }
 
 #[test]
-fn bad_arguments_are_tool_errors_that_name_the_mend() {
+fn bad_arguments_are_tool_errors_that_name_the_fix() {
     let (app, simulator) = (TestApp::start(), simulator());
     let user = app.user(&simulator, READ);
-    for (arguments, mend) in [
+    for (arguments, fix) in [
         (json!({}), "code is required"),
         (json!({ "code": 7 }), "code must be a string"),
         (json!({ "code": "1", "dryRun": true }), "dry_run"),
@@ -121,7 +121,7 @@ fn bad_arguments_are_tool_errors_that_name_the_mend() {
     ] {
         let error = &user.tool(arguments)["error"];
         assert_eq!(error["code"], "invalid_arguments");
-        assert_mentions(&error["message"], mend);
+        assert_mentions(&error["message"], fix);
     }
     assert_eq!(
         user.tool(json!({ "code": "return dryRun", "dry_run": "true", "max_changes": null })),

@@ -85,7 +85,7 @@ fn sub_domains_are_listed_on_request_and_a_failure_among_them_is_told() {
 }
 
 #[test]
-fn only_a_failure_that_paginate_cannot_mend_makes_the_run_partial() {
+fn only_a_failure_that_paginate_cannot_overcome_makes_the_run_partial() {
     let code = "(await paginate({path: '/query/ap', body: {limit: 100}}, {fields: ['apMac']})).list.length";
     with_reader(|simulator, user| {
         let verdict = |code| {

@@ -72,7 +72,7 @@ fn a_result_goes_only_to_its_owner_with_enough_access() {
 }
 
 #[test]
-fn two_race_in_and_take_no_ordinary_turn() {
+fn two_race_in_and_hold_up_no_ordinary_run() {
     let (app, simulator) = (TestApp::with_limits(|limits| limits.runs_per_user = 1), simulator());
     let user = app.user(&simulator, READ);
     let try_one = || user.post("/runs?wait=0", json!({ "code": FOR_EVER, "background": true }));

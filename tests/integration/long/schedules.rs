@@ -77,7 +77,7 @@ fn a_suspended_creator_s_time_is_skipped_and_a_missing_controller_is_a_failure()
 }
 
 #[test]
-fn one_users_stuck_schedules_leave_room_for_anothers_and_a_free_place_goes_to_whoever_has_none() {
+fn one_users_stuck_schedules_leave_room_for_anothers_and_whoever_has_none_running_goes_first() {
     let app = TestApp::with_limits(|limits| {
         limits.scheduled_exports = 6;
         // Longer than the clock's jumps.

@@ -42,13 +42,13 @@ fn passes_six_steps_and_replaces_the_ticket_even_with_no_session_to_spare() {
 }
 
 #[test]
-fn names_the_step_that_failed_and_its_mend() {
+fn names_the_step_that_failed_and_its_fix() {
     let (app, simulator) = (TestApp::start(), simulator());
     let (_, browser) = newcomer(&app);
-    let fails_at = |changes: Value, step: &str, mend: &str| {
+    let fails_at = |changes: Value, step: &str, fix: &str| {
         let saved = save(&browser, &simulator, changes).json();
         assert_eq!(failure(&saved["test"])["step"], step, "{saved}");
-        assert_mentions(failure(&saved["test"]), mend);
+        assert_mentions(failure(&saved["test"]), fix);
         simulator.clear_faults();
     };
 
@@ -200,7 +200,7 @@ fn a_background_run_goes_on_through_a_test_and_shares_its_new_ticket() {
 }
 
 #[test]
-fn saves_and_tests_share_a_ration_of_each_user() {
+fn saves_and_tests_share_one_limit_for_each_user() {
     let (app, simulator) = (TestApp::with_limits(|limits| limits.controller_tests = 2), simulator());
     let (_, browser) = newcomer(&app);
     assert_mentions(save(&browser, &simulator, json!({})).header("ratelimit"), "r=1");

@@ -37,6 +37,7 @@ fn a_row_shows_its_program_its_failed_calls_and_whether_it_was_a_dry_run() {
     user.tool(json!({ "code": format!("/* planned */ {RENAME}"), "dry_run": true }));
     let waiting = json!({ "code": "/* waiting */ await sleep(600_000)", "background": true, "dry_run": true });
     user.send("POST", "/api/v1/runs?wait=0", &[], waiting.to_string());
+    eventually("the last has begun", || browser.get("/history").text.contains("/* waiting */"));
     for (program, badges) in [
         ("/* fine */", vec!["Succeeded"]),
         ("/* short */", vec!["Partial", "2 calls failed"]),

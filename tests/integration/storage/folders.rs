@@ -34,7 +34,8 @@ fn assert_refuses(folder: &Path, command: &mut Command, cause: &str) {
 #[test]
 fn a_store_that_has_lost_its_records_is_refused() {
     let folder = tempfile::tempdir().unwrap();
-    let (folder, sled) = (folder.path(), folder.path().join("sled"));
+    let folder = folder.path();
+ let sled = folder.join("sled");
     assert_mentions(finish(&mut on(folder, RESTORE), "").2, "Restored");
     let losses: [&dyn Fn() -> std::io::Result<()>; 3] =
         [&|| fs::write(sled.join("db"), ""), &|| fs::remove_dir_all(&sled), &|| fs::create_dir(&sled)];
@@ -49,7 +50,8 @@ fn a_store_that_has_lost_its_records_is_refused() {
 #[test]
 fn a_first_start_that_was_killed_is_done_again() {
     let folder = tempfile::tempdir().unwrap();
-    let (folder, new_header) = (folder.path(), folder.path().join("store.json.new"));
+    let folder = folder.path();
+ let new_header = folder.join("store.json.new");
     drop(Server::start(&mut on(folder, &["serve"])));
     for has_records in [true, false] {
         fs::rename(folder.join("store.json"), &new_header).unwrap();

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use rustix::process::{Pid, Signal, kill_process};
-use serde_json::json;
 use sz_mcp::config::Settings;
 use sz_mcp::store::{Location, Store};
 
@@ -14,8 +13,9 @@ use super::{block_on, keys};
 use crate::safety::rename;
 use crate::support::app::{READ, TestApp, WRITE, simulator};
 use crate::support::client::http;
+use crate::support::gate::{Gate, WAIT_AT_GATE};
 use crate::support::postgres::TestDatabase;
-use crate::support::process::{Server, command, finish};
+use crate::support::process::{Server, command, demo_command, finish};
 use crate::support::{assert_mentions, eventually};
 
 const GATEWAYS: &str = "FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'sz-mcp'";
@@ -25,6 +25,12 @@ fn open(database: &TestDatabase, change: impl FnOnce(&mut Settings)) -> Store {
     database.configure(&mut settings);
     change(&mut settings);
     Store::open(Location::of(&settings).unwrap(), &keys()).unwrap().0
+}
+
+/// Its tables are made first, with the usual patience.
+fn open_impatient(database: &TestDatabase) -> Store {
+    drop(open(database, |_| ()));
+    open(database, |settings| settings.limits.database_wait = Duration::from_secs(2))
 }
 
 fn set_read_only(database: &TestDatabase, value: &str) {
@@ -42,7 +48,7 @@ fn make_read_only(database: &TestDatabase) {
 #[test]
 fn a_statement_that_was_given_up_leaves_no_connection_behind() {
     let database = TestDatabase::create();
-    let store = open(&database, |settings| settings.limits.database_wait = Duration::from_secs(1));
+    let store = open_impatient(&database);
     let sleepers = "FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'";
     thread::scope(|scope| {
         let lock = "DO $$ BEGIN LOCK user_records; PERFORM pg_sleep(40); EXCEPTION WHEN query_canceled THEN END $$";
@@ -79,7 +85,8 @@ fn connections_that_a_burst_opened_are_closed_once_idle() {
     let connections = || database.query(&format!("SELECT count(*) {GATEWAYS}"));
     block_on(try_join_all((0..20).map(|_| store.has_operator()))).unwrap();
     let sessions = "SELECT sessions >= 10 FROM pg_stat_database WHERE datname = current_database()";
-    assert_eq!(database.query(sessions), "t");
+    // The server publishes its counts a little late.
+    eventually("the burst is counted", || database.query(sessions) == "t");
     eventually("steady light use keeps one", || block_on(store.has_operator()).is_ok() && connections() == "1");
     eventually("no use keeps none", || connections() == "0");
     block_on(store.has_operator()).unwrap();
@@ -122,12 +129,12 @@ fn one_users_saves_queue_for_their_lock_without_a_connection() {
 #[test]
 fn a_long_queue_for_a_lock_is_not_reported_as_a_silent_database() {
     let database = TestDatabase::create();
-    let store = open(&database, |settings| settings.limits.database_wait = Duration::from_secs(1));
+    let store = open_impatient(&database);
     database.query(
         "CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep(0.2); RETURN NEW; END $$;
          CREATE TRIGGER slow BEFORE INSERT ON user_records FOR EACH ROW EXECUTE FUNCTION dawdle()",
     );
-    let users: Vec<_> = (0..12).map(user).collect();
+    let users: Vec<_> = (0..24).map(user).collect();
     let error = block_on(try_join_all(users.iter().map(|user| store.create_user(user, None)))).unwrap_err();
     assert!(error.to_string().contains("other writes for the same lock"), "{error}");
 }
@@ -138,12 +145,13 @@ fn a_read_only_spell_makes_it_unready_and_loses_no_runs_end() {
     let app = TestApp::on_sled(|settings| database.configure(settings));
     let user = app.user(&simulator, WRITE);
     let ready = || http("GET", &format!("{}/readyz", app.url), &[], "").status;
+    let gate = Gate::close(&simulator);
+    let program = format!("await call({}); {WAIT_AT_GATE}", rename("Lobby"));
     thread::scope(|scope| {
-        let program = format!("await call({}); await sleep(2000)", rename("Lobby"));
-        let user = &user;
-        scope.spawn(move || user.tool(json!({ "code": program })));
-        eventually("the change is sent", || simulator.counts().changes == 1);
+        scope.spawn(|| user.run(&program));
+        gate.await_program();
         make_read_only(&database);
+        gate.open();
     });
     eventually("it is not ready", || ready() == 503);
     assert_mentions(finish(command(&["backup", "-", "--direct"]).envs(database.variables()), "").1, r#"{"user""#);
@@ -158,13 +166,16 @@ fn a_read_only_spell_makes_it_unready_and_loses_no_runs_end() {
 #[test]
 fn a_stop_without_the_database_says_what_was_lost() {
     let database = TestDatabase::create();
-    let mut server = Server::start(command(&["demo", "--aps", "20", "--clients", "20"]).envs(database.variables()));
+    let simulator = simulator();
+    let folder = tempfile::tempdir().unwrap();
+    let mut server = Server::start(demo_command(&simulator, folder.path(), "read").envs(database.variables()));
     let client = server.client();
+    let gate = Gate::close(&simulator);
     thread::scope(|scope| {
-        scope.spawn(|| client.run("await call({path: '/rkszones'}); await sleep(2000)"));
-        let metrics = || http("GET", server.fact("metrics_url"), &[], "").text;
-        eventually("the run has started", || metrics().contains(r#"controller_requests_total{outcome="ok"} 1"#));
+        scope.spawn(|| client.run(WAIT_AT_GATE));
+        gate.await_program();
         make_read_only(&database);
+        gate.open();
     });
     kill_process(Pid::from_child(&server.child), Signal::TERM).unwrap();
     assert!(!server.child.wait().unwrap().success());

@@ -19,7 +19,7 @@ fn through(apps: [&TestApp; 2], user: &User) -> [Client; 2] {
 
 fn at_once(clients: &[Client; 2], times: usize, code: &str) -> Vec<Value> {
     thread::scope(|scope| {
-        let runs: Vec<_> = (0..times).map(|turn| scope.spawn(move || clients[turn % 2].result(code))).collect();
+        let runs: Vec<_> = (0..times).map(|number| scope.spawn(move || clients[number % 2].result(code))).collect();
         runs.into_iter().map(|run| run.join().unwrap()).collect()
     })
 }

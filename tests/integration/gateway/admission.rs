@@ -1,4 +1,4 @@
-//! A user's turns to run, and the life of their actor.
+//! Which of a user's runs start, wait or are refused, and the life of their actor.
 
 use std::net::TcpStream;
 use std::time::Duration;
@@ -18,7 +18,7 @@ fn started(simulator: &Simulator) -> usize {
     simulator.requests().iter().filter(|request| request.path.ends_with("/rkszones")).count()
 }
 
-fn take_all_four_turns(user: &User, simulator: &Simulator) -> Vec<TcpStream> {
+fn start_four_runs(user: &User, simulator: &Simulator) -> Vec<TcpStream> {
     let running = (0..4).map(|_| start_run(user, HOLD, true)).collect();
     eventually("four are running", || started(simulator) == 4);
     running
@@ -28,7 +28,7 @@ fn take_all_four_turns(user: &User, simulator: &Simulator) -> Vec<TcpStream> {
 fn four_run_32_wait_the_next_is_busy_and_a_run_whose_caller_has_gone_never_starts() {
     let (app, simulator) = (TestApp::with_limits(|limits| limits.queue_wait = Duration::from_secs(60)), simulator());
     let (user, other) = (app.user(&simulator, READ), app.user(&simulator, READ));
-    let running = take_all_four_turns(&user, &simulator);
+    let running = start_four_runs(&user, &simulator);
     let waiting: Vec<_> = (0..33).map(|_| start_run(&user, HOLD, false)).collect();
     let ended = |outcome: &str, count: usize| {
         app.rooms().services.metrics.render().contains(&format!("szmcp_runs_total{{outcome=\"{outcome}\"}} {count}\n"))
@@ -42,15 +42,15 @@ fn four_run_32_wait_the_next_is_busy_and_a_run_whose_caller_has_gone_never_start
         let _ = std::io::copy(&mut &*stream, &mut std::io::sink());
     }
     drop(running);
-    eventually("the user has a turn again", || user.run("return 1")["result"] == 1);
+    eventually("the user can run again", || user.run("return 1")["result"] == 1);
     assert_eq!(started(&simulator), 4);
 }
 
 #[test]
-fn a_run_waits_only_so_long_for_a_turn() {
+fn a_run_waits_only_so_long_to_start() {
     let (app, simulator) = (TestApp::with_limits(|limits| limits.queue_wait = Duration::from_millis(200)), simulator());
     let user = app.user(&simulator, READ);
-    let _running = take_all_four_turns(&user, &simulator);
+    let _running = start_four_runs(&user, &simulator);
     let error = &user.run("return 1")["error"];
     assert_eq!(error["code"], "busy");
     assert_mentions(&error["message"], "within 200ms");
