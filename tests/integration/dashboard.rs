@@ -38,8 +38,10 @@ fn only_operators_see_it() {
 
 #[test]
 fn it_ranks_users_and_controllers_within_the_range_and_shows_nothing_of_theirs() {
-    let (app, simulator) = (TestApp::start(), simulator());
-    let (light, heavy) = (app.user(&simulator, READ), app.user(&simulator, READ));
+    let app = TestApp::start();
+    let simulator = simulator();
+    let light = app.user(&simulator, READ);
+    let heavy = app.user(&simulator, READ);
     let [light_email, heavy_email] = [light.id, heavy.id]
         .map(|id| app.inside(async move |rooms| rooms.services.store.user(id).await.unwrap().unwrap().email));
     simulator.inject(Fault::reply(503, "private-reply").on("/rkszones").times(2));
@@ -69,7 +71,8 @@ fn it_ranks_users_and_controllers_within_the_range_and_shows_nothing_of_theirs()
 #[test]
 fn it_lists_registrations_by_address() {
     let app = TestApp::with_limits(|limits| limits.registrations_per_hour = 2);
-    let (url, headers) = (format!("{}/oauth/register", app.url), [("content-type", "application/json")]);
+    let url = format!("{}/oauth/register", app.url);
+    let headers = [("content-type", "application/json")];
     let register = |()| http("POST", &url, &headers, r#"{"redirect_uris": ["http://127.0.0.1/back"]}"#).status;
     assert_eq!([(); 3].map(register), [201, 201, 429]);
     let rows = rows(&operator(&app).get("/operator").text, "Client registrations");

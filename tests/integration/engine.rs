@@ -8,7 +8,8 @@ use crate::support::engine::{Answer, TestEngine};
 #[test]
 fn a_program_gets_its_input_and_each_kind_of_answer() {
     let mut engine = TestEngine::default();
-    (engine.input, engine.start.dry_run) = (Some(json!({"zone": "é"})), true);
+    engine.input = Some(json!({"zone": "é"}));
+    engine.start.dry_run = true;
     let outcome = engine.run_with(
         "console.log('asking');
          return [input, dryRun, await call({path: '/a'}), await quota(), await list_tags({}).catch(e => e.message)]",
@@ -50,7 +51,8 @@ fn nothing_survives_a_run() {
 fn randomness_and_the_clock_start_anew() {
     let mut engine = TestEngine::default();
     let draw = "return [Math.random(), Math.random(), performance.timeOrigin, new Date(0).getTimezoneOffset()]";
-    let (first, second) = (engine.run(draw).value(), engine.run(draw).value());
+    let first = engine.run(draw).value();
+    let second = engine.run(draw).value();
     assert!(first[0] != first[1] && first[0] != second[0] && (0.0..1.0).contains(&first[0].as_f64().unwrap()));
     assert!(first[2].as_f64() < second[2].as_f64());
     assert_eq!(first[3], 0);
@@ -195,7 +197,9 @@ fn large_blocks_keep_their_content_as_others_are_given_back() {
 #[test]
 fn logs_questions_and_results_keep_to_their_limits() {
     let mut engine = TestEngine::default();
-    (engine.start.log_characters, engine.start.question_bytes, engine.start.result_characters) = (2000, 200, 500);
+    engine.start.log_characters = 2000;
+    engine.start.question_bytes = 200;
+    engine.start.result_characters = 500;
     let outcome = engine.run(
         "for (let i = 0; i < 5000; i++) console.log('é'.repeat(i % 9));
          search_endpoints('x'.repeat(200));

@@ -84,7 +84,8 @@ fn a_request_is_logged_under_its_id_and_its_url_reaches_neither_log_nor_label() 
 #[test]
 fn readiness_follows_the_store() {
     let folder = tempfile::tempdir().unwrap();
-    let (data, moved) = (folder.path().join("data"), folder.path().join("moved"));
+    let data = folder.path().join("data");
+    let moved = folder.path().join("moved");
     let server = Server::start(command(&["serve", "--data-dir"]).arg(&data));
     assert_eq!(probe(&server, "/readyz"), (200, "ok".into()));
 

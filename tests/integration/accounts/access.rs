@@ -84,7 +84,8 @@ impl Scene {
 #[test]
 fn members_and_other_workspaces_change_and_learn_nothing() {
     let scene = Scene::new();
-    let (member, stranger) = (scene.ann.member("cy@example.com"), person(&scene.app, "eve@example.com", false));
+    let member = scene.ann.member("cy@example.com");
+    let stranger = person(&scene.app, "eve@example.com", false);
     let before = scene.state();
     scene.assert_all(&member, ADMIN.iter().chain(OPERATOR), 403);
     scene.assert_all(&stranger, OPERATOR, 403);
@@ -100,12 +101,17 @@ fn members_and_other_workspaces_change_and_learn_nothing() {
 #[test]
 fn management_needs_a_token_made_for_it_or_a_session_with_its_csrf_token() {
     let scene = Scene::new();
-    let (app, ann, before) = (&scene.app, &scene.ann, scene.state());
-    let (plain, unknown) = (app.token(ann.id, EVERYTHING), Client::new(&app.url, "szmk_unknown"));
+    let app = &scene.app;
+    let ann = &scene.ann;
+    let before = scene.state();
+    let plain = app.token(ann.id, EVERYTHING);
+    let unknown = Client::new(&app.url, "szmk_unknown");
     let oauth = Client::new(&app.url, &OAuthClient::register(&app.url, public()).connect(ann).access);
-    let (own, others) = (ann.csrf(), scene.bob.csrf());
+    let own = ann.csrf();
+    let others = scene.bob.csrf();
     for (method, api, page, body) in [OWN, ADMIN, OPERATOR].concat() {
-        let (api, page) = (format!("/api/v1{}", scene.fill(api)), scene.fill(page));
+        let api = format!("/api/v1{}", scene.fill(api));
+        let page = scene.fill(page);
         let body = if method == "GET" { "" } else { body };
         assert_refused(&http(method, &format!("{}{api}", app.url), &[], body), 401, "unauthorized");
         assert_refused(&unknown.send(method, &api, &[], body), 401, "unauthorized");

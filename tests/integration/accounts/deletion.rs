@@ -31,9 +31,12 @@ fn sweep(app: &TestApp) {
 
 #[test]
 fn deleting_an_account_logs_off_its_ticket_and_leaves_no_record() {
-    let (mut app, simulator) = (TestApp::on_sled(|_| ()), simulator());
-    let (operator, ann) = (person(&app, "op@example.com", true), person(&app, "ann@annex.example", true));
-    let (id, controller) = (ann.id, form(&simulator));
+    let mut app = TestApp::on_sled(|_| ());
+    let simulator = simulator();
+    let operator = person(&app, "op@example.com", true);
+    let ann = person(&app, "ann@annex.example", true);
+    let id = ann.id;
+    let controller = form(&simulator);
     app.inside(async move |rooms| rooms.controllers.save_controller(id, &controller).await.unwrap());
     let token = app.token(id, WRITE);
     token.call(json!({ "method": "POST", "path": "/rkszones", "body": { "name": "New" } }));
@@ -51,7 +54,8 @@ fn deleting_an_account_logs_off_its_ticket_and_leaves_no_record() {
 
     // So that no batch of reads is still on its way to the audit log.
     app.restart();
-    let (hex, workspace) = (id.to_string(), ann.read("/workspace")["id"].as_str().unwrap().to_owned());
+    let hex = id.to_string();
+    let workspace = ann.read("/workspace")["id"].as_str().unwrap().to_owned();
     let traces = [&id.0, hex.as_bytes(), workspace.as_bytes(), b"annex.example", b"Annex"];
     let before = tables_with(&app, &traces);
     for table in
@@ -80,7 +84,8 @@ fn deleting_an_account_logs_off_its_ticket_and_leaves_no_record() {
 #[test]
 fn an_operator_deletes_another_account_by_naming_it() {
     let app = TestApp::start();
-    let (operator, ann) = (person(&app, "op@example.com", true), person(&app, "ann@example.com", false));
+    let operator = person(&app, "op@example.com", true);
+    let ann = person(&app, "ann@example.com", false);
     let delete =
         |email| operator.api("DELETE", &format!("/operator/users/{}", ann.id), json!({ "email": email })).status;
     assert_eq!(["bob@example.com", "ann@example.com", "ann@example.com"].map(delete), [422, 204, 404]);

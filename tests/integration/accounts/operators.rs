@@ -6,8 +6,10 @@ use crate::support::client::tool_call;
 #[test]
 fn suspension_stops_sessions_and_tokens_on_the_next_request() {
     let app = TestApp::start();
-    let (operator, ann) = (person(&app, "op@example.com", true), person(&app, "ann@example.com", false));
-    let (token, invitation) = (ann.management_token(&app, READ), ann.invite("bob@example.com"));
+    let operator = person(&app, "op@example.com", true);
+    let ann = person(&app, "ann@example.com", false);
+    let token = ann.management_token(&app, READ);
+    let invitation = ann.invite("bob@example.com");
     let statuses = || {
         let mcp = token.send("POST", "/mcp", &[], tool_call(json!({ "code": "return 1" })).to_string());
         let signed_in = sign_in(&app.visitor(), "ann@example.com", PASSWORD);
@@ -26,7 +28,8 @@ fn suspension_stops_sessions_and_tokens_on_the_next_request() {
 #[test]
 fn the_gateway_is_never_left_without_an_operator() {
     let app = TestApp::start();
-    let (first, second) = (person(&app, "op@example.com", true), person(&app, "ann@example.com", true));
+    let first = person(&app, "op@example.com", true);
+    let second = person(&app, "ann@example.com", true);
     let set = |whom: &Person, body| first.api("PATCH", &format!("/operator/users/{}", whom.id), body);
     assert_refused(&set(&first, json!({ "suspended": true })), 403, "forbidden");
     assert_eq!(set(&second, json!({ "suspended": true })).status, 200);
@@ -42,8 +45,10 @@ fn the_gateway_is_never_left_without_an_operator() {
 
 #[test]
 fn a_quota_set_by_an_operator_binds_the_next_run() {
-    let (app, simulator) = (TestApp::start(), simulator());
-    let (operator, user) = (person(&app, "op@example.com", true), app.user(&simulator, WRITE));
+    let app = TestApp::start();
+    let simulator = simulator();
+    let operator = person(&app, "op@example.com", true);
+    let user = app.user(&simulator, WRITE);
     let path = format!("/operator/users/{}/quota", user.id);
     assert_mentions(operator.post(&path, &[("daily", "-1"), ("monthly", "")]).text, "Give a whole number");
     assert_eq!(operator.post(&path, &[("daily", " 0 "), ("monthly", "")]).status, 303);
@@ -79,7 +84,8 @@ fn users_are_paged_and_found_by_email_or_domain() {
 #[test]
 fn a_token_gets_no_session_that_would_outrank_it() {
     let app = TestApp::start();
-    let (operator, ann) = (person(&app, "op@example.com", true), person(&app, "ann@example.com", false));
+    let operator = person(&app, "op@example.com", true);
+    let ann = person(&app, "ann@example.com", false);
     for (access, expected) in [(WRITE, [403, 403]), (EVERYTHING, [201, 200])] {
         let token = operator.management_token(&app, access);
         let reset = token.send("POST", &format!("/api/v1/operator/users/{}/reset-link", operator.id), &[], "");
@@ -88,7 +94,8 @@ fn a_token_gets_no_session_that_would_outrank_it() {
     }
 
     let id = app.user_without_controller(READ).id;
-    let (passwordless, body) = (Person { id, browser: app.browser(id) }, json!({ "password": PASSWORD }));
+    let passwordless = Person { id, browser: app.browser(id) };
+    let body = json!({ "password": PASSWORD });
     let token = passwordless.management_token(&app, READ);
     assert_eq!(token.send("PUT", "/api/v1/account/password", &[], body.to_string()).status, 403);
     assert_eq!(passwordless.api("PUT", "/account/password", body).status, 204);

@@ -6,14 +6,16 @@ const HOSTILE: &str = "\"><script>alert(1)</script>";
 
 #[test]
 fn hostile_text_stays_text() {
-    let (app, simulator) = (TestApp::start(), simulator());
-    let (ann, bob) = (person(&app, "ann@example.com", true), person(&app, "bob@example.com", false));
+    let app = TestApp::start();
+    let simulator = simulator();
+    let ann = person(&app, "ann@example.com", true);
+    let bob = person(&app, "bob@example.com", false);
     assert_eq!(ann.post("/workspace/name", &[("name", HOSTILE)]).status, 303);
-    let (id, controller) = (ann.id, sz_mcp::controllers::ControllerForm { label: HOSTILE.into(), ..form(&simulator) });
+    let id = ann.id;
+    let controller = sz_mcp::controllers::ControllerForm { label: HOSTILE.into(), ..form(&simulator) };
     app.inside(async move |rooms| rooms.controllers.save_controller(id, &controller).await.unwrap());
-    let (link, query) = (ann.invite("bob@example.com"), |path, name| {
-        sz_mcp::doors::kit::format::link(path, &[(name, &format!("/{HOSTILE}"))])
-    });
+    let link = ann.invite("bob@example.com");
+    let query = |path, name| sz_mcp::doors::kit::format::link(path, &[(name, &format!("/{HOSTILE}"))]);
     for page in [
         ann.get("/"),
         ann.get("/account"),
@@ -37,7 +39,8 @@ fn pages_carry_a_strict_policy_and_only_dialogs_may_post_elsewhere() {
     let app =
         TestApp::with_settings(|settings| settings.public_url = "https://sz.example.com".to_owned().try_into().ok());
     let ann = person(&app, "ann@example.com", false);
-    let (sign_in, missing) = (app.visitor().get("/sign-in"), ann.get("/nothing"));
+    let sign_in = app.visitor().get("/sign-in");
+    let missing = ann.get("/nothing");
     assert_eq!(missing.status, 404);
     assert_mentions(sign_in.header("set-cookie"), "Secure");
     assert_mentions(sign_in.header("strict-transport-security"), "max-age=");
@@ -53,18 +56,21 @@ fn pages_carry_a_strict_policy_and_only_dialogs_may_post_elsewhere() {
 #[test]
 fn a_form_past_the_limit_is_refused() {
     let app = TestApp::with_limits(|limits| limits.form_size = bytesize::ByteSize::kib(1));
-    let (ann, name) = (person(&app, "ann@example.com", false), "a".repeat(1024));
+    let ann = person(&app, "ann@example.com", false);
+    let name = "a".repeat(1024);
     assert_eq!(ann.post("/workspace/name", &[("name", &name)]).status, 413);
     assert_refused(&ann.api("PATCH", "/workspace", json!({ "name": name })), 413, "invalid_request");
 }
 
 #[test]
 fn home_leads_to_the_next_step() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let next_step = |browser: &Browser| browser.get("/").between("class=\"current\"><h3>", "<").to_owned();
     let ann = person(&app, "ann@example.com", false);
     assert_eq!(next_step(&ann), "Connect your controller");
-    let (id, controller) = (ann.id, form(&simulator));
+    let id = ann.id;
+    let controller = form(&simulator);
     app.inside(async move |rooms| rooms.controllers.save_controller(id, &controller).await.unwrap());
     assert_eq!(next_step(&ann), "Connect your controller", "it has not connected yet");
     ann.submit("/controller/test", &[]);

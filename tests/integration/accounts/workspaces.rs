@@ -17,7 +17,8 @@ fn a_removed_member_keeps_an_account_and_loses_the_invitations_they_issued() {
     assert_eq!(emails(&bob.read("/workspace/members")), ["ann@example.com", "bob@example.com"]);
     assert_eq!(bob.read("/account")["workspace_admin"], false);
     assert_eq!(ann.post(&format!("/workspace/members/{}/role", bob.id), &[("admin", "true")]).status, 303);
-    let (bobs, anns) = (bob.invite("eve@example.com"), ann.invite("cy@example.com"));
+    let bobs = bob.invite("eve@example.com");
+    let anns = ann.invite("cy@example.com");
 
     assert_mentions(ann.submit(&format!("/workspace/members/{}/remove", bob.id), &[]).text, "The member is removed.");
     assert_eq!(emails(&ann.read("/workspace/members")), ["ann@example.com"]);
@@ -47,7 +48,8 @@ fn an_existing_account_joins_only_by_its_own_choice() {
 #[test]
 fn a_workspace_is_never_left_without_an_admin() {
     let app = TestApp::start();
-    let (ann, cy) = (person(&app, "ann@example.com", false), person(&app, "cy@example.com", false));
+    let ann = person(&app, "ann@example.com", false);
+    let cy = person(&app, "cy@example.com", false);
     assert_refused(&set_admin(&ann, &ann, false), 409, "last_admin");
     let bob = ann.member("bob@example.com");
     assert_refused(&remove(&ann, &ann), 409, "last_admin");

@@ -14,7 +14,8 @@ use crate::support::{assert_mentions, eventually};
 
 #[test]
 fn after_a_kill_each_change_that_arrived_is_in_the_log() {
-    let (simulator, folder) = (simulator(), tempfile::tempdir().unwrap());
+    let simulator = simulator();
+    let folder = tempfile::tempdir().unwrap();
     let program = format!(
         "await Promise.all([0, 1, 2, 3].map(async lane => {{
              for (let n = 0; ; n++) await call({{...{}, body: {{name: `ap-${{lane}}-${{n}}`}}}})
@@ -26,7 +27,8 @@ fn after_a_kill_each_change_that_arrived_is_in_the_log() {
         let gateway = demo_on(&simulator, folder.path(), "write");
         simulator.reset_observations();
         simulator.inject(Fault::Stall(Duration::from_secs(15)).on("/aps").after(kill_at - 1).times(1));
-        let (url, bearer) = (gateway.fact("mcp_url").to_owned(), format!("Bearer {}", gateway.fact("token")));
+        let url = gateway.fact("mcp_url").to_owned();
+        let bearer = format!("Bearer {}", gateway.fact("token"));
         let headers = [("authorization", bearer.as_str()), ("content-type", "application/json")];
         std::thread::scope(|scope| {
             scope.spawn(|| assert!(try_http("POST", &url, &headers, body.as_bytes()).is_err()));
@@ -68,7 +70,8 @@ fn a_run_that_never_wrote_its_end_reads_as_interrupted() {
 
 #[test]
 fn a_change_that_cannot_be_recorded_is_not_sent() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.audit_retention = Duration::ZERO), simulator());
+    let app = TestApp::with_limits(|limits| limits.audit_retention = Duration::ZERO);
+    let simulator = simulator();
     // The next trim takes the run's record from under it.
     let program = format!(
         "for (let sent = 0; ; sent++) {{
@@ -107,11 +110,14 @@ fn a_read_reaches_the_disk_by_itself_and_at_shutdown() {
 #[test]
 fn a_flood_pushes_out_only_its_own_kind_and_age_takes_all() {
     let app = TestApp::with_limits(|limits| {
-        (limits.audit_reads_per_user, limits.audit_reads_size) = (ByteSize::kb(40), ByteSize::kb(70));
-        (limits.audit_changes_per_user, limits.audit_others_per_user) = (ByteSize::kb(10), ByteSize::kb(10));
+        limits.audit_reads_per_user = ByteSize::kb(40);
+        limits.audit_reads_size = ByteSize::kb(70);
+        limits.audit_changes_per_user = ByteSize::kb(10);
+        limits.audit_others_per_user = ByteSize::kb(10);
     });
     let simulator = simulator();
-    let (user, other) = (app.user(&simulator, WRITE), app.user(&simulator, READ));
+    let user = app.user(&simulator, WRITE);
+    let other = app.user(&simulator, READ);
     let flood = |user| fill(&app, (user, account(&app, user).workspace), "flood", vec![app.clock.now(); 3_000]);
     let has_at_most = |client, query: &str, most: usize| list(client, &format!("{query}&offset={most}")).is_empty();
     other.result("return 1");

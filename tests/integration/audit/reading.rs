@@ -13,8 +13,10 @@ use crate::support::assert_mentions;
 fn pages_come_newest_first_whatever_the_order_of_writing() {
     let app = TestApp::start();
     let user = app.user_without_controller(READ);
-    let (owner, start) = ((user.id, account(&app, user.id).workspace), app.clock.now() - SignedDuration::from_hours(1));
-    let (mut random, mut ids) = (fastrand::Rng::with_seed(4), Vec::new());
+    let owner = (user.id, account(&app, user.id).workspace);
+    let start = app.clock.now() - SignedDuration::from_hours(1);
+    let mut random = fastrand::Rng::with_seed(4);
+    let mut ids = Vec::new();
     // Like replicas, each with runs that end in another order than they began.
     for _ in 0..3 {
         let times = (0..400).map(|step| start + SignedDuration::from_millis(step * 20 + random.i64(0..1200)));
@@ -44,7 +46,8 @@ fn a_search_that_takes_too_long_says_where_to_go_on() {
     let user = app.user_without_controller(READ);
     let times = (1..=10).map(|minutes| app.clock.now() - SignedDuration::from_mins(minutes)).collect();
     let ids = fill(&app, (user.id, account(&app, user.id).workspace), "client", times);
-    let (mut page, mut found) = (get(&user, "?kind=run"), Vec::new());
+    let mut page = get(&user, "?kind=run");
+    let mut found = Vec::new();
     while let Some(warning) = page["warnings"][0].as_str() {
         found.extend(page["results"].as_array().unwrap().clone());
         page = get(&user, &format!("?kind=run&before={:.32}", warning.split_once("before=").unwrap().1));
@@ -105,16 +108,19 @@ fn filters_find_what_they_name() {
 #[test]
 fn an_admin_sees_what_members_did_in_the_workspace_but_no_program() {
     let (app, simulator, admin) = start(WRITE);
-    let (now, admins) = (app.clock.now(), account(&app, admin.id));
+    let now = app.clock.now();
+    let admins = account(&app, admin.id);
     let member =
         UserRecord { id: UserId::new(now), email: "mia@example.com".into(), workspace_admin: false, ..admins.clone() };
-    let (id, controller) = (member.id, form(&simulator));
+    let id = member.id;
+    let controller = form(&simulator);
     app.inside(async move |rooms| {
         rooms.services.store.create_user(&member, None).await.unwrap().unwrap();
         rooms.controllers.save_controller(id, &controller).await.unwrap();
     });
     let earlier = fill(&app, (id, WorkspaceId::new(now)), "elsewhere", vec![now])[0];
-    let (mia, stranger) = (app.token(id, WRITE), app.user(&simulator, WRITE));
+    let mia = app.token(id, WRITE);
+    let stranger = app.user(&simulator, WRITE);
     stranger.result("return 1");
     admin.result("return 1");
     let change =

@@ -87,7 +87,8 @@ fn each_change_is_recorded_masked_with_its_outcome() {
 #[test]
 fn a_long_list_is_kept_whole_and_long_bodies_by_their_start() {
     let app = TestApp::with_limits(|limits| {
-        (limits.audit_body, limits.audit_run_bodies) = (bytesize::ByteSize::kb(1), bytesize::ByteSize::kb(2));
+        limits.audit_body = bytesize::ByteSize::kb(1);
+        limits.audit_run_bodies = bytesize::ByteSize::kb(2);
         limits.audit_refusals = 5;
     });
     let simulator = simulator();
@@ -95,7 +96,8 @@ fn a_long_list_is_kept_whole_and_long_bodies_by_their_start() {
     let program = "await Promise.all(Array.from({length: 520}, (_, n) =>
                        call({method: 'PATCH', path: `/aps/number-${n}`, body: {description: 'é'.repeat(1000)}})))";
     let id = user.tool(json!({ "code": program, "max_changes": 510 }))["run_id"].as_str().unwrap().to_owned();
-    let (first, rest) = (get(&user, &format!("/{id}?limit=9999")), get(&user, &format!("/{id}?offset=500")));
+    let first = get(&user, &format!("/{id}?limit=9999"));
+    let rest = get(&user, &format!("/{id}?offset=500"));
     assert_mentions(&first["warnings"], "offset=500");
     assert_eq!([&first["change_counts"]["rejected"], &first["change_counts"]["not_sent"]], [510, 10]);
     assert_eq!(column(rest["changes"].as_array().unwrap(), "number"), json!((501..=515).collect::<Vec<_>>()));

@@ -44,7 +44,8 @@ fn every_operation_keeps_its_class() {
 fn neither_spelling_nor_a_missing_catalog_lowers_a_class() {
     let Some(catalog) = real() else { return };
     for it in operations(WSG) {
-        let (path, document) = (it.path(), catalog.document(it.surface));
+        let path = it.path();
+        let document = catalog.document(it.surface);
         let class = classify(it.surface, &it.method, &path, document);
         for spelling in [path.to_uppercase(), path.to_lowercase(), format!("{path}.json"), format!("{path} ")] {
             assert_eq!(classify(it.surface, &it.method, &spelling, document), class, "{} {spelling}", it.method);

@@ -11,12 +11,16 @@ fn every_operation_has_details_and_typescript_is_a_third_of_the_json() {
         let mut ratios = Vec::new();
         for it in operations(name) {
             let details = |format, depth| {
-                let (surface, method, path) = (it.surface, &it.method, it.path());
+                let surface = it.surface;
+                let method = &it.method;
+                let path = it.path();
                 let arguments =
                     json!({"surface": surface, "method": method, "path": path, "format": format, "depth": depth});
                 catalog.get_endpoint_details(&arguments, &Limits::default()).unwrap()
             };
-            let (plain, deepest, types) = (details("json", 3), details("json", 10), details("typescript", 3));
+            let plain = details("json", 3);
+            let deepest = details("json", 10);
+            let types = details("typescript", 3);
             assert_eq!(plain["path"], it.template);
             assert!(details("brief", 3).as_str().unwrap().len() < 2_000, "{}", it.template);
             assert!(!deepest.to_string().contains("\"$ref\""), "{}", it.template);

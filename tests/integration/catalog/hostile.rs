@@ -119,7 +119,7 @@ proptest! {
     fn any_text_is_safe_to_ask_with(text in "[a-zA-Z0-9 /{}.:é𝒳v-]{0,40}|\\PC{0,20}") {
         let catalog = made_of(json!({"/fence": {"get": {"summary": text, "tags": [text]}}}), json!({}));
         let limits = Limits::default();
-        let (query, path) = (format!("fence {text}"), format!("/x{text}/a/b"));
+        let query = format!("fence {text}"); let path = format!("/x{text}/a/b");
         prop_assert!(catalog.search_endpoints(&json!(query), &limits).is_ok());
         prop_assert!(catalog.get_endpoint_details(&json!(path), &limits).is_err());
         prop_assert!(classify(Wsg, "POST", &path, catalog.document(Wsg)).changes);

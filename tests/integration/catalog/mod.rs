@@ -69,7 +69,8 @@ fn operations(wsg: &str) -> Vec<Operation> {
         let document: Value = serde_json::from_slice(&source(name).unwrap()).unwrap();
         for (template, item) in document["paths"].as_object().unwrap() {
             for (method, definition) in item.as_object().unwrap() {
-                let (method, template) = (method.to_uppercase(), template.replace(":.+", ""));
+                let method = method.to_uppercase();
+                let template = template.replace(":.+", "");
                 all.push(Operation { surface, method, template, definition: definition.clone() });
             }
         }

@@ -14,7 +14,8 @@ fn request(method: &str, path: &str, body: Value) -> Value {
 #[cfg_attr(no_shared, ignore = "needs ../shared")]
 fn a_refusal_names_the_field_and_what_is_allowed_and_so_does_a_dry_run() {
     let Some(lab) = vendor_options().map(Lab::start) else { return };
-    let (ap, wlan) = (format!("/aps/{FIRST_AP}"), lab.wlan("Cork Office", "Guest"));
+    let ap = format!("/aps/{FIRST_AP}");
+    let wlan = lab.wlan("Cork Office", "Guest");
     let patch = |path, body| request("PATCH", path, body);
     for (request, status, hint) in [
         (patch(&ap, json!({ "deviceName": "Lobby" })), 400, r#"did you mean "name"?"#),

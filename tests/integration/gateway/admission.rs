@@ -26,8 +26,10 @@ fn start_four_runs(user: &User, simulator: &Simulator) -> Vec<TcpStream> {
 
 #[test]
 fn four_run_32_wait_the_next_is_busy_and_a_run_whose_caller_has_gone_never_starts() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.queue_wait = Duration::from_secs(60)), simulator());
-    let (user, other) = (app.user(&simulator, READ), app.user(&simulator, READ));
+    let app = TestApp::with_limits(|limits| limits.queue_wait = Duration::from_secs(60));
+    let simulator = simulator();
+    let user = app.user(&simulator, READ);
+    let other = app.user(&simulator, READ);
     let running = start_four_runs(&user, &simulator);
     let waiting: Vec<_> = (0..33).map(|_| start_run(&user, HOLD, false)).collect();
     let ended = |outcome: &str, count: usize| {
@@ -48,7 +50,8 @@ fn four_run_32_wait_the_next_is_busy_and_a_run_whose_caller_has_gone_never_start
 
 #[test]
 fn a_run_waits_only_so_long_to_start() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.queue_wait = Duration::from_millis(200)), simulator());
+    let app = TestApp::with_limits(|limits| limits.queue_wait = Duration::from_millis(200));
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     let _running = start_four_runs(&user, &simulator);
     let error = &user.run("return 1")["error"];
@@ -59,9 +62,13 @@ fn a_run_waits_only_so_long_to_start() {
 #[test]
 fn an_idle_user_and_their_worker_are_dropped_and_come_back_with_the_same_ticket() {
     let short = Duration::from_millis(100);
-    let (app, simulator) =
-        (TestApp::with_limits(|limits| (limits.user_idle, limits.worker_idle) = (short, short)), simulator());
-    let (user, metrics) = (app.user(&simulator, READ), &app.rooms().services.metrics);
+    let app = TestApp::with_limits(|limits| {
+        limits.user_idle = short;
+        limits.worker_idle = short;
+    });
+    let simulator = simulator();
+    let user = app.user(&simulator, READ);
+    let metrics = &app.rooms().services.metrics;
     assert_eq!(user.result(r#"await sleep(400); return (await call({path: "/rkszones"})).status"#), 200);
     eventually("both are gone", || metrics.active_users.get() == 0 && metrics.pool_memory_bytes.get() == 0);
     assert_eq!(user.call(json!({ "path": "/rkszones" }))["status"], 200);
@@ -70,7 +77,8 @@ fn an_idle_user_and_their_worker_are_dropped_and_come_back_with_the_same_ticket(
 
 #[test]
 fn after_a_suspension_no_waiting_run_starts_and_no_running_one_changes_anything() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.runs_per_user = 1), simulator());
+    let app = TestApp::with_limits(|limits| limits.runs_per_user = 1);
+    let simulator = simulator();
     let user = app.user(&simulator, WRITE);
     let gate = Gate::close(&simulator);
     let reboot = r#"call("PUT", "/aps/00:00:5E:00:53:01/reboot")"#;
@@ -80,7 +88,8 @@ fn after_a_suspension_no_waiting_run_starts_and_no_running_one_changes_anything(
         gate.await_program();
         let waiting = scope.spawn(|| user.run(code));
         eventually("one is waiting", || app.rooms().services.metrics.render().contains("szmcp_runs_waiting 1\n"));
-        let (id, suspend) = (user.id, UserChange::Suspended(true));
+        let id = user.id;
+        let suspend = UserChange::Suspended(true);
         app.inside(async move |rooms| rooms.services.store.change_user(id, &suspend, None).await.unwrap().unwrap());
         gate.open();
         assert_mentions(running.join().unwrap(), "no longer valid");
@@ -89,7 +98,8 @@ fn after_a_suspension_no_waiting_run_starts_and_no_running_one_changes_anything(
     eventually("the run ends", || app.rooms().services.metrics.runs_open.get() == 0);
     assert_eq!((started(&simulator), simulator.counts().attempted_changes), (1, 0));
 
-    let (id, reinstate) = (user.id, UserChange::Suspended(false));
+    let id = user.id;
+    let reinstate = UserChange::Suspended(false);
     app.inside(async move |rooms| rooms.services.store.change_user(id, &reinstate, None).await.unwrap().unwrap());
     let tried = user.send("GET", "/api/v1/audit?changes=true", &[], "").json();
     assert_eq!(tried["results"][0]["change_counts"]["not_sent"], 1, "{tried}");

@@ -23,7 +23,8 @@ fn run(demo: &Server, flags: &[&str], code: impl AsRef<[u8]>) -> (bool, String, 
 
 #[test]
 fn the_demo_on_another_controller_asks_for_the_pin_reads_only_and_keeps_its_account() {
-    let (folder, simulator) = (tempfile::tempdir().unwrap(), simulator());
+    let folder = tempfile::tempdir().unwrap();
+    let simulator = simulator();
     let demo = |flags: &[&str]| {
         let mut demo = command(&["demo", "--controller", &format!("{}/wsg/ ", simulator.url().to_uppercase())]);
         demo.args(flags).arg("--data-dir").arg(folder.path());
@@ -38,7 +39,8 @@ fn the_demo_on_another_controller_asks_for_the_pin_reads_only_and_keeps_its_acco
     let first = Server::start(&mut demo(&["--pin", &pin]));
     assert_eq!(first.client().call(json!({ "path": "/rkszones" }))["status"], 200);
     assert_eq!(first.client().result(REBOOT)["error"], "not_permitted");
-    let (password, read_token) = (first.facts["password"].clone(), first.fact("token").to_owned());
+    let password = first.facts["password"].clone();
+    let read_token = first.fact("token").to_owned();
     drop(first);
 
     let second = Server::start(&mut demo(&["--pin", &pin, "--access", "write"]));

@@ -43,7 +43,8 @@ fn every_operation_of_both_real_documents_has_details() {
 
 #[test]
 fn a_document_is_parsed_once_for_all_who_have_it_and_survives_a_restart() {
-    let (mut app, simulators) = (TestApp::start(), [simulator(), simulator(), simulator()]);
+    let mut app = TestApp::start();
+    let simulators = [simulator(), simulator(), simulator()];
     let mut users = Vec::new();
     for (simulator, (tag, host)) in simulators.iter().zip([("Same", "a"), ("Same", "b"), ("Other", "a")]) {
         simulator.set_swagger(Service::Wireless, document(tag, host, json!({})));
@@ -59,8 +60,8 @@ fn a_document_is_parsed_once_for_all_who_have_it_and_survives_a_restart() {
 
 #[test]
 fn an_upgrade_is_noticed_at_the_next_logon_or_within_the_hour() {
-    let (app, simulator) =
-        (TestApp::on_sled(|settings| settings.limits.catalog_refresh_wait = Duration::from_secs(15)), simulator());
+    let app = TestApp::on_sled(|settings| settings.limits.catalog_refresh_wait = Duration::from_secs(15));
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     let code = format!(r#"await call({{path: "/rkszones"}}); {TAGS}"#);
     let before = user.result(&code);
@@ -77,7 +78,8 @@ fn an_upgrade_is_noticed_at_the_next_logon_or_within_the_hour() {
 
 #[test]
 fn call_works_without_a_usable_document_and_discovery_says_why() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.swagger_size = ByteSize::mib(1)), simulator());
+    let app = TestApp::with_limits(|limits| limits.swagger_size = ByteSize::mib(1));
+    let simulator = simulator();
     let padded = |length: usize| {
         Swagger::Replaced(
             format!("{}{}", r#"{"swagger":"2.0","paths":{"/a":{"get":{}}}}"#, " ".repeat(length - 43)).into(),
@@ -103,7 +105,8 @@ fn call_works_without_a_usable_document_and_discovery_says_why() {
 
 #[test]
 fn references_that_explode_are_refused() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let level = |depth: usize| {
         let members = (0..30).map(|n| (format!("p{n}"), json!({ "$ref": format!("#/definitions/d{}", depth + 1) })));
         (format!("d{depth}"), json!({ "type": "object", "properties": Value::from_iter(members) }))
@@ -122,7 +125,8 @@ fn references_that_explode_are_refused() {
 
 #[test]
 fn a_bare_string_is_enough_and_a_refusal_names_its_line() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     let found = user
         .result(r#"return Promise.all(["GET /aps", "/aps/{apMac}", "addAps"].map((it) => get_endpoint_details(it)))"#);

@@ -47,7 +47,8 @@ fn the_limits_page_matches_the_table() {
 
 #[test]
 fn a_program_has_20_000_characters_not_bytes() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     let code = format!("return 1 //{}", "😀".repeat(20_000 - 11));
     assert_eq!(user.result(&code), 1);
@@ -57,7 +58,8 @@ fn a_program_has_20_000_characters_not_bytes() {
 
 #[test]
 fn input_has_one_mebibyte() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     let run = |code, length| user.tool(json!({ "code": code, "input": "x".repeat(length) }));
     assert_eq!(run("return input.length", (1 << 20) - 2)["result"], (1 << 20) - 2);
@@ -67,7 +69,8 @@ fn input_has_one_mebibyte() {
 
 #[test]
 fn the_wall_clock_is_shared_by_a_runs_calls_and_fresh_for_the_next() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.run_wall_clock = Duration::from_secs(5)), simulator());
+    let app = TestApp::with_limits(|limits| limits.run_wall_clock = Duration::from_secs(5));
+    let simulator = simulator();
     let user = app.user(&simulator, WRITE);
     // The logon and the catalog then take none of the time.
     user.call(json!({ "path": "/rkszones" }));
@@ -85,7 +88,8 @@ fn the_wall_clock_is_shared_by_a_runs_calls_and_fresh_for_the_next() {
 
 #[test]
 fn cpu_is_counted_for_each_run_and_waiting_is_free() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.run_cpu = Duration::from_millis(200)), simulator());
+    let app = TestApp::with_limits(|limits| limits.run_cpu = Duration::from_millis(200));
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     for _ in 0..4 {
         assert_eq!(user.result("for (const end = Date.now() + 90; Date.now() < end; ); await sleep(150); return 1"), 1);
@@ -95,7 +99,8 @@ fn cpu_is_counted_for_each_run_and_waiting_is_free() {
 
 #[test]
 fn a_run_has_256_mebibytes_replies_included() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     let hold = |mib: u32, then: &str| user.run(&format!("const kept = new Uint8Array({mib} << 20).fill(1); {then}"));
     assert_eq!(hold(250, "await sleep(60); return 1")["result"], 1);
@@ -106,8 +111,8 @@ fn a_run_has_256_mebibytes_replies_included() {
 
 #[test]
 fn a_request_has_one_deadline_for_its_head_and_body() {
-    let (app, simulator) =
-        (TestApp::with_limits(|limits| limits.controller_request = Duration::from_secs(2)), simulator());
+    let app = TestApp::with_limits(|limits| limits.controller_request = Duration::from_secs(2));
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     for (fault, status) in [
         (Fault::StallBody(Duration::from_millis(200)), 200),
@@ -124,7 +129,8 @@ fn a_request_has_one_deadline_for_its_head_and_body() {
 #[test]
 fn a_controllers_reply_and_a_requests_body_are_bounded() {
     let app = TestApp::with_limits(|limits| {
-        (limits.controller_reply_size, limits.controller_request_size) = (ByteSize::mib(1), ByteSize::kib(64));
+        limits.controller_reply_size = ByteSize::mib(1);
+        limits.controller_request_size = ByteSize::kib(64);
     });
     let simulator = simulator();
     let user = app.user(&simulator, READ);
@@ -139,7 +145,8 @@ fn a_controllers_reply_and_a_requests_body_are_bounded() {
 
 #[test]
 fn the_tools_reply_has_60_000_characters_whatever_fills_it() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     let whole = user.run("return 'é'.repeat(59_000)");
     assert_eq!(whole, json!({ "result": "é".repeat(59_000) }));

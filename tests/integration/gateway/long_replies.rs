@@ -20,7 +20,8 @@ fn rows(secret: &Value) -> Value {
 
 #[test]
 fn each_is_masked_and_whole_when_several_arrive_together() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     for (path, secret) in [("/text", json!("p,\"q")), ("/list", json!([1, { "a": 2, "b": 3 }]))] {
         simulator.inject(Fault::reply(200, rows(&secret).to_string()).on(path));
@@ -78,7 +79,8 @@ fn a_busy_program_does_not_make_one_time_out() {
 
 #[test]
 fn ten_at_once_do_not_all_take_room_in_the_worker() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.run_memory = ByteSize::mib(12)), simulator());
+    let app = TestApp::with_limits(|limits| limits.run_memory = ByteSize::mib(12));
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     simulator.inject(Fault::reply(200, json!(vec!["x".repeat(1000); 2000]).to_string()).on("/rows"));
     let code = r#"return Promise.all(Array.from({ length: 10 }, () => call("/rows").then(({ body }) => body.length)))"#;

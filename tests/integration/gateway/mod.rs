@@ -1,5 +1,6 @@
 //! A whole gateway, from `/mcp` to the simulator.
 
+mod admission;
 mod calls;
 mod commands;
 mod discovery;
@@ -10,6 +11,5 @@ mod rogue_workers;
 mod sandbox;
 mod store;
 mod tickets;
-mod admission;
 mod wire;
 mod workers;

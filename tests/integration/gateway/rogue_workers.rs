@@ -29,7 +29,8 @@ fn header(kind: u8, head_length: u32, body_length: u32) -> Vec<u8> {
 }
 
 fn frame(kind: Kind, head: impl AsRef<[u8]>, body: impl AsRef<[u8]>) -> Vec<u8> {
-    let (head, body) = (head.as_ref(), body.as_ref());
+    let head = head.as_ref();
+    let body = body.as_ref();
     [&header(kind as u8, head.len() as u32, body.len() as u32), head, body].concat()
 }
 

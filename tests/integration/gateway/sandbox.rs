@@ -16,10 +16,12 @@ const REBOOT: &str = r#"call({method: "PUT", path: "/aps/00:00:5E:00:53:01/reboo
 #[test]
 fn each_kind_of_runaway_ends_with_its_error_its_logs_and_its_changes_while_others_go_on() {
     let app = TestApp::with_limits(|limits| {
-        (limits.run_cpu, limits.run_memory) = (Duration::from_millis(400), ByteSize::mib(48));
+        limits.run_cpu = Duration::from_millis(400);
+        limits.run_memory = ByteSize::mib(48);
     });
     let simulator = simulator();
-    let (unruly, other) = (app.user(&simulator, WRITE), app.user(&simulator, READ));
+    let unruly = app.user(&simulator, WRITE);
+    let other = app.user(&simulator, READ);
     let over = AtomicBool::new(false);
     let replies = scope(|threads| {
         threads.spawn(|| {
@@ -57,7 +59,8 @@ fn a_flood_of_calls_ends_at_the_memory_limit_or_the_wall_clock_with_ten_in_fligh
     // A waiting call holds between two and three kilobytes of its run's memory.
     for (calls, seconds, error) in [(100_000, 60, "memory_exceeded"), (20_000, 4, "wallclock_exceeded")] {
         let app = TestApp::with_limits(|limits| {
-            (limits.run_wall_clock, limits.run_memory) = (Duration::from_secs(seconds), ByteSize::mib(128));
+            limits.run_wall_clock = Duration::from_secs(seconds);
+            limits.run_memory = ByteSize::mib(128);
         });
         let code = format!(r#"await Promise.all(Array.from({{length: {calls}}}, () => call({{path: "/rkszones"}})))"#);
         assert_eq!(app.user(&simulator, READ).run(&code)["error"]["code"], error);
@@ -67,7 +70,8 @@ fn a_flood_of_calls_ends_at_the_memory_limit_or_the_wall_clock_with_ten_in_fligh
 
 #[test]
 fn calls_really_run_side_by_side_up_to_ten() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     simulator.inject(Fault::Stall(Duration::from_secs(3)).on("/rkszones").times(10));
     let code = r#"return (await Promise.all(Array.from({length: 12}, () => call({path: "/rkszones"})))).every((reply) => reply.ok)"#;
     assert_eq!(app.user(&simulator, READ).result(code), true);
@@ -76,8 +80,10 @@ fn calls_really_run_side_by_side_up_to_ten() {
 
 #[test]
 fn each_run_has_a_fresh_world_on_its_users_own_worker() {
-    let (app, simulator) = (TestApp::start(), simulator());
-    let (ann, bob) = (app.user(&simulator, READ), app.user(&simulator, READ));
+    let app = TestApp::start();
+    let simulator = simulator();
+    let ann = app.user(&simulator, READ);
+    let bob = app.user(&simulator, READ);
     let workers = &app.rooms().services.metrics.workers_started;
     eventually("the spares are ready", || workers.get() == 4);
     for _ in 0..3 {
@@ -90,7 +96,8 @@ fn each_run_has_a_fresh_world_on_its_users_own_worker() {
 
 #[test]
 fn a_change_on_its_way_when_the_program_fails_gets_its_outcome_and_the_rest_are_not_sent() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.requests_per_user = 1), simulator());
+    let app = TestApp::with_limits(|limits| limits.requests_per_user = 1);
+    let simulator = simulator();
     simulator.inject(Fault::Stall(Duration::from_secs(5)).on("/aps"));
     let user = app.user(&simulator, WRITE);
     user.call(json!({ "path": "/rkszones" }));
@@ -103,8 +110,10 @@ fn a_change_on_its_way_when_the_program_fails_gets_its_outcome_and_the_rest_are_
 
 #[test]
 fn a_full_pool_refuses_and_ends_the_runs_of_the_user_who_fills_it() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.pool_memory = Some(ByteSize::mib(200))), simulator());
-    let (large, small) = (app.user(&simulator, READ), app.user(&simulator, READ));
+    let app = TestApp::with_limits(|limits| limits.pool_memory = Some(ByteSize::mib(200)));
+    let simulator = simulator();
+    let large = app.user(&simulator, READ);
+    let small = app.user(&simulator, READ);
     let hold = |mib: u32, then: &str| format!("const kept = new Uint8Array({mib} << 20).fill(1); {then}");
     let used = || app.rooms().services.metrics.pool_memory_bytes.get() >> 20;
     scope(|threads| {

@@ -19,7 +19,8 @@ fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 
 #[test]
 fn no_token_password_or_ticket_is_stored_in_clear() {
-    let (mut app, simulator) = (TestApp::on_sled(|_| ()), simulator());
+    let mut app = TestApp::on_sled(|_| ());
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     user.call(json!({ "path": "/rkszones" }));
     let ticket = simulator.requests().pop().unwrap().query.replace("serviceTicket=", "");
@@ -52,8 +53,10 @@ fn a_wrong_or_lost_key_or_a_newer_format_is_a_refusal_that_changes_nothing() {
     with_other_key.env("SZMCP_MASTER_KEY", "ab".repeat(32));
     assert_mentions(refusal(with_other_key), "the master key does not open this store");
 
-    let (header, key) = (folder.path().join("store.json"), folder.path().join("master.key"));
-    let (saved_header, saved_key) = (fs::read(&header).unwrap(), fs::read_to_string(&key).unwrap());
+    let header = folder.path().join("store.json");
+    let key = folder.path().join("master.key");
+    let saved_header = fs::read(&header).unwrap();
+    let saved_key = fs::read_to_string(&key).unwrap();
     fs::write(&header, r#"{"format": 3, "keys": []}"#).unwrap();
     assert_mentions(refusal(serve()), "format 3");
     fs::remove_file(&header).unwrap();

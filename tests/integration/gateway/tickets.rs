@@ -23,7 +23,8 @@ fn paths(simulator: &Simulator, ending: &str) -> Vec<String> {
 
 #[test]
 fn thirty_calls_that_meet_no_ticket_or_a_dead_one_cause_one_logon() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     for logons in [1, 2, 3] {
         assert_eq!(user.result(THIRTY_CALLS), json!([200]));
@@ -34,7 +35,8 @@ fn thirty_calls_that_meet_no_ticket_or_a_dead_one_cause_one_logon() {
 
 #[test]
 fn a_ticket_lasts_25_minutes_across_a_restart_and_is_then_logged_off() {
-    let (mut app, simulator) = (TestApp::start(), simulator());
+    let mut app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     zones(&user);
     app.restart();
@@ -49,7 +51,8 @@ fn a_ticket_lasts_25_minutes_across_a_restart_and_is_then_logged_off() {
 
 #[test]
 fn saving_and_deleting_flush_the_ticket() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     zones(&user);
     app.connect(&user, form(&simulator));
@@ -63,7 +66,8 @@ fn saving_and_deleting_flush_the_ticket() {
 
 #[test]
 fn a_refused_password_is_tried_once_until_the_credentials_are_saved() {
-    let (mut app, simulator) = (TestApp::start(), simulator());
+    let mut app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     simulator.set_password("changed by a colleague");
     assert_eq!(user.result(THIRTY_CALLS), json!(["invalid_credentials"]));
@@ -77,8 +81,10 @@ fn a_refused_password_is_tried_once_until_the_credentials_are_saved() {
 
 #[test]
 fn a_full_session_table_is_named_as_a_cause_and_an_evicted_ticket_is_replaced() {
-    let (app, simulator) = (TestApp::start(), simulator());
-    let (first, second) = (app.user(&simulator, READ), app.user(&simulator, READ));
+    let app = TestApp::start();
+    let simulator = simulator();
+    let first = app.user(&simulator, READ);
+    let second = app.user(&simulator, READ);
     simulator.cap_sessions(1, WhenFull::Refuse);
     zones(&first);
     assert_mentions(&zones(&second)["message"], "API sessions");
@@ -221,7 +227,8 @@ fn a_stalled_swagger_download_does_not_hold_up_runs_when_a_copy_is_stored() {
 
 #[test]
 fn only_a_401_is_retried_and_only_once() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, WRITE);
     let reboot = || user.run(r#"return call({method: "PUT", path: "/aps/00:00:5E:00:53:01/reboot"})"#);
     let throttled = Fault::Reply { status: 429, headers: vec![("Retry-After".into(), "7".into())], body: "{}".into() };
@@ -246,7 +253,8 @@ fn only_a_401_is_retried_and_only_once() {
 
 #[test]
 fn the_newest_version_is_used_on_both_surfaces_and_an_upgrade_is_followed() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     simulator.set_versions(&["v10_0", "v9_1", "v9_0"]);
     zones(&user);
@@ -265,7 +273,8 @@ fn the_newest_version_is_used_on_both_surfaces_and_an_upgrade_is_followed() {
 
 #[test]
 fn candidates_are_tried_only_without_api_info_and_never_after_a_timeout() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.version_probe = Duration::from_secs(2)), simulator());
+    let app = TestApp::with_limits(|limits| limits.version_probe = Duration::from_secs(2));
+    let simulator = simulator();
     simulator.set_versions(&["v8_1", "v9_0"]);
     for fault in [Fault::reply(503, "{}"), Fault::reply(200, "<html>"), Fault::Stall(Duration::from_secs(10))] {
         simulator.inject(fault.on("/apiInfo").times(1));
@@ -284,7 +293,8 @@ fn candidates_are_tried_only_without_api_info_and_never_after_a_timeout() {
 
 #[test]
 fn a_slow_logon_is_an_invalid_host_for_all_who_waited() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.logon = Duration::from_secs(3)), simulator());
+    let app = TestApp::with_limits(|limits| limits.logon = Duration::from_secs(3));
+    let simulator = simulator();
     simulator.inject(Fault::Stall(Duration::from_secs(10)).on("/serviceTicket"));
     let code =
         r#"return (await Promise.all([1, 2, 3].map(() => call({path: "/rkszones"})))).map((reply) => reply.error)"#;
@@ -294,7 +304,8 @@ fn a_slow_logon_is_an_invalid_host_for_all_who_waited() {
 
 #[test]
 fn a_program_never_sees_a_ticket_or_the_password() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, EVERYTHING);
     simulator.inject(Fault::reply(500, format!("bad logon {}", simulator.password())).on("/serviceTicket").times(1));
     let failed_logon = zones(&user).to_string();

@@ -20,7 +20,8 @@ fn results_and_logs_match_node() {
     let mut engine = TestEngine::default();
     engine.start.result_characters = 10_000_000;
     let outcome = engine.run(include_str!("../../language/builtins.ts"));
-    let (ours, theirs) = (outcome.value(), node["results"].as_object().unwrap());
+    let ours = outcome.value();
+    let theirs = node["results"].as_object().unwrap();
     let differing = theirs.iter().filter(|(name, expected)| ours[name] != **expected);
     let report: String =
         differing.map(|(name, expected)| format!("{name}\n node {expected}\n ours {}\n", ours[name])).collect();

@@ -13,7 +13,8 @@ fn vendor_simulator() -> Option<Simulator> {
 
 #[test]
 fn the_description_names_every_topic_and_each_guide_is_short() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     let list = user.send("POST", "/mcp", &[], r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#).json();
     let index = user.result("help()");

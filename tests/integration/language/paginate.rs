@@ -104,8 +104,8 @@ fn every_style_gives_every_row_once_whatever_the_envelope_claims() {
             for style in STYLES {
                 let list = List { total, cap, quirk, ..HONEST };
                 let outcome = engine.run_with(&format!("paginate({style})"), |_, request| list.answer(&request));
-                let (listing, case) =
-                    (outcome.value(), format!("{name}, {total} by {cap}, {style}: {:?}", outcome.warnings));
+                let listing = outcome.value();
+                let case = format!("{name}, {total} by {cap}, {style}: {:?}", outcome.warnings);
                 assert!(ids(&listing).into_iter().eq(0..total), "{case}");
                 assert_eq!(
                     json!([listing["ok"], listing["complete"], listing["totalCount"]]),
@@ -129,7 +129,8 @@ fn no_request_is_wasted_on_an_honest_list() {
 
 #[test]
 fn ten_pages_are_asked_for_together_and_no_more_until_the_first_is_taken() {
-    let (mut engine, list) = (engine(), List { total: 30, cap: 2, ..HONEST });
+    let mut engine = engine();
+    let list = List { total: 30, cap: 2, ..HONEST };
     engine.begin("await paginate('/aps', {}, {onPage: rows => console.log(rows[0].id)})");
     let question = |engine: &mut TestEngine| {
         let (header, _, body) = engine.receive();
@@ -269,7 +270,8 @@ fn a_column_that_no_row_has_is_a_fault_unless_the_swagger_declares_it() {
 
 #[test]
 fn only_the_members_of_a_row_count_as_declared() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     simulator.inject(Fault::reply(200, r#"{"totalCount":1,"list":[{"apMac":"a"}]}"#).on("/query/ap"));
     for (column, complete) in [("deviceName", true), ("totalCount", false), ("list", false)] {

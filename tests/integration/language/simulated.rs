@@ -12,7 +12,8 @@ fn network() -> Simulator {
 }
 
 fn with_reader(test: impl FnOnce(&Simulator, &User)) {
-    let (app, simulator) = (TestApp::start(), network());
+    let app = TestApp::start();
+    let simulator = network();
     test(&simulator, &app.user(&simulator, READ));
 }
 
@@ -112,7 +113,8 @@ fn only_a_failure_that_paginate_cannot_overcome_makes_the_run_partial() {
 
 #[test]
 fn a_page_that_stalls_costs_only_itself() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.run_wall_clock = Duration::from_secs(7)), network());
+    let app = TestApp::with_limits(|limits| limits.run_wall_clock = Duration::from_secs(7));
+    let simulator = network();
     let user = app.user(&simulator, READ);
     user.result("call('/aps?listSize=1')");
     simulator.inject(Fault::Stall(Duration::from_secs(60)).on("/aps").after(2).times(1));
@@ -125,7 +127,8 @@ fn a_page_that_stalls_costs_only_itself() {
 
 #[test]
 fn a_request_that_changes_something_is_not_paged() {
-    let (app, simulator) = (TestApp::start(), network());
+    let app = TestApp::start();
+    let simulator = network();
     let listing = app.user(&simulator, WRITE).result("paginate({path: '/rkszones', body: {name: 'Again'}})");
     assert_eq!((&listing["error"], &listing["complete"]), (&json!("invalid_request"), &json!(false)), "{listing}");
     assert!(simulator.changes().is_empty());
@@ -133,7 +136,8 @@ fn a_request_that_changes_something_is_not_paged() {
 
 #[test]
 fn a_list_too_slow_for_the_run_comes_back_in_part() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.run_wall_clock = Duration::from_secs(7)), network());
+    let app = TestApp::with_limits(|limits| limits.run_wall_clock = Duration::from_secs(7));
+    let simulator = network();
     let user = app.user(&simulator, READ);
     user.result("call('/aps?listSize=1')");
     simulator.set_latency(Duration::from_millis(200));

@@ -8,7 +8,8 @@ use crate::support::assert_mentions;
 
 #[test]
 fn a_domain_by_name_path_or_id_includes_its_sub_domains() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     let reply = user.run(
         "const all = await zones();
@@ -37,7 +38,8 @@ fn a_domain_by_name_path_or_id_includes_its_sub_domains() {
 
 #[test]
 fn a_name_that_two_customers_share_picks_neither() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, WRITE);
     let made = user.result(
         "const ids = [];
@@ -64,7 +66,8 @@ fn a_name_that_two_customers_share_picks_neither() {
 
 #[test]
 fn missing_zones_are_told_and_a_controller_without_domains_is_whole() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     for (fault, expected) in [
         (Fault::reply(404, "{}").on("/domains"), json!([[45, true], null])),

@@ -86,8 +86,10 @@ fn check(cases: u32, strategy: impl Strategy<Value = (Text, Vec<Step>)>) {
     let engine = RefCell::new(TestEngine::default());
     let config = Config { cases, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Config::default() };
     let outcome = TestRunner::new(config).run(&strategy, |(bytes, steps)| {
-        let (mut engine, text) = (engine.borrow_mut(), String::from_utf8_lossy(&bytes));
-        (engine.input, engine.start.result_characters) = (Some(json!({"text": text, "steps": steps})), usize::MAX);
+        let mut engine = engine.borrow_mut();
+        let text = String::from_utf8_lossy(&bytes);
+        engine.input = Some(json!({"text": text, "steps": steps}));
+        engine.start.result_characters = usize::MAX;
         let seen = engine.run_with(include_str!("compare.ts"), |_, _| Answer::ok(bytes.clone())).value();
         prop_assert_eq!(seen[0].as_str().unwrap(), seen[1].as_str().unwrap(), "{}", text);
         Ok(())

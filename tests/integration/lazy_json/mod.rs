@@ -17,7 +17,8 @@ fn page(rows: usize) -> String {
 }
 
 fn run_over_pages(mebibytes: u64, code: &str) -> Outcome {
-    let (mut engine, page) = (TestEngine::default(), page(100));
+    let mut engine = TestEngine::default();
+    let page = page(100);
     engine.start.memory_bytes = mebibytes << 20;
     engine.run_with(code, |_, _| Answer::ok(page.clone()))
 }

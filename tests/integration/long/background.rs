@@ -15,7 +15,8 @@ use crate::support::{assert_mentions, eventually};
 
 #[test]
 fn a_run_outlasts_its_request_and_is_collected_free_of_charge() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.run_wall_clock = Duration::from_secs(2)), simulator());
+    let app = TestApp::with_limits(|limits| limits.run_wall_clock = Duration::from_secs(2));
+    let simulator = simulator();
     let user = app.user(&simulator, WRITE);
     assert_mentions(&user.run(FOR_EVER)["error"]["advice"], "background: true");
 
@@ -38,7 +39,8 @@ fn a_run_outlasts_its_request_and_is_collected_free_of_charge() {
 
     app.clock.advance(app.settings.limits.result_retention);
     assert_mentions(user.tool(json!({ "run_id": id })), "may have expired");
-    let (owner, id) = (user.id, id.as_str().unwrap().parse().unwrap());
+    let owner = user.id;
+    let id = id.as_str().unwrap().parse().unwrap();
     let is_swept =
         || app.inside(async move |rooms| rooms.services.store.run_report(owner, id).await.unwrap().is_none());
     eventually("the result is swept", is_swept);
@@ -62,7 +64,8 @@ fn a_failure_and_bad_arguments_are_named() {
 fn a_result_goes_only_to_its_owner_with_enough_access() {
     let (app, simulator, user) = start(WRITE);
     let id = user.tool(json!({ "code": "return 7", "background": true }))["run_id"].clone();
-    let (stranger, weaker) = (app.user(&simulator, EVERYTHING), app.token(user.id, READ));
+    let stranger = app.user(&simulator, EVERYTHING);
+    let weaker = app.token(user.id, READ);
     for cancel in [false, true] {
         assert_mentions(stranger.tool(json!({ "run_id": id, "cancel": cancel })), "no such background run");
         assert_mentions(weaker.tool(json!({ "run_id": id, "cancel": cancel })), "more access");
@@ -73,7 +76,8 @@ fn a_result_goes_only_to_its_owner_with_enough_access() {
 
 #[test]
 fn two_race_in_and_hold_up_no_ordinary_run() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.runs_per_user = 1), simulator());
+    let app = TestApp::with_limits(|limits| limits.runs_per_user = 1);
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     let try_one = || user.post("/runs?wait=0", json!({ "code": FOR_EVER, "background": true }));
     let replies = std::thread::scope(|scope| [(); 6].map(|()| scope.spawn(try_one)).map(|it| it.join().unwrap()));
@@ -90,7 +94,8 @@ fn two_race_in_and_hold_up_no_ordinary_run() {
 #[test]
 fn long_runs_keep_to_their_share_of_memory() {
     let app = TestApp::with_limits(|limits| {
-        (limits.pool_memory, limits.background_memory_percent) = (Some(ByteSize::mib(1200)), 1);
+        limits.pool_memory = Some(ByteSize::mib(1200));
+        limits.background_memory_percent = 1;
     });
     let simulator = simulator();
     let user = app.user(&simulator, READ);
@@ -124,7 +129,8 @@ fn one_user_who_fills_that_share_gives_way_to_anothers_long_run() {
 #[test]
 fn losing_the_token_the_controller_or_the_account_stops_a_run() {
     let (app, simulator, user) = start(READ);
-    let (owner, doomed) = (user.id, app.token(user.id, READ));
+    let owner = user.id;
+    let doomed = app.token(user.id, READ);
     let stopped = |id: &str| {
         let reply = user.tool(json!({ "run_id": id }));
         assert_eq!(reply["status"], "cancelled", "{reply}");
@@ -153,7 +159,8 @@ fn a_deleted_account_leaves_no_run_file_or_export() {
     let (app, _simulator, user) = start_on_sled(READ);
     user.create(json!({ "name": "aps", "template": "aps", "schedule": "@daily" }));
     user.execute("aps");
-    let (id, owner) = (user.launch(&format!("await save('a.json', 1); {FOR_EVER}")), user.id);
+    let id = user.launch(&format!("await save('a.json', 1); {FOR_EVER}"));
+    let owner = user.id;
     eventually("it has saved", || user.peek(&id)["files"].is_array());
     let kept = || std::fs::read_dir(app.settings.data_dir.join("files")).unwrap().count();
     assert_eq!(kept(), 3);
@@ -181,7 +188,8 @@ fn a_lapsed_lease_reads_as_interrupted_and_stops_the_run() {
 
 #[test]
 fn only_the_newest_results_are_kept() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.results_per_user = 2), simulator());
+    let app = TestApp::with_limits(|limits| limits.results_per_user = 2);
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     let ids = [1, 2, 3].map(|_| user.tool(json!({ "code": "1", "background": true }))["run_id"].clone());
     eventually("the oldest goes", || user.get("/runs").json()["count"] == 2);

@@ -10,7 +10,8 @@ use crate::support::process::{Server, demo_command, demo_on};
 
 #[test]
 fn kill_9_loses_no_finished_result_and_repeats_no_change() {
-    let (simulator, folder) = (simulator(), tempfile::tempdir().unwrap());
+    let simulator = simulator();
+    let folder = tempfile::tempdir().unwrap();
     let gateway = demo_on(&simulator, folder.path(), "write");
     let user = gateway.client();
     let finished = user.tool(json!({ "code": "await save('a.csv', [{a: 1}]); 42", "background": true }));
@@ -47,7 +48,8 @@ fn terminate(mut gateway: Server) {
 
 #[test]
 fn sigterm_lets_a_background_run_finish_within_an_ordinary_run_s_time() {
-    let (simulator, folder) = (simulator(), tempfile::tempdir().unwrap());
+    let simulator = simulator();
+    let folder = tempfile::tempdir().unwrap();
     let gateway = demo_on(&simulator, folder.path(), "write");
     let id = gateway.client().launch(&format!("{RENAME} await sleep(2000); {RENAME} return 'both'"));
     eventually("it has renamed", || !simulator.changes().is_empty());
@@ -58,7 +60,8 @@ fn sigterm_lets_a_background_run_finish_within_an_ordinary_run_s_time() {
 
 #[test]
 fn sigterm_marks_a_longer_run_and_keeps_all_that_it_had_logged() {
-    let (simulator, folder) = (simulator(), tempfile::tempdir().unwrap());
+    let simulator = simulator();
+    let folder = tempfile::tempdir().unwrap();
     let gateway =
         Server::start(demo_command(&simulator, folder.path(), "write").env("SZMCP_LIMITS__RUN_WALL_CLOCK", "1s"));
     let id = gateway.client().launch(&format!("console.log('begun'); {RENAME} {FOR_EVER}"));

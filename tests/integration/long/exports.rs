@@ -15,7 +15,8 @@ use crate::support::{assert_mentions, eventually};
 
 #[test]
 fn every_ready_made_export_gives_all_its_columns() {
-    let (app, simulator) = (TestApp::start(), Simulator::start(Options { clients: 2_500, ..small() }).unwrap());
+    let app = TestApp::start();
+    let simulator = Simulator::start(Options { clients: 2_500, ..small() }).unwrap();
     let user = app.user(&simulator, READ);
     for template in TEMPLATES {
         user.create(json!({ "name": template.name, "template": template.name }));
@@ -39,8 +40,8 @@ fn every_ready_made_export_gives_all_its_columns() {
 
 #[test]
 fn emitted_rows_do_not_pile_up_in_memory() {
-    let (app, simulator) =
-        (TestApp::with_limits(|limits| limits.run_memory = bytesize::ByteSize::mib(16)), simulator());
+    let app = TestApp::with_limits(|limits| limits.run_memory = bytesize::ByteSize::mib(16));
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     let page = "Array.from({length: 500}, (_, n) => ({page, text: `${n}`.padEnd(1000, 'x')}))";
     for (name, each, status) in [("emits", "await emit", "done"), ("keeps", "all.push", "failed")] {
@@ -67,7 +68,10 @@ fn an_export_only_reads_and_sees_no_secret_whoever_made_it() {
 
 #[test]
 fn a_failed_or_partial_execution_never_replaces_the_last_good_file() {
-    let app = TestApp::on_sled(|Settings { limits, .. }| (limits.daily_exports, limits.export_files) = (99, 2));
+    let app = TestApp::on_sled(|Settings { limits, .. }| {
+        limits.daily_exports = 99;
+        limits.export_files = 2;
+    });
     let simulator = simulator();
     let user = app.user(&simulator, READ);
     let code = "paginate({method: 'POST', path: '/query/ap', body: {limit: 20}}, {fields: ['apMac']})";
@@ -153,7 +157,8 @@ fn members_share_an_export_while_its_creator_is_among_them() {
     change_user(&app, creator.id, UserChange::Suspended(true));
     assert_mentions(member.post("/exports/aps/execute", json!({})).text, "suspended");
     change_user(&app, creator.id, UserChange::Suspended(false));
-    let (by, gone) = (admin.id, creator.id);
+    let by = admin.id;
+    let gone = creator.id;
     app.inside(async move |rooms| {
         rooms.accounts.remove_member(&rooms.services.store.user(by).await.unwrap().unwrap(), gone).await.unwrap()
     });
@@ -185,7 +190,8 @@ fn deleting_another_s_export_takes_an_admin_s_full_rights_and_is_recorded() {
     assert_eq!(delete(&manager, "nightly"), 204);
 
     let events = |kind: &str| manager.get(&format!("/audit?kind={kind}")).json()["results"].clone();
-    let (created, deleted) = (events("export_created"), events("export_deleted"));
+    let created = events("export_created");
+    let deleted = events("export_deleted");
     assert_eq!(
         [&created[0]["detail"], &created[1]["detail"]],
         ["nightly, at 30 2 * * * in UTC, through test", "own, on demand, through test"]

@@ -59,7 +59,8 @@ fn json_is_kept_whole_far_past_the_reply_s_limit() {
          await save('big.json', {{a: text, map: new Map([['k', 1n]])}}); await save('rows.json', [text, text, null]);
          await save('none.json', []); await save('exact.txt', 'x'.repeat({CHUNK_BYTES}))"
     );
-    let (files, text) = (user.run(&code)["files"].clone(), "😀".repeat(600_000));
+    let files = user.run(&code)["files"].clone();
+    let text = "😀".repeat(600_000);
     assert!(user.download(&files[0]).json() == json!({ "a": text, "map": { "k": 1 } }));
     assert!(user.download(&files[1]).json() == json!([text, text, null]));
     assert_eq!(user.download(&files[2]).json(), json!([]));
@@ -87,8 +88,10 @@ fn a_file_goes_only_to_its_owner_with_enough_access_and_for_a_week() {
 fn chunks_that_are_swapped_or_cut_off_do_not_open() {
     let (app, _simulator, user) = start_on_sled(READ);
     let file = user.result(&format!("save('a.txt', 'x'.repeat({}))", 2 * CHUNK_BYTES + 5));
-    let (path, stride) = (&on_disk(&app)[0], CHUNK_BYTES + 28);
-    let (whole, bearer) = (std::fs::read(path).unwrap(), format!("Bearer {}", user.token));
+    let path = &on_disk(&app)[0];
+    let stride = CHUNK_BYTES + 28;
+    let whole = std::fs::read(path).unwrap();
+    let bearer = format!("Bearer {}", user.token);
     let swapped = [&whole[stride..2 * stride], &whole[..stride], &whole[2 * stride..]].concat();
     for (content, opens) in [(&swapped[..], false), (&whole[..2 * stride], false), (&whole[..], true)] {
         std::fs::write(path, content).unwrap();
@@ -100,7 +103,9 @@ fn chunks_that_are_swapped_or_cut_off_do_not_open() {
 #[test]
 fn a_file_past_a_limit_is_too_large_and_leaves_nothing() {
     let app = TestApp::on_sled(|Settings { limits, .. }| {
-        (limits.file_size, limits.files_per_user, limits.files_per_run) = (ByteSize::kib(600), ByteSize::mib(1), 1);
+        limits.file_size = ByteSize::kib(600);
+        limits.files_per_user = ByteSize::mib(1);
+        limits.files_per_run = 1;
     });
     let simulator = simulator();
     let user = app.user(&simulator, READ);
@@ -117,7 +122,8 @@ fn a_file_past_a_limit_is_too_large_and_leaves_nothing() {
 #[test]
 fn a_download_is_bound_by_neither_a_call_s_time_and_size_nor_the_run_s_memory() {
     let app = TestApp::on_sled(|Settings { limits, .. }| {
-        (limits.controller_reply_size, limits.run_memory) = (ByteSize::mib(1), ByteSize::mib(16));
+        limits.controller_reply_size = ByteSize::mib(1);
+        limits.run_memory = ByteSize::mib(16);
         limits.controller_request = Duration::from_secs(3);
     });
     let simulator = Simulator::start(Options { backup_bytes: 60 << 20, ..small() }).unwrap();
@@ -156,8 +162,8 @@ fn a_saved_reply_is_masked_like_any_other() {
 
 #[test]
 fn a_log_longer_than_a_reply_is_saved_whatever_its_punctuation() {
-    let (app, simulator) =
-        (TestApp::with_limits(|limits| limits.controller_reply_size = ByteSize::kib(512)), simulator());
+    let app = TestApp::with_limits(|limits| limits.controller_reply_size = ByteSize::kib(512));
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     let request = json!({ "path": "/aps", "saveAs": "a.log" });
     let answer = |kind: &str, log: &str| {

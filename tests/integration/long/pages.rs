@@ -10,7 +10,8 @@ use crate::support::{assert_mentions, eventually};
 fn a_run_is_watched_and_cancelled_and_its_file_deleted() {
     let (app, simulator, user) = start(EVERYTHING);
     let id = user.launch(&format!("console.log('<b>hi'); await save('<i>.json', 1); {FOR_EVER}"));
-    let (browser, page) = (app.browser(user.id), format!("/runs/{id}"));
+    let browser = app.browser(user.id);
+    let page = format!("/runs/{id}");
     assert_mentions(browser.get("/runs").text, &format!("/history/{id}"));
     eventually("the page shows its file", || browser.get(&page).text.contains("_i_.json"));
     assert_mentions(browser.get(&page).text, "&#60;b&#62;hi");

@@ -65,7 +65,8 @@ fn an_unusable_redirect_uri_is_left_out_of_a_registration() {
 fn a_client_that_names_no_method_gets_a_secret_for_basic() {
     let (app, browser, other) = setting();
     let response = register(&app.url, &[], &json!({ "redirect_uris": [CALLBACK] }));
-    let (client, reply) = (OAuthClient::registered(&app.url, &response), response.json());
+    let client = OAuthClient::registered(&app.url, &response);
+    let reply = response.json();
     assert_eq!(reply["token_endpoint_auth_method"], "client_secret_basic");
     assert_eq!((&reply["client_secret_expires_at"], response.header("cache-control")), (&json!(0), "no-store"));
 

@@ -34,7 +34,8 @@ fn the_page_names_the_client_and_its_host_and_preselects_read() {
 
 #[test]
 fn a_token_has_the_access_that_was_chosen_and_works_on_mcp_only() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let browser = app.browser(app.user(&simulator, Default::default()).id);
     let client = OAuthClient::register(&app.url, public());
     assert!(!browser.get(&client.request(&[])).text.contains("no controller yet"));
@@ -80,7 +81,8 @@ fn an_approval_needs_the_csrf_token_and_a_post() {
 fn a_bad_request_is_never_redirected_unasked() {
     let (_app, browser, client) = setting();
     let refused = |changes: Changes| {
-        let (page, approval) = (browser.get(&client.request(changes)), client.approve(&browser, changes));
+        let page = browser.get(&client.request(changes));
+        let approval = client.approve(&browser, changes);
         assert_eq!((page.status, approval.status, approval.header("location")), (400, 400, ""), "{changes:?}");
         page.text
     };

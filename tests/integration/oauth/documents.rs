@@ -101,7 +101,8 @@ fn sign_in(gateway: &Server) -> Browser {
 #[test]
 fn a_document_stands_for_a_registration_and_is_cached_as_its_headers_say() {
     let publisher = Publisher::start();
-    let (browser, fetches) = (&publisher.browser, || publisher.server.connections());
+    let browser = &publisher.browser;
+    let fetches = || publisher.server.connections();
     let client = publisher.reply("/client.json?v=1", "503 Unavailable\r\ncache-control: max-age=600", "");
     assert_eq!(Browser::new(&client.url).get(&client.request(&[])).status, 303);
     assert_eq!(fetches(), 0, "a stranger causes no fetch");

@@ -38,7 +38,8 @@ pub fn setting() -> (TestApp, Browser, OAuthClient) {
 }
 
 pub fn setting_in(app: TestApp) -> (TestApp, Browser, OAuthClient) {
-    let (browser, client) = (app.browser(new_user(&app)), OAuthClient::register(&app.url, public()));
+    let browser = app.browser(new_user(&app));
+    let client = OAuthClient::register(&app.url, public());
     (app, browser, client)
 }
 
@@ -128,7 +129,8 @@ impl OAuthClient {
 
     /// The path of its authorization request.
     pub fn request(&self, changes: Changes) -> String {
-        let (challenge, resource) = (URL_SAFE_NO_PAD.encode(Digest::of(VERIFIER).0), format!("{}/mcp", self.url));
+        let challenge = URL_SAFE_NO_PAD.encode(Digest::of(VERIFIER).0);
+        let resource = format!("{}/mcp", self.url);
         let usual = [
             ("response_type", "code"),
             ("client_id", &self.id),

@@ -118,7 +118,8 @@ fn busy_gateway(folder: &Path) -> (TestApp, Tokens) {
         settings.limits.registrations_per_hour = 200;
         settings.limits.token_sweep_interval = Duration::from_millis(20);
     });
-    let (user, client) = (new_user(&app), OAuthClient::register(&app.url, public()));
+    let user = new_user(&app);
+    let client = OAuthClient::register(&app.url, public());
     let browser = app.browser(user);
     let issued = tokens(client.refresh(&client.connect(&browser).refresh));
     client.code(&browser);

@@ -100,7 +100,8 @@ fn a_grant_stays_valid_through_refreshes_until_its_owner_revokes_it() {
 fn the_audit_log_says_what_was_made_and_why_it_ended() {
     let app = TestApp::start();
     let owner = session(&app);
-    let (user, client) = (owner.user, OAuthClient::register(&app.url, public()));
+    let user = owner.user;
+    let client = OAuthClient::register(&app.url, public());
     let browser = app.browser(user);
     let (_, token) = make(&app, &owner, new(Level::Write, true)).unwrap();
     browser.post(&format!("/connect/{}/revoke", token.id), &[]);

@@ -52,7 +52,8 @@ fn each_registration_counts_for_an_hour() {
 #[test]
 fn addresses_count_apart_ipv6_by_its_64_however_few_are_kept_in_memory() {
     let app = behind_proxy(|settings| {
-        (settings.limits.registrations_per_hour, settings.limits.refused_addresses_kept) = (2, 1);
+        settings.limits.registrations_per_hour = 2;
+        settings.limits.refused_addresses_kept = 1;
     });
     for allowed in [2, 0] {
         for address in ["192.0.2.1", "192.0.2.2", "2001:db8:0:1::1", "2001:db8:0:2::1"] {

@@ -60,7 +60,8 @@ fn r3_a_client_that_prefers_private_key_jwt_but_offers_none_is_public() {
 fn r4_client_secret_post_works() {
     let (app, browser, _) = setting();
     let response = register(&app.url, &[], &public_with("token_endpoint_auth_method", json!("client_secret_post")));
-    let (client, reply) = (OAuthClient::registered(&app.url, &response), response.json());
+    let client = OAuthClient::registered(&app.url, &response);
+    let reply = response.json();
     assert_eq!(reply["token_endpoint_auth_method"], "client_secret_post");
     let code = client.code(&browser);
     assert_error(client.redeem(&code, &[("client_secret", "wrong")]), 401, "invalid_client");
@@ -204,7 +205,8 @@ fn r14_one_list_of_origins_decides_preflights_and_requests_errors_included() {
     let send = |method, path, origin| http(method, &format!("{}{path}", app.url), &[("origin", origin)], "");
     for path in ["/mcp", "/oauth/register", "/oauth/token", "/oauth/revoke"] {
         for origin in ["https://claude.ai", "https://chatgpt.com", "http://localhost:6274", &app.url] {
-            let (preflight, refusal) = (send("OPTIONS", path, origin), send("POST", path, origin));
+            let preflight = send("OPTIONS", path, origin);
+            let refusal = send("POST", path, origin);
             assert!(preflight.status == 204 && matches!(refusal.status, 400 | 401), "{path}");
             assert_mentions(preflight.header("access-control-allow-headers"), "MCP-Protocol-Version");
             assert_mentions(refusal.header("access-control-expose-headers"), "WWW-Authenticate");
@@ -224,7 +226,8 @@ fn r14_one_list_of_origins_decides_preflights_and_requests_errors_included() {
 /// <https://github.com/anthropics/claude-code/issues/55677>
 #[test]
 fn r15_everything_is_in_one_text_block() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let browser = app.browser(app.user(&simulator, Default::default()).id);
     let holder = Client::new(&app.url, &OAuthClient::register(&app.url, public()).connect(&browser).access);
     let call = tool_call(json!({ "code": "console.log('seen'); return { answer: 42 }" }));

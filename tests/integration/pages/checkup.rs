@@ -25,7 +25,8 @@ fn failure(checkup: &Value) -> &Value {
 
 #[test]
 fn passes_six_steps_and_replaces_the_ticket_even_with_no_session_to_spare() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let (user, browser) = newcomer(&app);
     simulator.cap_sessions(1, WhenFull::Refuse);
     assert_eq!(save(&browser, &simulator, json!({})).json()["test"]["ok"], true);
@@ -43,7 +44,8 @@ fn passes_six_steps_and_replaces_the_ticket_even_with_no_session_to_spare() {
 
 #[test]
 fn names_the_step_that_failed_and_its_fix() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let (_, browser) = newcomer(&app);
     let fails_at = |changes: Value, step: &str, fix: &str| {
         let saved = save(&browser, &simulator, changes).json();
@@ -75,7 +77,8 @@ fn names_the_step_that_failed_and_its_fix() {
 
 #[test]
 fn a_private_address_is_not_dialled_and_gets_the_line_for_the_operator() {
-    let (app, simulator) = (TestApp::with_settings(|settings| settings.controllers.allow.clear()), simulator());
+    let app = TestApp::with_settings(|settings| settings.controllers.allow.clear());
+    let simulator = simulator();
     let (_, browser) = newcomer(&app);
     assert_eq!(failure(&save(&browser, &simulator, json!({})).json()["test"])["step"], "address");
     assert_mentions(browser.get("/controller").text, "controllers.allow = [");
@@ -84,7 +87,8 @@ fn a_private_address_is_not_dialled_and_gets_the_line_for_the_operator() {
 
 #[test]
 fn an_unknown_or_changed_certificate_stops_it_before_any_request() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let (_, browser) = newcomer(&app);
     let first = save(&browser, &simulator, json!({ "pins": [] })).json()["test"].take();
     assert_eq!((&failure(&first)["step"], &first["fingerprint"]), (&json!("tls"), &json!(simulator.pin())));
@@ -100,7 +104,8 @@ fn an_unknown_or_changed_certificate_stops_it_before_any_request() {
 
 #[test]
 fn a_domain_account_an_old_release_and_a_missing_catalog_all_pass() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let (_, browser) = newcomer(&app);
     simulator.scope_account_to_domain(true);
     simulator.hide_api_info(true);
@@ -112,7 +117,8 @@ fn a_domain_account_an_old_release_and_a_missing_catalog_all_pass() {
 
 #[test]
 fn it_lets_a_refused_password_be_tried_again() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let (user, browser) = newcomer(&app);
     save(&browser, &simulator, json!({ "password": "the next one" }));
     simulator.set_password("the next one");
@@ -123,7 +129,8 @@ fn it_lets_a_refused_password_be_tried_again() {
 
 #[test]
 fn no_mix_of_saves_tests_and_runs_sends_a_fourth_wrong_password() {
-    let (mut app, simulator) = (TestApp::start(), simulator());
+    let mut app = TestApp::start();
+    let simulator = simulator();
     let (user, browser) = newcomer(&app);
     save(&browser, &simulator, json!({ "password": "wrong" }));
     std::thread::scope(|scope| (0..6).for_each(|_| _ = scope.spawn(|| test(&browser))));
@@ -201,7 +208,8 @@ fn a_background_run_goes_on_through_a_test_and_shares_its_new_ticket() {
 
 #[test]
 fn saves_and_tests_share_one_limit_for_each_user() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.controller_tests = 2), simulator());
+    let app = TestApp::with_limits(|limits| limits.controller_tests = 2);
+    let simulator = simulator();
     let (_, browser) = newcomer(&app);
     assert_mentions(save(&browser, &simulator, json!({})).header("ratelimit"), "r=1");
     assert_eq!(test(&browser)["ok"], true);

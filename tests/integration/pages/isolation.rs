@@ -44,7 +44,8 @@ fn tickets(simulator: &Simulator) -> HashSet<String> {
 
 #[test]
 fn two_users_on_two_controllers_get_only_their_own() {
-    let (app, simulators) = (TestApp::start(), [simulator(), simulator()]);
+    let app = TestApp::start();
+    let simulators = [simulator(), simulator()];
     let users = [0, 1].map(|index| {
         let (user, browser) = newcomer(&app);
         save(&browser, &simulators[index], json!({}));
@@ -68,7 +69,8 @@ fn two_users_on_two_controllers_get_only_their_own() {
 
 #[test]
 fn users_of_one_address_share_no_pin_connection_or_ticket() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let [(trusting, first), (other_pin, second), (no_password, third)] = [(); 3].map(|()| newcomer(&app));
     save(&first, &simulator, json!({}));
     save(&second, &simulator, json!({ "pins": ["ab".repeat(32)] }));
@@ -86,8 +88,10 @@ fn users_of_one_address_share_no_pin_connection_or_ticket() {
 
 #[test]
 fn another_users_identifiers_name_nothing() {
-    let (app, simulator) = (TestApp::start(), simulator());
-    let ((_, owner), (_, stranger)) = (newcomer(&app), newcomer(&app));
+    let app = TestApp::start();
+    let simulator = simulator();
+    let (_, owner) = newcomer(&app);
+    let (_, stranger) = newcomer(&app);
     save(&owner, &simulator, json!({}));
     let (client, id) = token(&owner, json!({ "label": "the owner's" }));
     assert_eq!(stranger.get("/api/v1/controller").status, 404);
@@ -134,7 +138,8 @@ fn each_kind_of_token_reaches_only_its_routes() {
 #[test]
 fn a_connected_client_is_seen_and_revoked_by_its_owner_alone() {
     let app = TestApp::start();
-    let ((_, owner), (_, stranger)) = (newcomer(&app), newcomer(&app));
+    let (_, owner) = newcomer(&app);
+    let (_, stranger) = newcomer(&app);
     let client = OAuthClient::register(&app.url, public());
     let tokens = client.connect(&owner);
     assert!(works(&app.url, &tokens.access));

@@ -26,7 +26,8 @@ fn newcomer(app: &TestApp) -> (User, Browser) {
 }
 
 fn settings(simulator: &Simulator) -> Value {
-    let (username, password) = (simulator.username(), simulator.password());
+    let username = simulator.username();
+    let password = simulator.password();
     json!({ "host": simulator.url(), "username": username, "password": password, "pins": [simulator.pin()] })
 }
 

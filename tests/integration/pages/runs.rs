@@ -15,9 +15,11 @@ const CREATE: &str = "return call({ method: 'POST', path: '/domains', body: { na
 
 #[test]
 fn a_session_chooses_each_runs_access_and_a_token_can_only_lower_its_own() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, WRITE);
-    let (browser, arguments) = (app.browser(user.id), |name: &str| json!({ "code": CREATE, "input": name }));
+    let browser = app.browser(user.id);
+    let arguments = |name: &str| json!({ "code": CREATE, "input": name });
     let by_session = |query: &str| browser.fetch("POST", &format!("/api/v1/runs{query}"), arguments("one")).json();
     assert_eq!(by_session("")["result"]["error"], "not_permitted");
     assert_eq!(by_session("?level=write")["calls"]["changes"][0]["status"], 201);
@@ -39,7 +41,8 @@ fn a_session_chooses_each_runs_access_and_a_token_can_only_lower_its_own() {
 
 #[test]
 fn the_status_says_whether_the_program_started() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     let run = |body: &str| {
         let reply = user.send("POST", "/api/v1/runs", &[], body);

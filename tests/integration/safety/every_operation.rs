@@ -150,7 +150,8 @@ fn a_read_token_changes_nothing(edition: &Edition) {
             simulator.set_swagger(Service::Wireless, Swagger::Hidden);
             simulator.set_swagger(Service::Switches, Swagger::Hidden);
         }
-        let (app, before) = (TestApp::start(), simulator.digest());
+        let app = TestApp::start();
+        let before = simulator.digest();
         let requests: Vec<_> = operations.iter().map(|operation| &operation.request).collect();
         let replies = call_all(&app.user(&simulator, READ), &requests);
         assert_eq!((simulator.counts().attempted_changes, simulator.digest()), (0, before));

@@ -18,7 +18,8 @@ use crate::support::client::Client;
 pub const AP: &str = "/aps/00:00:5E:00:53:01";
 
 pub fn start(access: Access) -> (TestApp, Simulator, User) {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, access);
     (app, simulator, user)
 }

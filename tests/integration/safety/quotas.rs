@@ -36,10 +36,14 @@ fn a_run_is_charged_once_and_only_for_a_change_that_is_sent() {
 
 #[test]
 fn allowances_return_at_the_ends_of_the_day_and_the_month() {
-    let mut app = TestApp::with_limits(|limits| (limits.daily_change_runs, limits.monthly_change_runs) = (2, 3));
+    let mut app = TestApp::with_limits(|limits| {
+        limits.daily_change_runs = 2;
+        limits.monthly_change_runs = 3;
+    });
     let simulator = simulator();
     app.clock.set("2028-02-28T23:58:00Z".parse().unwrap());
-    let (user, other) = (app.user(&simulator, WRITE), app.user(&simulator, WRITE));
+    let user = app.user(&simulator, WRITE);
+    let other = app.user(&simulator, WRITE);
     let allowed = |client: &Client| (0..3).take_while(|_| client.call(rename("Lobby"))["ok"] == true).count();
     assert_eq!(allowed(&user), 2);
     app.restart();
@@ -66,7 +70,8 @@ fn allowances_return_at_the_ends_of_the_day_and_the_month() {
 fn an_override_counts_from_the_next_run() {
     let (app, _simulator, user) = start(WRITE);
     let set_daily = |daily| {
-        let (id, limits) = (user.id, QuotaOverride { daily, monthly: None });
+        let id = user.id;
+        let limits = QuotaOverride { daily, monthly: None };
         app.inside(async move |rooms| rooms.services.store.override_quota(id, limits).await.unwrap());
     };
     assert_eq!(user.call(rename("Lobby"))["ok"], true);
@@ -81,7 +86,8 @@ fn an_override_counts_from_the_next_run() {
 /// Sends 200 runs of one change from more threads than a user has places, and returns how many ended `ok`.
 fn race(client: &Client, meanwhile: impl FnOnce()) -> usize {
     let body = tool_call(json!({ "code": format!("return (await call({})).ok", rename("Lobby")) })).to_string();
-    let (url, bearer) = (format!("{}/mcp", client.url), format!("Bearer {}", client.token));
+    let url = format!("{}/mcp", client.url);
+    let bearer = format!("Bearer {}", client.token);
     let headers = [("authorization", bearer.as_str()), ("content-type", "application/json")];
     let succeeded = AtomicUsize::new(0);
     let run = || {
@@ -115,7 +121,8 @@ fn two_hundred_racing_runs_send_exactly_fifty() {
 
 #[test]
 fn at_most_fifty_are_sent_across_kills() {
-    let (simulator, folder) = (simulator(), tempfile::tempdir().unwrap());
+    let simulator = simulator();
+    let folder = tempfile::tempdir().unwrap();
     simulator.set_latency(Duration::from_millis(20));
     for kill_at in [5, 20] {
         let gateway = demo_on(&simulator, folder.path(), "write");

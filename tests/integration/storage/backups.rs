@@ -58,7 +58,8 @@ fn tables(place: &Place) -> BTreeMap<String, usize> {
 #[test]
 fn every_table_of_either_store_comes_back_in_either() {
     let originals = Place::both();
-    let (backups, expected) = (originals.each_ref().map(filled), originals.each_ref().map(tables));
+    let backups = originals.each_ref().map(filled);
+    let expected = originals.each_ref().map(tables);
     let kinds = "user workspace erasure link session guesses token bearer successor code client registrations \
                  controller document run export export_allowance file chunk quota audit_block audit_change";
     for kind in kinds.split(' ') {
@@ -124,7 +125,8 @@ fn a_store_that_has_started_takes_a_backup_only_while_stopped_and_without_accoun
 
 #[test]
 fn a_restore_that_was_killed_stops_the_gateway_and_can_be_run_again() {
-    let (backup, place) = (filled(&Place::sled()), Place::sled());
+    let backup = filled(&Place::sled());
+    let place = Place::sled();
     let Place::Sled(folder) = &place else { unreachable!() };
     place.restore(&backup, &keys()).unwrap();
     fs::create_dir(folder.path().join("restoring")).unwrap();
@@ -178,8 +180,8 @@ fn writes_go_on_during_a_backup_and_none_of_them_is_in_it() {
     for (place, after) in [1, 9].into_iter().flat_map(|after| Place::both().map(|place| (place, after))) {
         let (store, vault) = place.open();
         block_on(populate(&store, &vault)).unwrap();
-        let (before, mut out) =
-            (block_on(backup_of(&store)), Meddler { store: store.clone(), after, written: Vec::new() });
+        let before = block_on(backup_of(&store));
+        let mut out = Meddler { store: store.clone(), after, written: Vec::new() };
         block_on(backup::write(&store, &mut out, &Limits::default())).unwrap();
         assert_eq!(entries(&out.written), entries(&before));
         assert!(block_on(store.user(uid(1))).unwrap().is_none());

@@ -25,10 +25,14 @@ fn management_token(app: &TestApp, user: &User) -> String {
 
 #[test]
 fn an_operator_moves_a_running_gateway_from_sled_to_postgresql_and_back_and_nobody_signs_in_again() {
-    let (app, simulator) = (TestApp::on_sled(|settings| settings.master_key = Some(MASTER_KEY.into())), simulator());
-    let (user, folder) = (app.user(&simulator, READ), tempfile::tempdir().unwrap());
+    let app = TestApp::on_sled(|settings| settings.master_key = Some(MASTER_KEY.into()));
+    let simulator = simulator();
+    let user = app.user(&simulator, READ);
+    let folder = tempfile::tempdir().unwrap();
     let program = "return [(await call({path: '/rkszones'})).status, (await list_tags()).count]";
-    let (expected, manager, file) = (user.result(program), management_token(&app, &user), folder.path().join("copy"));
+    let expected = user.result(program);
+    let manager = management_token(&app, &user);
+    let file = folder.path().join("copy");
     assert_eq!(expected[0], json!(200));
     let ask =
         |token: &str| finish(command(&["backup"]).arg(&file).env("SZMCP_URL", &app.url).env("SZMCP_TOKEN", token), "");
@@ -50,7 +54,8 @@ fn an_operator_moves_a_running_gateway_from_sled_to_postgresql_and_back_and_nobo
         let server = Server::start(serve.env("SZMCP_CONTROLLERS__ALLOW", r#"["127.0.0.1/32"]"#));
         assert_eq!(Client::new(server.fact("url"), &user.token).result(program), expected);
     };
-    let (database, data_dir) = (TestDatabase::create(), folder.path().join("data"));
+    let database = TestDatabase::create();
+    let data_dir = folder.path().join("data");
     assert_mentions(finish(command(&["restore"]).arg(&file).envs(database.variables()), "").2, "Restored");
     serves(command(&["serve", "--data-dir"]).arg(&data_dir).envs(database.variables()));
     assert!(!data_dir.exists(), "with a database, nothing is written to data_dir");
@@ -72,7 +77,8 @@ fn an_operator_moves_a_running_gateway_from_sled_to_postgresql_and_back_and_nobo
 #[test]
 fn a_settings_file_asks_for_a_direct_backup_only_on_the_command_line() {
     let folder = tempfile::tempdir().unwrap();
-    let (data_dir, file) = (folder.path().join("data"), folder.path().join("settings.toml"));
+    let data_dir = folder.path().join("data");
+    let file = folder.path().join("settings.toml");
     fs::write(&file, format!("data_dir = {data_dir:?}")).unwrap();
     drop(Server::start(command(&["serve", "--config"]).arg(&file)));
     assert_mentions(finish(command(&["backup", "-", "--config"]).arg(&file), "").1, "data_key");
@@ -89,7 +95,8 @@ fn a_restore_lists_what_works_again_and_is_in_the_operator_s_audit_log() {
     };
     change(operator.id, UserChange::Operator(true));
     change(suspended_before.id, UserChange::Suspended(true));
-    let (folder, manager) = (tempfile::tempdir().unwrap(), management_token(&app, &operator));
+    let folder = tempfile::tempdir().unwrap();
+    let manager = management_token(&app, &operator);
     app.clock.advance(Duration::from_secs(3600));
     let backup = finish(command(&["backup", "-"]).env("SZMCP_URL", &app.url).env("SZMCP_TOKEN", manager), "").1;
     let taken = &operator.send("GET", "/api/v1/audit?kind=backup_taken", &[], "").json()["results"][0]["at"];

@@ -142,12 +142,14 @@ fn what_a_run_reads_is_kept_for_a_moment_but_not_past_this_replicas_write() {
 
 #[test]
 fn while_the_database_is_away_nothing_is_sent_nobody_is_signed_out_and_then_service_resumes() {
-    let (mut wire, simulator) = (None, simulator());
+    let mut wire = None;
+    let simulator = simulator();
     let app = TestApp::on_postgres(|settings| {
         settings.limits.database_wait = Duration::from_secs(2);
         wire = Some(Wire::insert(settings));
     });
-    let (wire, user) = (wire.unwrap(), app.user(&simulator, WRITE));
+    let wire = wire.unwrap();
+    let user = app.user(&simulator, WRITE);
     let change = "return (await call({method: 'POST', path: '/rkszones', body: {name: 'New'}})).status";
     let ask = |code: &str| user.send("POST", "/mcp", &[], tool_call(json!({ "code": code })).to_string());
     let ready = || http("GET", &format!("{}/readyz", app.url), &[], "").status;

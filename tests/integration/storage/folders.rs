@@ -35,7 +35,7 @@ fn assert_refuses(folder: &Path, command: &mut Command, cause: &str) {
 fn a_store_that_has_lost_its_records_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
- let sled = folder.join("sled");
+    let sled = folder.join("sled");
     assert_mentions(finish(&mut on(folder, RESTORE), "").2, "Restored");
     let losses: [&dyn Fn() -> std::io::Result<()>; 3] =
         [&|| fs::write(sled.join("db"), ""), &|| fs::remove_dir_all(&sled), &|| fs::create_dir(&sled)];
@@ -51,7 +51,7 @@ fn a_store_that_has_lost_its_records_is_refused() {
 fn a_first_start_that_was_killed_is_done_again() {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
- let new_header = folder.join("store.json.new");
+    let new_header = folder.join("store.json.new");
     drop(Server::start(&mut on(folder, &["serve"])));
     for has_records in [true, false] {
         fs::rename(folder.join("store.json"), &new_header).unwrap();

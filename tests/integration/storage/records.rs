@@ -67,7 +67,8 @@ pub fn token(number: u32, user: u32) -> TokenRecord {
 }
 
 pub fn client(number: u32) -> ClientRecord {
-    let (id, redirect_uris) = (format!("client{number}"), vec!["https://client.example/back".into()]);
+    let id = format!("client{number}");
+    let redirect_uris = vec!["https://client.example/back".into()];
     ClientRecord { id, name: "Client".into(), redirect_uris, secret: None, expires_at: Some(at(100)) }
 }
 
@@ -80,7 +81,9 @@ pub fn code(number: u32, user: u32) -> CodeRecord {
 
 /// Its access token is `hash(number)`, and its refresh token `hash(number + 1)`.
 pub fn pair(family: u32, number: u32) -> Pair {
-    let (access, refresh, family) = (hash(number), hash(number + 1), hash(family));
+    let access = hash(number);
+    let refresh = hash(number + 1);
+    let family = hash(family);
     Pair { access, access_expires_at: at(200), refresh, family, refresh_expires_at: at(300) }
 }
 
@@ -121,7 +124,9 @@ pub fn ticket(number: u32) -> TicketRecord {
 }
 
 pub fn block(number: u32, user: u32, shelf: Shelf) -> Block {
-    let (record, workspace, tags) = (RecordId(id(number)), WorkspaceId(id(user)), vec![format!("tag{}", number % 2)]);
+    let record = RecordId(id(number));
+    let workspace = WorkspaceId(id(user));
+    let tags = vec![format!("tag{}", number % 2)];
     let head = BlockHead { id: record, oldest: record, user: uid(user), workspace, shelf, tags };
     Block { head, sealed: sealed("content"), changes: Vec::new() }
 }
@@ -131,8 +136,10 @@ pub fn change(number: u32) -> ChangeRecord {
 }
 
 pub fn everything_of(user: u32) -> BlockQuery {
-    let (first, last) = (RecordId([0; 16]), RecordId([255; 16]));
-    let (scope, shelves) = (Scope::User(uid(user)), Shelf::ALL.into());
+    let first = RecordId([0; 16]);
+    let last = RecordId([255; 16]);
+    let scope = Scope::User(uid(user));
+    let shelves = Shelf::ALL.into();
     BlockQuery { scope, shelves, ids: first..last, oldest_below: last, tags: Vec::new(), limit: usize::MAX }
 }
 

@@ -26,7 +26,8 @@ fn at_once(clients: &[Client; 2], times: usize, code: &str) -> Vec<Value> {
 
 #[test]
 fn they_share_one_ticket_and_one_takes_up_the_others_replacement_at_once() {
-    let (first, simulator) = (TestApp::on_postgres(|_| ()), simulator());
+    let first = TestApp::on_postgres(|_| ());
+    let simulator = simulator();
     let second = first.replica();
     let clients = through([&first, &second], &first.user(&simulator, READ));
     let read = "return (await call({path: '/rkszones'})).status";
@@ -41,7 +42,9 @@ fn they_share_one_ticket_and_one_takes_up_the_others_replacement_at_once() {
 
 #[test]
 fn a_revocation_a_suspension_and_new_credentials_reach_the_other_within_a_second() {
-    let (first, old, new) = (TestApp::on_postgres(|_| ()), simulator(), simulator());
+    let first = TestApp::on_postgres(|_| ());
+    let old = simulator();
+    let new = simulator();
     let second = first.replica();
     let users = [(); 3].map(|()| first.user(&old, READ));
     let status = |user: &User| {
@@ -51,7 +54,8 @@ fn a_revocation_a_suspension_and_new_credentials_reach_the_other_within_a_second
     for _ in 0..2 {
         assert_eq!(users.each_ref().map(status), [200; 3]);
     }
-    let (revoked, suspended) = (users[0].id, users[1].id);
+    let revoked = users[0].id;
+    let suspended = users[1].id;
     first.inside(async move |rooms| {
         let store = &rooms.services.store;
         store.revoke_token(revoked, store.tokens_of(revoked).await.unwrap()[0].id).await.unwrap();
@@ -66,7 +70,8 @@ fn a_revocation_a_suspension_and_new_credentials_reach_the_other_within_a_second
 
 #[test]
 fn a_quota_is_exact_between_them() {
-    let (first, simulator) = (TestApp::on_postgres(|settings| settings.limits.daily_change_runs = 5), simulator());
+    let first = TestApp::on_postgres(|settings| settings.limits.daily_change_runs = 5);
+    let simulator = simulator();
     let second = first.replica();
     let clients = through([&first, &second], &first.user(&simulator, WRITE));
     let change =
@@ -82,7 +87,8 @@ fn a_quota_is_exact_between_them() {
 
 #[test]
 fn a_background_run_is_collected_and_cancelled_from_the_other() {
-    let (first, simulator) = (TestApp::on_postgres(|_| ()), simulator());
+    let first = TestApp::on_postgres(|_| ());
+    let simulator = simulator();
     let second = first.replica();
     let [starter, other] = through([&first, &second], &first.user(&simulator, READ));
     let start = |code: &str| starter.tool(json!({ "code": code, "background": true }))["run_id"].clone();

@@ -95,7 +95,8 @@ impl TestEngine {
     /// `gateway` gets each question's name and argument. The room question is answered with `result_characters`.
     pub fn run_with(&mut self, code: &str, mut gateway: impl FnMut(&str, Value) -> Answer) -> Outcome {
         self.begin(code);
-        let (mut logs, mut warnings) = (Vec::new(), Vec::new());
+        let mut logs = Vec::new();
+        let mut warnings = Vec::new();
         loop {
             let (header, head, body) = self.receive();
             match header.kind {

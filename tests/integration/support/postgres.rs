@@ -146,8 +146,10 @@ pub struct Wire(Arc<Mutex<Weather>>);
 
 impl Wire {
     pub fn insert(settings: &mut Settings) -> Wire {
-        let (listener, weather) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(Weather::Clear)));
-        let (url, own) = (settings.database_url.take().unwrap(), listener.local_addr().unwrap());
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let weather = Arc::new(Mutex::new(Weather::Clear));
+        let url = settings.database_url.take().unwrap();
+        let own = listener.local_addr().unwrap();
         settings.database_url =
             Some(url.expose().replace(&format!("127.0.0.1:{}", SERVER.port), &own.to_string()).into());
         let wire = Wire(weather.clone());

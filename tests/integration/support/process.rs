@@ -36,7 +36,8 @@ pub struct Server {
 
 impl Server {
     pub fn start(command: &mut Command) -> Server {
-        let (log, scratch) = (NamedTempFile::new().unwrap(), TempDir::new().unwrap());
+        let log = NamedTempFile::new().unwrap();
+        let scratch = TempDir::new().unwrap();
         command.env("TMPDIR", scratch.path());
         command.args(["--json", "--listen", "127.0.0.1:0"]).stdout(Stdio::piped()).stderr(log.reopen().unwrap());
         let mut server = Server { child: command.spawn().unwrap(), facts: Value::Null, log, _scratch: scratch };

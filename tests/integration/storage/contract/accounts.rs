@@ -47,7 +47,8 @@ async fn an_email_an_identity_and_a_link_each_go_to_one_user(store: &Replicas) -
 }
 
 async fn the_last_admin_and_the_last_operator_stay(store: &Replicas) -> StoreResult<()> {
-    let (team, alone) = (WorkspaceId(id(50)), WorkspaceId(id(1)));
+    let team = WorkspaceId(id(50));
+    let alone = WorkspaceId(id(1));
     let join = |n| UserRecord { workspace: team, operator: true, ..user(n) };
     let all = store.winners(async |store, n| Ok(store.create_user(&join(n), None).await?.is_ok()));
     for change in [UserChange::Place { from: team, to: team, admin: false }, UserChange::Operator(false)] {
@@ -93,7 +94,8 @@ async fn users_are_found_by_the_start_of_their_email_or_domain(store: &Replicas)
 }
 
 async fn links_are_replaced_bounded_and_lost_with_the_right_to_issue_them(store: &Replicas) -> StoreResult<()> {
-    let (workspace, holder) = (WorkspaceId(id(1)), Holder::Workspace(WorkspaceId(id(1))));
+    let workspace = WorkspaceId(id(1));
+    let holder = Holder::Workspace(WorkspaceId(id(1)));
     let invite = |n, who: u32| link(n, Purpose::Member { email: who.to_string(), workspace, admin: false }, Some(1));
     for number in [1, 2] {
         assert!(store.add_link(hash(number), &invite(number, 0), 1, at(0)).await?);

@@ -57,7 +57,8 @@ impl Replicas {
         let start = &Barrier::new(RACERS as usize);
         std::thread::scope(|scope| {
             let racer = |number: u32| {
-                let (store, attempt) = (&*self.0[number as usize % 2], &attempt);
+                let store = &*self.0[number as usize % 2];
+                let attempt = &attempt;
                 scope.spawn(move || {
                     // So that it has a connection ready.
                     block_on(store.has_operator()).unwrap();

@@ -12,7 +12,8 @@ on_both_stores! {
 }
 
 async fn background_runs_are_bounded_and_end_once(store: &Replicas) -> StoreResult<()> {
-    let (user, first) = (uid(1), RunId(id(1)));
+    let user = uid(1);
+    let first = RunId(id(1));
     assert!(store.begin_run(&run(1, 1), 3).await?);
     assert_eq!(store.winners(async |store, n| store.begin_run(&run(n, 1), 3).await), 2);
     store.change_run(user, first, RunChange::Renew { now: at(5), until: at(20) }, Some(sealed("so far"))).await?;
@@ -33,7 +34,9 @@ async fn background_runs_are_bounded_and_end_once(store: &Replicas) -> StoreResu
 }
 
 async fn files_stay_within_their_owners_room(store: &Replicas) -> StoreResult<()> {
-    let (owner, first, room) = (uid(1), FileId(id(1)), 3 * FILE_OVERHEAD + CHUNK_BYTES as u64 + 4);
+    let owner = uid(1);
+    let first = FileId(id(1));
+    let room = 3 * FILE_OVERHEAD + CHUNK_BYTES as u64 + 4;
     let chunks = [(Sealed(vec![1; CHUNK_BYTES + 28]), CHUNK_BYTES as u64), (sealed("last"), 4)];
     assert!(store.begin_file(&file(1, 1), room).await?);
     for (position, (chunk, bytes)) in (0..).zip(&chunks) {
@@ -62,7 +65,9 @@ async fn files_stay_within_their_owners_room(store: &Replicas) -> StoreResult<()
 }
 
 async fn an_export_fires_once_and_its_allowance_is_exact(store: &Replicas) -> StoreResult<()> {
-    let (workspace, first, program) = (WorkspaceId(id(1)), ExportId(id(1)), Sealed(vec![1; 100_000]));
+    let workspace = WorkspaceId(id(1));
+    let first = ExportId(id(1));
+    let program = Sealed(vec![1; 100_000]);
     store.create_export(&export(1, 1), &program, 9).await?.unwrap();
     let namesake = ExportRecord { name: "export1".into(), ..export(2, 1) };
     assert_eq!(store.create_export(&namesake, &program, 9).await?, Err(ExportConflict::NameTaken));
