@@ -17,7 +17,8 @@ pub(crate) fn words(name: &str) -> Vec<String> {
 /// The start of a program on one line, by which people tell runs apart.
 pub fn program_start(code: &str) -> String {
     const CHARACTERS: usize = 160;
-    let mut characters = code.split_whitespace().flat_map(|word| [" ", word]).skip(1).flat_map(str::chars);
+    let lines = code.lines().map(str::trim).filter(|line| !line.is_empty());
+    let mut characters = lines.flat_map(|line| [" ↵ ", line]).skip(1).flat_map(str::chars);
     let mut start: String = characters.by_ref().take(CHARACTERS).collect();
     start.extend(characters.next().map(|_| '…'));
     start

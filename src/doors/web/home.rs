@@ -8,7 +8,6 @@ use super::condition::ConditionView;
 use super::history::Entry;
 use crate::accounts::Quota;
 use crate::audit::{Filter, Record, Viewer};
-use crate::doors::kit::format::sentence;
 use crate::doors::kit::{Page, PageResult};
 use crate::library::ExportView;
 use crate::model::{Condition, ControllerRecord, ExecutionStatus};
@@ -138,7 +137,13 @@ fn about_export(export: &ExportView) -> Option<Concern> {
         (None, _) => return None,
     };
     let link = super::exports::address(&export.name);
-    Some(Concern { tone, subject: format!("Export {}", export.name), label, explanation: sentence(why), link })
+    Some(Concern {
+        tone,
+        subject: format!("Export {}", export.name),
+        label,
+        explanation: format!("Reason: {why}"),
+        link,
+    })
 }
 
 impl Home {
