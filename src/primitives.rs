@@ -7,6 +7,7 @@ use self::Global::{Direct, Hidden, Module, Prelude};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ask {
     Call,
+    Update,
     SearchEndpoints,
     ListTags,
     ListEndpointsByTag,
@@ -57,6 +58,8 @@ pub struct Primitive {
 
 pub const PRIMITIVES: &[Primitive] = &[
     Primitive::new("call", Prelude).asking(Ask::Call).filling(),
+    Primitive::new("update", Module("update.ts")).asking(Ask::Update),
+    Primitive::new("diff", Module("update.ts")).lookup(),
     Primitive::new("paginate", Module("paginate.ts")).lookup().filling(),
     Primitive::new("zones", Module("zones.ts")).lookup(),
     Primitive::new("help", Module("help.ts")).lookup(),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Accounts;
 use crate::config::reached;
-use crate::model::{Block, QuotaLimits, UserId};
+use crate::model::{Block, OriginalRecord, QuotaLimits, UserId};
 use crate::smartzone::{CallError, ErrorKind};
 use crate::store::StoreResult;
 
@@ -41,9 +41,14 @@ impl Accounts {
         })
     }
 
-    /// Stores the run's first record with the charge, or returns the refusal.
-    pub(crate) async fn charge_run(&self, run: &Block, today: Date) -> StoreResult<Option<CallError>> {
-        if self.services.store.charge_run(run, today, self.default_quota()).await? {
+    /// Stores the run's first record with the charge, or returns the refusal. Without a `day`, it is free.
+    pub(crate) async fn charge_run(
+        &self,
+        run: &Block,
+        original: Option<&OriginalRecord>,
+        day: Option<Date>,
+    ) -> StoreResult<Option<CallError>> {
+        if self.services.store.charge_run(run, original, day.map(|day| (day, self.default_quota()))).await? {
             return Ok(None);
         }
         let quota = self.quota(run.head.user).await?;

@@ -40,6 +40,12 @@ const COLUMNS: &[Column] = &[
     ("detail", |record, _| Some(record.event.as_ref()?.detail.clone())),
     ("by", |record, _| Some(record.event.as_ref()?.by.as_ref()?.to_string())),
     ("ip", |record, _| Some(record.event.as_ref()?.ip?.to_string())),
+    ("object", |_, change| change?.details.object.clone()),
+    ("summary", |_, change| change?.details.summary.clone()),
+    ("diff", |_, change| serde_json::to_string(Some(&change?.details.diff).filter(|diff| !diff.is_empty())?).ok()),
+    ("effect", |_, change| Some(change?.details.effect?.name().into())),
+    ("irreversible", |_, change| change?.details.irreversible.clone()),
+    ("undoes", |record, _| Some(record.run.as_ref()?.undoes?.to_string())),
 ];
 
 struct Download {

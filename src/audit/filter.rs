@@ -24,6 +24,7 @@ pub const OUTCOMES: &[&str] = &[
     "cpu_exceeded",
     "memory_exceeded",
     "export_failed",
+    "conflict",
     "internal",
     "done",
     "rejected",
@@ -47,6 +48,11 @@ impl Viewer {
             administers: (account.workspace_admin && caller.may_manage()).then_some(account.workspace),
             token: (caller.kind != CallerKind::Session).then_some(caller.access),
         }
+    }
+
+    /// For an undo, which an admin may ask for with any of their tokens.
+    pub(crate) fn of_undoable_runs(caller: &Caller, account: &UserRecord) -> Viewer {
+        Viewer { administers: account.workspace_admin.then_some(account.workspace), ..Viewer::new(caller, account) }
     }
 
     /// For a program, which never sees the workspace, whoever runs it.

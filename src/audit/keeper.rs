@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use super::Audit;
 use super::room::Survey;
+use crate::config::reached;
 use crate::model::{RecordId, Retention, Shelf};
 use crate::services::Services;
 use crate::store::StoreResult;
@@ -27,6 +28,9 @@ pub(super) async fn keep(audit: Weak<Audit>) {
     let trim = async |audit: &Audit| {
         for shelf in Shelf::ALL {
             audit.services.store.trim_audit(shelf, retention(&audit.services, shelf)).await?;
+        }
+        if audit.services.store.trim_originals(audit.services.limits().undo_size_per_user.as_u64()).await? {
+            reached!(undo_size_per_user);
         }
         survey.make_room(&audit.services).await
     };

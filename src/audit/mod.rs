@@ -5,6 +5,7 @@
 
 mod batch;
 mod csv;
+pub(crate) mod details;
 mod filter;
 mod keeper;
 mod needle;
@@ -17,6 +18,7 @@ pub(crate) mod stored;
 use std::sync::Arc;
 
 use self::batch::Batch;
+pub use self::details::{ChangeDetails, field_in_words};
 pub use self::filter::{Filter, Kind, OUTCOMES, Viewer};
 pub use self::needle::Needle;
 pub use self::query::{AuditQuery, QueryError};

@@ -8,11 +8,11 @@ use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use super::Audit;
 use super::filter::{Filter, Viewer};
 use super::stored::{Runs, StoredChange, Tally};
+use super::{Audit, ChangeDetails};
 use crate::crypto::Digest;
-use crate::model::{Access, BlockQuery, ChangeRecord, Fate, RecordId, Surface, UserId};
+use crate::model::{Access, BlockQuery, ChangeRecord, Fate, RecordId, RunId, Surface, UserId};
 use crate::offload::aside_by_size;
 use crate::store::StoreResult;
 
@@ -38,6 +38,9 @@ pub struct RunFacts {
     pub client: Arc<str>,
     pub access: Access,
     pub dry_run: bool,
+    /// The run whose changes this one takes back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undoes: Option<RunId>,
     /// These three are unknown of a run that has not written its end.
     pub wall_ms: Option<f64>,
     pub cpu_ms: Option<f64>,
@@ -96,6 +99,8 @@ pub struct AuditedChange {
     pub path: String,
     #[serde(flatten)]
     pub fate: Fate,
+    #[serde(flatten)]
+    pub details: ChangeDetails,
     /// Masked JSON, or its start if it was `cut`.
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "json_or_text")]
     pub query: Option<String>,
@@ -152,10 +157,10 @@ impl Audit {
         let user = run.user_id;
         let stored = services.store.changes(run.id, offset..offset.saturating_add(limit)).await?;
         let open = move |change: ChangeRecord| {
-            let StoredChange { at, surface, method, path, query, body, cut, body_bytes } =
+            let StoredChange { at, surface, method, path, query, body, cut, body_bytes, details } =
                 StoredChange::open(&services.vault, user, &change)?;
             let (number, fate) = (change.number + 1, change.fate);
-            Ok(AuditedChange { number, at, surface, method, path, fate, query, body, cut, body_bytes })
+            Ok(AuditedChange { number, at, surface, method, path, fate, query, body, cut, body_bytes, details })
         };
         let bytes = stored.iter().map(|change| change.sealed.0.len()).sum();
         aside_by_size(bytes, || stored.into_iter().map(open).collect()).await

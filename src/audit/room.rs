@@ -157,7 +157,7 @@ async fn shed_to(services: &Services, user: UserId, target: u64) -> StoreResult<
     Ok(held)
 }
 
-/// Cuts a run's program, bodies and queries to their starts, and leaves the changes that it did not send to its tally.
+/// Cuts a run's program, bodies, queries and diffs to their starts, and leaves the changes that it did not send to its tally.
 async fn shed(services: &Services, block: Block) -> StoreResult<()> {
     let vault = &services.vault;
     let mut runs: Runs = block.open(vault)?;
@@ -182,8 +182,11 @@ async fn shed(services: &Services, block: Block) -> StoreResult<()> {
             continue;
         }
         let mut change = StoredChange::open(vault, user, &record)?;
-        if change.query.as_mut().is_some_and(cut) | change.body.as_mut().is_some_and(cut) {
-            change.cut = true;
+        let fields = change.details.diff.len();
+        change.details.shorten(LEAST_BODY_BYTES);
+        let is_cut = change.query.as_mut().is_some_and(cut) | change.body.as_mut().is_some_and(cut);
+        if is_cut || change.details.diff.len() < fields {
+            change.cut |= is_cut;
             let sealed = vault.seal(StoredChange::PURPOSE, user, serde_json::to_vec(&change)?);
             shedding.block.changes.push(ChangeRecord { sealed, ..record });
         }

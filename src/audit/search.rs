@@ -64,7 +64,7 @@ impl Audit {
 fn searchable_text(change: &StoredChange) -> String {
     let line = change.line();
     let line = percent_encoding::percent_decode_str(&line).decode_utf8_lossy();
-    let parts = [Some(&*line), change.query.as_deref(), change.body.as_deref()];
+    let parts = [Some(&*line), change.query.as_deref(), change.body.as_deref(), change.details.summary.as_deref()];
     Vec::from_iter(parts.into_iter().flatten()).join("\n")
 }
 
@@ -180,6 +180,7 @@ impl Search {
                 client,
                 access,
                 dry_run: run.dry_run,
+                undoes: run.undoes,
                 wall_ms: milliseconds(run.wall),
                 cpu_ms: milliseconds(run.cpu),
                 calls: due.is_none().then_some(run.calls),

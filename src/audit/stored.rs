@@ -8,6 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::ChangeDetails;
 use crate::crypto::{Digest, Vault};
 use crate::model::{
     Access, Block, BlockHead, Caller, ChangeRecord, Fate, Outcome, RecordId, RunId, Shelf, Surface, UserId, Verdict,
@@ -27,6 +28,7 @@ pub struct FinishedRun<'a> {
     pub program: &'a str,
     pub input: Option<Digest>,
     pub dry_run: bool,
+    pub undoes: Option<RunId>,
     pub verdict: Verdict,
     pub wall: Duration,
     pub cpu: Duration,
@@ -53,6 +55,8 @@ pub(crate) struct StoredRun {
     pub(crate) input: Option<Box<Digest>>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) dry_run: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) undoes: Option<RunId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) error: Option<Cow<'static, str>>,
     /// Left out where it is false and the run tried no change. Release 0.1.0 never wrote it.
@@ -159,6 +163,8 @@ pub(crate) struct StoredChange {
     pub(crate) cut: bool,
     /// The size of the body that was sent, with any files.
     pub(crate) body_bytes: usize,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) details: ChangeDetails,
 }
 
 impl StoredChange {
@@ -199,6 +205,7 @@ impl Runs {
             program,
             input: run.input.map(Box::new),
             dry_run: run.dry_run,
+            undoes: run.undoes,
             error: matches!(run.verdict, Verdict::Failed(_)).then(|| run.verdict.name().into()),
             partial: (is_partial || changes.is_some()).then_some(is_partial),
             wall: run.wall.as_micros() as u64,

@@ -9,7 +9,6 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::change::MaskedChange;
 use super::client::Client;
 use super::failures::Failure;
 use super::journal::Journal;
@@ -20,20 +19,19 @@ use super::reading::{self, Flaw};
 use super::relay::Relay;
 use super::run_files::RunFiles;
 use super::save_as::Saving;
-use super::{CallResult, Calls, Change, Mandate, Notes, hints, reset_guard};
+use super::sending::ReadBacks;
+use super::tracker::Tracker;
+use super::{CallResult, Calls, Change, Mandate, Notes, hints, is_planned_id};
 use crate::catalog::{Class, classify, needs_catalog, trap_met};
 use crate::config::reached;
 use crate::controllers::Connection;
 use crate::engine::frame::MALFORMED_REPLY;
 use crate::files::FileInfo;
-use crate::model::{Outcome, Verdict};
+use crate::model::{Level, Outcome, Verdict};
 use crate::offload::aside_if_large;
 use crate::policy::permit;
 use crate::sandbox::{Answer, Charge, Meter, Pieces};
 use crate::smartzone::{CallError, ErrorKind, Reply, Request};
-
-/// How the ids that a dry run makes up begin.
-const PLANNED_ID: &str = "planned-";
 
 const MAY_HAVE_BEEN_MADE: &str = " The change may have been made: read it back before sending it again.";
 
@@ -57,16 +55,18 @@ pub struct Response {
     file: Option<FileInfo>,
     #[serde(skip)]
     pub body: Bytes,
+    #[serde(skip)]
+    pub(super) created_id: Option<String>,
 }
 
 impl Response {
-    fn planned(body: Value, hint: Option<String>) -> Response {
+    pub(super) fn planned(body: Value, hint: Option<String>) -> Response {
         Response { ok: true, status: 200, planned: true, hint, body: body.to_string().into(), ..Response::default() }
     }
 }
 
 /// An error comes with the call's target as it was written.
-type Prepared = Result<Arc<Call>, (CallError, Target)>;
+pub(super) type Prepared = Result<Arc<Call>, (CallError, Target)>;
 
 async fn parse(argument: &Bytes) -> Result<Call, (CallError, Target)> {
     aside_if_large(argument, |argument| {
@@ -91,12 +91,14 @@ async fn too_large(argument: &Bytes) -> (CallError, Target) {
 }
 
 pub struct Executor<'a> {
-    rooms: &'a Calls,
+    pub(super) rooms: &'a Calls,
     mandate: &'a Mandate<'a>,
     client: Client<'a>,
-    journal: Journal<'a>,
+    pub(super) journal: Journal<'a>,
+    pub(super) tracker: Tracker<'a>,
+    pub(super) read_backs: ReadBacks,
     files: RunFiles<'a>,
-    ledger: RefCell<Ledger>,
+    pub(super) ledger: RefCell<Ledger>,
     notes: RefCell<Notes>,
     /// Held by the reply that is going to the worker in pieces.
     relaying: tokio::sync::Mutex<()>,
@@ -115,6 +117,8 @@ impl<'a> Executor<'a> {
             mandate,
             client: Client::new(&rooms.controllers, connection, meter.clone()),
             journal: Journal::new(rooms, mandate, meter),
+            tracker: Tracker::new(limits, mandate),
+            read_backs: ReadBacks::default(),
             files: RunFiles::new(&rooms.services, mandate),
             ledger: Ledger::new(limits).into(),
             notes: Notes::new(limits.tool_reply_characters).into(),
@@ -169,12 +173,18 @@ impl<'a> Executor<'a> {
         (ledger, self.notes.replace(Notes::new(0)))
     }
 
-    /// A program's `call`. With `fits` false, there is no room to parse it.
-    pub(crate) async fn call(&self, argument: &Bytes, fits: bool, pieces: Pieces) -> Answer {
+    /// A program's `call` or `update`. With `fits` false, there is no room to parse it.
+    pub(crate) async fn call(&self, argument: &Bytes, is_update: bool, fits: bool, pieces: Pieces) -> Answer {
         self.ledger.borrow_mut().begin_call();
         let charge = self.client.meter.charge(0);
         let parsed = if fits { parse(argument).await } else { Err(too_large(argument).await) };
-        let call = self.encode(parsed).await;
+        let call = match parsed {
+            Ok(call) if is_update => {
+                let target = Target { method: "PATCH".into(), ..Target::of(&call.request) };
+                call.into_update().map(Arc::new).map_err(|error| (error, target))
+            }
+            parsed => self.encode(parsed).await,
+        };
         let answer = match self.carry_out(&call, &charge, Some(pieces)).await {
             Ok(response) => Answer::reply(&response, response.body.clone(), charge),
             Err(CallError { kind, message, .. }) => {
@@ -188,14 +198,23 @@ impl<'a> Executor<'a> {
 
     /// Sends a change that no program is asking for, past the same checks.
     pub async fn apply(&self, change: Change) -> CallResult<Response> {
-        self.ledger.borrow_mut().begin_call();
         let target = Target { method: change.method.clone(), path: change.path.clone(), surface: change.surface };
-        let call = self.encode(change.into_call().map_err(|error| (error, target))).await;
+        self.apply_call(change.into_call(), target).await
+    }
+
+    pub(super) async fn apply_call(&self, call: CallResult<Call>, target: Target) -> CallResult<Response> {
+        self.ledger.borrow_mut().begin_call();
+        let call = self.encode(call.map_err(|error| (error, target))).await;
         self.carry_out(&call, &self.client.meter.charge(0), None).await
     }
 
     /// Lists whatever goes wrong among the run's failures.
-    async fn carry_out(&self, call: &Prepared, charge: &Charge, pieces: Option<Pieces>) -> CallResult<Response> {
+    pub(super) async fn carry_out(
+        &self,
+        call: &Prepared,
+        charge: &Charge,
+        pieces: Option<Pieces>,
+    ) -> CallResult<Response> {
         let mut change = None;
         let result = match call {
             Ok(call) => self.perform(call, charge, pieces, &mut change).await,
@@ -210,7 +229,11 @@ impl<'a> Executor<'a> {
             // A change that was lost or never sent is a failure, whatever the program expects.
             let is_expected = call.as_ref().is_ok_and(|call| call.expect.contains(&status));
             if !is_expected || outcome.is_some_and(|outcome| outcome != Outcome::Rejected) {
-                let target = call.as_ref().map_or_else(|(_, target)| target.clone(), |call| Target::of(&call.request));
+                let target = match (change, call) {
+                    (Some(entry), _) => self.ledger.borrow().target(entry),
+                    (None, Ok(call)) => Target::of(&call.request),
+                    (None, Err((_, target))) => target.clone(),
+                };
                 self.ledger.borrow_mut().add_failure(Failure { target, status, error, message: message.clone() });
             }
             message
@@ -229,7 +252,7 @@ impl<'a> Executor<'a> {
     }
 
     /// Writes the body as the operation takes it.
-    async fn encode(&self, parsed: Result<Call, (CallError, Target)>) -> Prepared {
+    pub(super) async fn encode(&self, parsed: Result<Call, (CallError, Target)>) -> Prepared {
         let mut call = parsed?;
         let Request { surface, method, path, .. } = &call.request;
         // The POSTs that are known without a catalog all take JSON.
@@ -257,151 +280,81 @@ impl<'a> Executor<'a> {
         }
     }
 
-    /// `change` gets the call's position in the ledger, if it is a change.
-    async fn perform(
-        &self,
-        call: &Arc<Call>,
-        charge: &Charge,
-        pieces: Option<Pieces>,
-        change: &mut Option<Entry>,
-    ) -> CallResult<Response> {
+    /// What the call may do, and whether its caller may make it.
+    pub(super) async fn judge(&self, call: &Call) -> (Class, CallResult<()>) {
         let Request { surface, method, path, .. } = &call.request;
         let method = method.as_str();
         let path = path.as_str();
-        let gateway = &self.rooms.services.public_url;
         let document = match needs_catalog(*surface, method, path) {
             true => Some(self.client.document(*surface).await),
             false => None,
         };
         let class = classify(*surface, method, path, document.as_ref().and_then(|found| found.as_deref().ok()));
-        let permitted = permit::check(&call.sending(), class, self.mandate.caller, gateway).map_err(|mut error| {
+        let permitted = permit::check(&call.sending(), class, self.mandate.caller, &self.rooms.services.public_url);
+        let permitted = permitted.map_err(|mut error| {
             if let Some(Err(missing)) = &document {
                 error.message += &format!(" This POST counts as a change for want of a catalog. {missing}");
             }
             error
         });
-        if let Some(trap) = trap_met(*surface, method, path, call.body.as_ref()) {
+        (class, permitted)
+    }
+
+    pub(super) fn masker(&self, call: &Call, class: Class) -> Masker<'_> {
+        Masker::new(call, class, self.mandate.caller, &self.rooms.services.public_url)
+    }
+
+    pub(super) fn concerns_a_plan(&self, request: &Request) -> bool {
+        let values = request.query().iter().map(|(_, value)| value.as_str());
+        self.mandate.dry_run && request.path.as_str().split('/').chain(values).any(is_planned_id)
+    }
+
+    /// `listed` gets the call's position in the ledger, if it is a change.
+    async fn perform(
+        &self,
+        call: &Arc<Call>,
+        charge: &Charge,
+        pieces: Option<Pieces>,
+        listed: &mut Option<Entry>,
+    ) -> CallResult<Response> {
+        let (class, permitted) = self.judge(call).await;
+        let request = &call.request;
+        if let Some(trap) =
+            trap_met(request.surface, request.method.as_str(), request.path.as_str(), call.body.as_ref())
+        {
             self.warn(trap);
         }
-        let masker = Masker::new(call, class, self.mandate.caller, gateway);
         if class.changes {
-            let fitted = self.fit(call, permitted).await;
-            let call = fitted.as_ref().unwrap_or(call);
-            // Nothing is awaited between listing a change and noting it, so a run that ends has both or neither.
-            let masked = MaskedChange::of(call).await;
-            let admitted = fitted.as_ref().map_err(CallError::clone).and_then(|_| self.admit(call));
-            let entry = admitted.inspect_err(|error| *change = self.refuse(call, &masked, error))?;
-            *change = Some(entry);
-            self.journal.note_change(entry, &call.request, &masked);
-            if self.mandate.dry_run {
-                return Ok(self.plan(call, masked, entry).await);
-            }
-            drop(masked);
-            let sent = async {
-                let saving = Saving::begin(&self.files, call, masker).await?;
-                CallResult::Ok((self.send_change(call, class, entry, charge, saving.as_ref()).await?, saving))
-            };
-            let sent = sent.await;
-            let sent = sent.inspect_err(|error| self.ledger.borrow_mut().fail(entry, error.kind));
-            let fate = self.ledger.borrow().fate(entry);
-            self.journal.record_outcome(entry, fate).await;
-            let ((reply, flaw), saving) = sent?;
-            return self.respond(call, masker, reply, flaw, saving).await;
+            // Boxed, so that a read's future stays small.
+            return Box::pin(self.change(call, class, permitted, charge, listed)).await;
         }
         permitted?;
-        if self.concerns_a_plan(&call.request) {
+        if self.concerns_a_plan(request) {
             return Ok(Response::planned(json!({}), Some("Not sent: this exists only in the dry run's plan.".into())));
         }
+        let masker = self.masker(call, class);
+        let may_precede_a_change = self.mandate.caller.access.level > Level::Read && request.method == "GET";
+        let pending = (may_precede_a_change && call.save_as.is_none() && !call.read_only)
+            .then(|| self.client.recent.borrow_mut().begin(call.api_call()));
         let saving = Saving::begin(&self.files, call, masker).await?;
         let relay = pieces.map(|pieces| Relay::new(masker, pieces, &self.relaying));
         let download = saving.as_ref().map(Saving::download).or(relay.as_ref().map(Relay::download));
         let reply = self.client.read(&call.request, charge, download).await?;
-        let flaw = if relay.as_ref().is_some_and(Relay::has_begun) {
-            None
-        } else {
-            self.flaw(call, class, &reply, saving.as_ref()).await
-        };
+        let is_whole = !relay.as_ref().is_some_and(Relay::has_begun);
+        let flaw = if is_whole { self.flaw(call, class, &reply, saving.as_ref()).await } else { None };
+        if let Some(pending) = pending.filter(|_| is_whole && flaw.is_none()) {
+            self.client.recent.borrow_mut().end(pending, &reply, |bytes| self.client.meter.charge(bytes));
+        }
         self.respond(call, masker, reply, flaw, saving).await
     }
 
-    /// The call as it is to be sent.
-    async fn fit(&self, call: &Arc<Call>, permitted: CallResult<()>) -> CallResult<Arc<Call>> {
-        permitted?;
-        let has_room = self.ledger.borrow().has_room_for_a_change(self.mandate.max_changes);
-        let fitted = if has_room { reset_guard::guard(self, call).await? } else { None };
-        Ok(fitted.map_or_else(|| call.clone(), Arc::new))
-    }
-
-    fn admit(&self, call: &Call) -> CallResult<Entry> {
-        let most = self.mandate.max_changes;
-        self.ledger.borrow_mut().admit_change(&call.request, most).ok_or_else(|| {
-            CallError::not_permitted(self.mandate.caller.reader().choose(
-                format!("this run has reached max_changes ({most}). {}", reached!(changes_per_run)),
-                format!("this run has made the most changes that it may ({most}). If more are meant, raise that under Input and limits."),
-            ))
-        })
-    }
-
-    fn refuse(&self, call: &Call, masked: &MaskedChange, error: &CallError) -> Option<Entry> {
-        let entry = self.ledger.borrow_mut().refuse_change(&call.request)?;
-        self.ledger.borrow_mut().fail(entry, error.kind);
-        self.journal.note_change(entry, &call.request, masked);
-        Some(entry)
-    }
-
-    async fn plan(&self, call: &Arc<Call>, masked: MaskedChange, entry: Entry) -> Response {
-        let number = self.ledger.borrow_mut().plan(entry, masked);
-        let hint = hints::disagreement(&self.client, call).await;
-        if let Some(hint) = &hint {
-            self.warn(format!("{} {} would probably fail. {hint}", call.request.method, call.request.path));
-        }
-        Response::planned(json!({ "id": format!("{PLANNED_ID}{number}") }), hint)
-    }
-
-    pub(super) fn concerns_a_plan(&self, request: &Request) -> bool {
-        let is_planned = |text: &str| text.strip_prefix(PLANNED_ID).is_some_and(|number| number.parse::<u32>().is_ok());
-        let values = request.query().iter().map(|(_, value)| value.as_str());
-        self.mandate.dry_run && request.path.as_str().split('/').chain(values).any(is_planned)
-    }
-
-    async fn send_change(
+    pub(super) async fn flaw(
         &self,
         call: &Call,
         class: Class,
-        entry: Entry,
-        charge: &Charge,
+        reply: &Reply,
         saving: Option<&Saving<'_>>,
-    ) -> CallResult<(Reply, Option<Flaw>)> {
-        // The permit and the ticket come first, so that a change which cannot be sent costs nothing.
-        let mut slot = self.client.connection.session.slot().await?;
-        slot.download = saving.map(Saving::download);
-        if !self.rooms.accounts.is_still_valid(self.mandate.caller).await? {
-            return Err(CallError::not_permitted(self.mandate.caller.reader().choose(
-                "this run's token or account is no longer valid",
-                "you were signed out while this run went on",
-            )));
-        }
-        self.client.check_open()?;
-        let calls = self.ledger.borrow().calls();
-        self.journal.record_change(entry, calls).await?;
-        self.client.check_open()?;
-        self.ledger.borrow_mut().sending(entry);
-        let sent = slot.send(&call.request, &|bytes| charge.set(bytes)).await;
-        let reply = sent.inspect_err(|error| {
-            let (outcome, status) = reading::outcome_of_error(error);
-            self.ledger.borrow_mut().settle(entry, outcome, status);
-        })?;
-        let flaw = self.flaw(call, class, &reply, saving).await;
-        self.ledger.borrow_mut().settle(entry, reading::outcome_of_reply(reply.status, flaw), Some(reply.status));
-        if slot.follow_upgrade(&reply).await {
-            self.warn(
-                "The controller was upgraded, and refused a change in its old API version. Send it again.".into(),
-            );
-        }
-        Ok((reply, flaw))
-    }
-
-    async fn flaw(&self, call: &Call, class: Class, reply: &Reply, saving: Option<&Saving<'_>>) -> Option<Flaw> {
+    ) -> Option<Flaw> {
         if let Some(saving) = saving.filter(|saving| saving.has_begun()) {
             return saving.is_cut_off(reply).then_some(Flaw::Malformed);
         }
@@ -416,7 +369,7 @@ impl<'a> Executor<'a> {
         self.client.connection.consult(promises_json).await.ok()?.then_some(Flaw::PlainText)
     }
 
-    async fn respond(
+    pub(super) async fn respond(
         &self,
         call: &Arc<Call>,
         masker: Masker<'_>,
@@ -445,6 +398,17 @@ impl<'a> Executor<'a> {
         // A web server's own error page, as for a wrong path, is better explained by its status.
         let message = flaw.filter(|_| reply.is_success() || hint.is_none()).and_then(Flaw::message).map(String::from);
         let error = message.as_ref().map(|_| ErrorKind::NetworkError);
-        Ok(Response { ok, status: reply.status, planned: false, error, message, hint, retry_after, file, body })
+        Ok(Response {
+            ok,
+            status: reply.status,
+            planned: false,
+            error,
+            message,
+            hint,
+            retry_after,
+            file,
+            body,
+            created_id: None,
+        })
     }
 }

@@ -8,10 +8,11 @@ use serde_json::Value;
 use super::change::MaskedChange;
 use super::failures::{Failure, Failures};
 use super::notes::length;
-use crate::audit::Tally;
+use crate::audit::{ChangeDetails, Tally};
 use crate::config::Limits;
 use crate::model::{Fate, Outcome, Surface};
 use crate::policy::mask::MASK;
+use crate::reversal::Effect;
 use crate::smartzone::{ErrorKind, Request};
 
 #[derive(Clone, Debug, Serialize)]
@@ -39,6 +40,11 @@ impl Target {
     }
 }
 
+const FEWER_DETAILS: &str = "Some changes are listed without their diffs. activity({run_id}) has them all.";
+
+/// The most that one change's diff takes in the reply. The audit log has more.
+const DIFF_BYTES: usize = 1_200;
+
 #[derive(Clone, Debug, Serialize)]
 struct ListedChange {
     #[serde(flatten)]
@@ -46,6 +52,8 @@ struct ListedChange {
     outcome: Outcome,
     #[serde(skip_serializing_if = "Option::is_none")]
     status: Option<u16>,
+    #[serde(flatten)]
+    details: ChangeDetails,
     #[serde(skip_serializing_if = "Option::is_none")]
     query: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -56,9 +64,34 @@ struct ListedChange {
 }
 
 impl ListedChange {
+    fn new(target: Target, outcome: Outcome, status: Option<u16>) -> ListedChange {
+        ListedChange {
+            target,
+            outcome,
+            status,
+            details: ChangeDetails::default(),
+            query: None,
+            body: None,
+            error: None,
+        }
+    }
+
     fn fate(&self) -> Fate {
         Fate { outcome: self.outcome, status: self.status, error: self.error.map(|kind| kind.name().into()) }
     }
+
+    fn differs(&self) -> bool {
+        self.details.effect == Some(Effect::Differs)
+    }
+
+    fn brief(&self) -> ListedChange {
+        ListedChange { details: brief(&self.details), ..self.clone() }
+    }
+}
+
+/// What a change keeps when the reply has no room for the rest.
+fn brief(details: &ChangeDetails) -> ChangeDetails {
+    ChangeDetails { effect: details.effect, ..ChangeDetails::default() }
 }
 
 #[derive(Debug, Serialize)]
@@ -66,6 +99,9 @@ struct ChangeCount {
     outcome: Outcome,
     #[serde(skip_serializing_if = "Option::is_none")]
     status: Option<u16>,
+    /// Only `differs` is counted apart.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    effect: Option<Effect>,
     count: usize,
 }
 
@@ -113,29 +149,28 @@ pub(crate) struct Ledger {
     in_flight: usize,
     /// Planned bodies that could never fit in the reply are not kept.
     body_characters_left: usize,
+    /// The same for the details of changes that held, and of those that did not.
+    detail_characters_left: [usize; 2],
 }
 
 impl Ledger {
     pub(super) fn new(limits: &Limits) -> Ledger {
         Ledger {
             body_characters_left: limits.tool_reply_characters,
+            detail_characters_left: [limits.tool_reply_characters; 2],
             listed_refusals: limits.audit_refusals.max(1),
             ..Ledger::default()
         }
     }
 
     /// Of a run that was cut off after at least `calls`.
-    pub(crate) fn recovered(calls: usize, changes: Vec<(Target, Fate)>) -> Ledger {
-        let change = |(target, Fate { outcome, status, .. })| ListedChange {
-            target,
-            outcome,
-            status,
-            query: None,
-            body: None,
-            error: None,
-        };
-        let changes: Vec<_> = changes.into_iter().map(change).collect();
-        Ledger { total: calls.max(changes.len()), admitted: changes.len(), changes, ..Ledger::default() }
+    pub(crate) fn recovered(limits: &Limits, calls: usize, changes: Vec<(Target, Fate, ChangeDetails)>) -> Ledger {
+        let mut ledger = Ledger { total: calls.max(changes.len()), admitted: changes.len(), ..Ledger::new(limits) };
+        for (target, Fate { outcome, status, .. }, details) in changes {
+            ledger.changes.push(ListedChange::new(target, outcome, status));
+            ledger.describe(Entry(ledger.changes.len() - 1), details);
+        }
+        ledger
     }
 
     /// Grows whenever a call begins or ends.
@@ -190,17 +225,43 @@ impl Ledger {
         self.changes[index].error = Some(error);
     }
 
+    /// A change that was admitted, and then refused for what its object turned out to be. While refusals are still
+    /// listed, it does not count towards `max_changes`.
+    pub(super) fn turn_down(&mut self, entry: Entry, error: ErrorKind) {
+        self.fail(entry, error);
+        if self.refused < self.listed_refusals {
+            self.admitted -= 1;
+            self.refused += 1;
+        }
+    }
+
     fn list(&mut self, request: &Request) -> Entry {
-        let target = Target::of(request);
-        self.changes.push(ListedChange {
-            target,
-            outcome: Outcome::NotSent,
-            status: None,
-            query: None,
-            body: None,
-            error: None,
-        });
+        self.changes.push(ListedChange::new(Target::of(request), Outcome::NotSent, None));
         Entry(self.changes.len() - 1)
+    }
+
+    /// For an `update`, once its request is known.
+    pub(super) fn retarget(&mut self, Entry(index): Entry, request: &Request) {
+        self.changes[index].target = Target::of(request);
+    }
+
+    pub(super) fn describe(&mut self, Entry(index): Entry, mut details: ChangeDetails) {
+        details.shorten(DIFF_BYTES);
+        let earlier = &self.changes[index].details;
+        let left = &mut self.detail_characters_left[usize::from(details.effect == Some(Effect::Differs))];
+        let growth = length(&details).saturating_sub(length(earlier));
+        self.changes[index].details = match left.checked_sub(growth) {
+            Some(rest) => {
+                *left = rest;
+                details
+            }
+            None => brief(&details),
+        };
+    }
+
+    /// Reading back has shown that a change with an unknown outcome was made.
+    pub(super) fn confirm(&mut self, Entry(index): Entry) {
+        self.changes[index].outcome = Outcome::Done;
     }
 
     /// Returns how many changes have been planned, this one included.
@@ -235,6 +296,10 @@ impl Ledger {
         self.in_flight -= 1;
     }
 
+    pub(super) fn target(&self, Entry(index): Entry) -> Target {
+        self.changes[index].target.clone()
+    }
+
     pub(super) fn fate(&self, Entry(index): Entry) -> Fate {
         self.changes[index].fate()
     }
@@ -261,7 +326,7 @@ impl Ledger {
         !self.changes.is_empty()
     }
 
-    pub(super) fn has_sent_a_change(&self) -> bool {
+    pub(crate) fn has_sent_a_change(&self) -> bool {
         self.changes.iter().any(|change| !matches!(change.outcome, Outcome::NotSent | Outcome::Planned))
     }
 
@@ -303,13 +368,17 @@ impl Ledger {
             return Some(calls);
         }
         let room = |calls: &CallSummary| characters.saturating_sub(length(calls) + r#","changes":[]"#.len());
-        calls.changes = fitting(self.changes.iter(), room(&calls));
-        if calls.changes.len() < self.admitted + self.refused {
-            calls.changes.clear();
+        if let Some(all) = self.all_changes(room(&calls)) {
+            if all.iter().zip(&self.changes).any(|(shown, held)| shown.details != held.details) {
+                calls.note = Some(FEWER_DETAILS);
+            }
+            calls.changes = all;
+        } else {
             calls.change_counts = self.counts();
             calls.note = Some("Only some changes are listed here. activity({run_id}) has them all.");
             let mut by_concern: Vec<_> = self.changes.iter().collect();
             by_concern.sort_by_key(|change| match change.outcome {
+                _ if change.differs() => 0,
                 Outcome::Unknown => 0,
                 Outcome::Rejected => 1,
                 Outcome::NotSent => 2,
@@ -321,13 +390,43 @@ impl Ledger {
         Some(calls)
     }
 
-    fn counts(&self) -> Vec<ChangeCount> {
-        let mut counts = BTreeMap::from([((Outcome::NotSent, None), self.unlisted())]);
-        for change in &self.changes {
-            *counts.entry((change.outcome, change.status)).or_default() += 1;
+    /// Every change, if they fit, with the details of as many as possible: first of those that did not hold.
+    fn all_changes(&self, characters: usize) -> Option<Vec<ListedChange>> {
+        if self.changes.len() < self.admitted + self.refused {
+            return None;
         }
-        let counts = counts.into_iter().filter(|(_, count)| *count > 0);
-        counts.map(|((outcome, status), count)| ChangeCount { outcome, status, count }).collect()
+        let whole = fitting(self.changes.iter(), characters);
+        if whole.len() == self.changes.len() {
+            return Some(whole);
+        }
+        let mut left = characters.checked_sub(FEWER_DETAILS.len() + r#","note":"""#.len())?;
+        let mut listed = Vec::new();
+        for change in self.changes.iter().map(ListedChange::brief) {
+            left = left.checked_sub(length(&change) + 1)?;
+            listed.push(change);
+        }
+        let mut by_concern: Vec<_> = listed.iter_mut().zip(&self.changes).collect();
+        by_concern.sort_by_key(|(_, change)| !change.differs());
+        for (shown, change) in by_concern {
+            let Some(rest) = left.checked_sub(length(change) - length(shown)) else { break };
+            left = rest;
+            *shown = change.clone();
+        }
+        Some(listed)
+    }
+
+    fn counts(&self) -> Vec<ChangeCount> {
+        let mut counts = BTreeMap::from([((Outcome::NotSent, None, false), self.unlisted())]);
+        for change in &self.changes {
+            *counts.entry((change.outcome, change.status, change.differs())).or_default() += 1;
+        }
+        let count = |((outcome, status, differs), count): ((_, _, bool), _)| ChangeCount {
+            outcome,
+            status,
+            effect: differs.then_some(Effect::Differs),
+            count,
+        };
+        counts.into_iter().filter(|(_, count)| *count > 0).map(count).collect()
     }
 }
 

@@ -1,5 +1,7 @@
 //! Makes one request of the argument of `call`, as models write it.
 
+use std::sync::Arc;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
@@ -10,6 +12,7 @@ use crate::crypto::random_bytes;
 use crate::engine::frame::ThrowKind;
 use crate::model::Surface;
 use crate::policy::permit::Sending;
+use crate::reversal::{self, ApiCall};
 use crate::smartzone::{Body, CallError, ErrorKind, Request};
 
 const USAGE: &str = "call takes {method, path, query, body, surface, saveAs, expect}";
@@ -31,6 +34,17 @@ pub(super) struct Call {
     pub(super) expect: Vec<u16>,
     /// The path as it was written ends in a slash, or has two together.
     pub(super) has_empty_segment: bool,
+    pub(super) origin: Origin,
+}
+
+#[derive(Clone)]
+pub(super) enum Origin {
+    /// It is sent as it was written.
+    Written,
+    /// Its body holds only the fields to change, and the object decides the request.
+    Update,
+    /// An undo made it, and expects to find this state. Such a PUT omits only what it means to reset.
+    Inverse(Arc<reversal::Change>),
 }
 
 /// Why the worker could not pass a request on.
@@ -52,10 +66,31 @@ impl Call {
     pub(super) fn with_body(&self, body: Value) -> Result<Call, CallError> {
         let mut request = self.request.clone();
         request.body = Some(Body::json(&body));
-        let save_as = self.save_as.clone();
-        let mut call =
-            Call { request, body: Some(body), form: Vec::new(), save_as, expect: self.expect.clone(), ..*self };
+        let expect = self.expect.clone();
+        let mut call = Call { body: Some(body), save_as: self.save_as.clone(), expect, ..Call::of(request) };
         call.encode(self.encoding).map(|()| call)
+    }
+
+    pub(super) fn derived(call: ApiCall, origin: Origin) -> Result<Call, CallError> {
+        let request = call.request()?;
+        Ok(Call { body: call.body, origin, ..Call::of(request) })
+    }
+
+    /// For the argument of `update`.
+    pub(super) fn into_update(mut self) -> Result<Call, CallError> {
+        let is_plain = self.request.method == "GET" && self.request.query().is_empty() && self.save_as.is_none();
+        let has_fields = self.body.as_ref().and_then(Value::as_object).is_some_and(|fields| !fields.is_empty());
+        if !is_plain || !has_fields || self.has_files {
+            return Err(CallError::invalid(
+                "update takes {path, surface, body}, where body has the fields to change. It chooses the method itself",
+            ));
+        }
+        self.request = self.request.with_method(awc::http::Method::PATCH)?;
+        Ok(Call { origin: Origin::Update, ..self })
+    }
+
+    pub(super) fn api_call(&self) -> ApiCall {
+        ApiCall::of(&self.request, self.body.as_ref().filter(|_| !self.has_files).cloned())
     }
 
     pub(super) fn parse(argument: &[u8]) -> Result<Call, CallError> {
@@ -115,6 +150,7 @@ impl Call {
             save_as: None,
             expect: Vec::new(),
             has_empty_segment: false,
+            origin: Origin::Written,
         }
     }
 

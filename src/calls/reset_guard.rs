@@ -10,6 +10,7 @@ use super::{CallResult, Executor};
 use crate::catalog::secrets::contextual_secret_names;
 use crate::catalog::{Class, Original, Replacement, classify};
 use crate::policy::mask::mask;
+use crate::reversal::ApiCall;
 use crate::smartzone::{Body, CallError, Reply, Request};
 
 const MOST_NAMED: usize = 60;
@@ -31,9 +32,9 @@ pub(super) async fn guard(executor: &Executor<'_>, call: &Call) -> CallResult<Op
     }
     let body = call.body.clone().unwrap_or_default();
     let Some(read) = reading_request(&call.request, &original, &body)? else { return Ok(None) };
-    let charge = client.meter.charge(0);
-    let reply = client.read(&read, &charge, None).await;
-    let reply = reply.map_err(|error| CallError::new(error.kind, error.message))?;
+    let reply = client
+        .look_up(&ApiCall::of(&read, read.body.as_ref().and_then(|it| serde_json::from_slice(&it.bytes).ok())))
+        .await?;
     let flaw = Flaw::of_whole(&reply, Class::default(), false);
     // The API's own word that there is nothing yet, which this PUT then creates.
     let is_absent = matches!(reply.status, 404 | 405) && reply.error_code() != Some(NO_RIGHT_OR_NO_OBJECT);
@@ -68,12 +69,13 @@ pub(super) async fn guard(executor: &Executor<'_>, call: &Call) -> CallResult<Op
     }
     let more = omitted.len().checked_sub(MOST_NAMED + 1).map(|more| format!(" and {} more", more + 1));
     let way = match (has_patch, method == "POST") {
-        (true, _) => "Use PATCH to change only some fields",
+        (true, _) => "Use PATCH or update({path, body}) to change only some fields",
         (_, true) => {
-            "Send one port's whole settings with your change, and name in ignoreList those that each port is to \
-             keep, which portEnabled cannot be"
+            "Use update({surface: \"switchm\", path: \"/portSettings/{id}\", body}) for each port, or send one port's \
+             whole settings with your change, and name in ignoreList those that each port is to keep, which \
+             portEnabled cannot be"
         }
-        _ => "GET the object and send all of it back with your change",
+        _ => "Use update({path, body}) to change only some fields",
     };
     Err(CallError::not_permitted(format!(
         "this {method} would reset the fields that it omits: {}{}. {way}; to reset a field on purpose, send it as \

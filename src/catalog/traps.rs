@@ -39,7 +39,12 @@ const TRAPS: &[(Surface, &str, &str, &str)] = &[
     (Wsg, "POST", "/blockClient/by*/*", "A block holds in one zone only."),
     (Wsg, "POST", "/blockClient", "A block holds in one zone only."),
     (Wsg, "POST", "/rkszones/*/wlans", DPSK_IN_BODY),
-    (Wsg, "PATCH PUT", "/rkszones/*/wlans/*", "Unknown profile ids are dropped silently: read the WLAN back."),
+    (
+        Wsg,
+        "PATCH PUT",
+        "/rkszones/*/wlans/*",
+        "Unknown profile ids are dropped silently: the change's effect is then differs.",
+    ),
     (Wsg, "POST", "/rkszones/*/wlans/*/dpsk", "This POST deletes keys. To make keys use .../dpsk/batchGenUnbound."),
     (Wsg, "POST", "/rkszones/*/wlans/*/dpsk/upload", "One duplicate row fails the whole file."),
     (Wsg, "POST", "/identity/guestpass/generate", "Gives only an id. Reading the pass back needs the secrets right."),
@@ -58,7 +63,7 @@ const TRAPS: &[(Surface, &str, &str, &str)] = &[
         Switchm,
         "PUT",
         "/portSettings/*",
-        "Resets every field left out, and can disable the port: GET, edit, PUT it all.",
+        "Resets every field left out, and can disable the port: use update({surface, path, body}).",
     ),
     (Switchm, "POST", "/switch", "A switch's id is its MAC; status is ONLINE or OFFLINE."),
     (Switchm, "POST", "/portSettings/query", "Pick a switch with filters: [{type: \"switchId\", value: MAC}]."),
@@ -148,7 +153,10 @@ pub(super) fn notes(entry: Entry) -> Vec<&'static str> {
     let queries = entry.is_query();
     let deployed = surface == Switchm && DEPLOYED_LATER.iter().any(|pattern| fits(pattern, &operation.path));
     let general = [
-        (operation.method == "PUT" && has_patch(), "PUT replaces everything and refuses a GET's body: prefer PATCH."),
+        (
+            operation.method == "PUT" && has_patch(),
+            "PUT replaces everything and refuses a GET's body: prefer update or PATCH.",
+        ),
         (
             queries && surface == Wsg,
             "page starts at 1. filters is for scope; STATUS, SSID and the like go in extraFilters.",

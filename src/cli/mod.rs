@@ -32,6 +32,8 @@ enum Command {
     Simulator(simulator::Arguments),
     /// Run a program on a gateway
     Run(run::Arguments),
+    /// Take back the changes of a run
+    Undo(run::Undo),
     /// Carry MCP between standard input and output and a gateway, for desktop clients
     Stdio(stdio::Arguments),
     /// Show your daily and monthly quota of runs that change something
@@ -64,6 +66,7 @@ pub fn main() -> ExitCode {
         Command::Demo(arguments) => block_on(demo::main(arguments)),
         Command::Simulator(arguments) => block_on(simulator::main(arguments)),
         Command::Run(arguments) => block_on(run::main(arguments)),
+        Command::Undo(arguments) => block_on(run::undo(arguments)),
         Command::Stdio(arguments) => block_on(stdio::main(arguments)),
         Command::Quota(arguments) => block_on(quota::main(arguments)),
         Command::Runs(arguments) => block_on(runs_and_files::runs(arguments)),

@@ -1,4 +1,4 @@
-//! `run`: runs a program through the same door as an MCP client.
+//! `run` and `undo`: they use the same tool as an MCP client.
 
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
@@ -39,7 +39,27 @@ pub(super) struct Arguments {
     /// Stop the run that --run-id names
     #[arg(long, requires = "run_id", conflicts_with = "file")]
     cancel: bool,
-    /// Do not wait for a background run to end
+    #[command(flatten)]
+    watching: Watching,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Undo {
+    /// The run whose changes to take back
+    run_id: RunId,
+    /// Show the steps, and send nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Leave objects that were changed since as they are, and undo the rest
+    #[arg(long)]
+    skip_conflicts: bool,
+    #[command(flatten)]
+    watching: Watching,
+}
+
+#[derive(clap::Args)]
+struct Watching {
+    /// Do not wait for a background run or an undo to end
     #[arg(long)]
     no_wait: bool,
     /// Print the tool's whole reply as JSON
@@ -49,15 +69,28 @@ pub(super) struct Arguments {
     gateway: Remote,
 }
 
+pub(super) async fn undo(Undo { run_id, dry_run, skip_conflicts, watching }: Undo) -> anyhow::Result<()> {
+    let arguments = json!({ "undo": run_id, "dry_run": dry_run, "skip_conflicts": skip_conflicts });
+    let path = if watching.no_wait { "/api/v1/runs?wait=0" } else { "/api/v1/runs?wait=2" };
+    let report = watching.gateway.json(Method::POST, path, Some(&arguments)).await?;
+    watch(report, &watching, false).await
+}
+
 pub(super) async fn main(arguments: Arguments) -> anyhow::Result<()> {
-    let gateway = &arguments.gateway;
-    let mut report = match (&arguments.file, arguments.run_id) {
+    let gateway = &arguments.watching.gateway;
+    let report = match (&arguments.file, arguments.run_id) {
         (_, Some(id)) if arguments.cancel => {
             gateway.json(Method::POST, &format!("/api/v1/runs/{id}/cancel"), None).await?
         }
         (_, Some(id)) => gateway.json(Method::GET, &format!("/api/v1/runs/{id}"), None).await?,
         (file, None) => start(file.as_deref().context("give a program's file")?, &arguments).await?,
     };
+    watch(report, &arguments.watching, arguments.cancel).await
+}
+
+/// Follows a run to its end, shows its reply, and fails as it did.
+async fn watch(mut report: Value, arguments: &Watching, was_cancelled: bool) -> anyhow::Result<()> {
+    let gateway = &arguments.gateway;
     let mut logs_shown = 0;
     if report["status"] == "running" {
         let id = report["run_id"].as_str().unwrap_or_default().to_owned();
@@ -76,12 +109,15 @@ pub(super) async fn main(arguments: Arguments) -> anyhow::Result<()> {
     } else {
         show(&report, logs_shown)?;
     }
-    if arguments.cancel && report["status"] == "cancelled" {
+    if was_cancelled && report["status"] == "cancelled" {
         eprintln!("Cancelled.");
         return Ok(());
     }
     if report["partial"] == true {
-        bail!(Partial("the program ended, but a call failed, a change was not made or a list is incomplete".into()));
+        bail!(Partial(
+            "the program ended, but a call failed, a change was not made or did not hold, or a list is incomplete"
+                .into()
+        ));
     }
     let error = &report["error"];
     let Some(code) = error["code"].as_str() else { return Ok(()) };
@@ -94,7 +130,7 @@ pub(super) async fn main(arguments: Arguments) -> anyhow::Result<()> {
 async fn start(file: &Path, arguments: &Arguments) -> anyhow::Result<Value> {
     let both_piped = file.as_os_str() == "-" && arguments.input.as_deref() == Some(file);
     ensure!(!both_piped, "the program and --input cannot both come from standard input");
-    ensure!(arguments.background || !arguments.no_wait, "--no-wait needs --background");
+    ensure!(arguments.background || !arguments.watching.no_wait, "--no-wait needs --background");
     let code = input::read_text(file)?;
     let mut tool_arguments =
         json!({ "code": code, "dry_run": arguments.dry_run, "max_changes": arguments.max_changes });
@@ -104,11 +140,11 @@ async fn start(file: &Path, arguments: &Arguments) -> anyhow::Result<Value> {
     if arguments.background {
         // The tool would keep the run's id to itself for as long as an ordinary run.
         tool_arguments["background"] = true.into();
-        return arguments.gateway.json(Method::POST, "/api/v1/runs?wait=0", Some(&tool_arguments)).await;
+        return arguments.watching.gateway.json(Method::POST, "/api/v1/runs?wait=0", Some(&tool_arguments)).await;
     }
     let params = json!({ "name": "code_mode", "arguments": tool_arguments });
     let message = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
-    let reply = arguments.gateway.json(Method::POST, "/mcp", Some(&message)).await?;
+    let reply = arguments.watching.gateway.json(Method::POST, "/mcp", Some(&message)).await?;
     let text = reply["result"]["content"][0]["text"].as_str().context("the gateway's reply is not a tool result")?;
     serde_json::from_str(text).context("the result nests too deeply to be shown")
 }
@@ -151,10 +187,28 @@ fn show(report: &Value, logs_shown: usize) -> anyhow::Result<()> {
             }
         }
     }
-    for (name, title) in [("changes", "Changes"), ("change_counts", "All changes")] {
-        if let Some(list) = report["calls"].get(name) {
-            eprintln!("\n{title}:\n{}", render(list));
+    if let Some(changes) = report["calls"]["changes"].as_array() {
+        let shown = ["method", "path", "surface", "outcome", "status", "effect", "query", "body"];
+        eprintln!("\nChanges:\n{}", render(&changes.iter().map(|change| columns(change, &shown)).collect()));
+        for change in changes {
+            let stays = change["irreversible"].as_str().map(|why| format!(" It cannot be undone: {why}"));
+            match (change["summary"].as_str(), stays) {
+                (None, None) => {}
+                (summary, stays) => {
+                    let what = summary.or(change["path"].as_str()).unwrap_or_default();
+                    eprintln!("{}", printable(&format!("{what}.{}", stays.unwrap_or_default())));
+                }
+            }
         }
+    }
+    if let Some(counts) = report["calls"].get("change_counts") {
+        eprintln!("\nAll changes:\n{}", render(counts));
+    }
+    if let Some(conflicts) = report["error"].get("conflicts") {
+        eprintln!("\nChanged since (--skip-conflicts undoes the rest):\n{}", render(conflicts));
+    }
+    if let Some(id) = report["run_id"].as_str().filter(|_| report["calls"]["changes"].is_array()) {
+        eprintln!("\nRun {id}");
     }
     if let Some(files) = report["files"].as_array() {
         let rows = files.iter().map(|file| columns(file, &["name", "size", "url", "partial", "dry_run"]));

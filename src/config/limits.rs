@@ -131,6 +131,23 @@ limits! {
     monthly_change_runs: u32 = 500,
         "One user's runs that change something, per calendar month", "`quota_exceeded`",
         "Wait for the reset, or ask the operator for a higher quota. Runs that only read are never capped.";
+    #[serde(with = "humantime_serde")]
+    undo_retention: Duration = days(30),
+        "How long a run can be undone", "`invalid_arguments`",
+        "The audit log still shows each field's earlier value, secrets apart.";
+    undo_size_per_user: ByteSize = ByteSize::mib(256),
+        "Space for the earlier state of one user's changes", "Their oldest changes can no longer be undone",
+        "Ask the operator to raise limits.undo_size_per_user.";
+    undo_change_size: ByteSize = ByteSize::mib(4),
+        "One change's body, and the objects that it touches", "It is sent with no diff, and cannot be undone",
+        "Send the items in several calls.";
+    undo_change_objects: usize = 1_000,
+        "The objects that one change touches", "It is sent with no diff, and cannot be undone",
+        "Send the items in several calls.";
+    #[serde(with = "humantime_serde")]
+    read_back_wait: Duration = seconds(4),
+        "How long a run's reply waits for the next change to be read back", "The effect is `unverified`",
+        "Read the object to see whether the change held.";
 
     ["Background runs"]
     #[serde(with = "humantime_serde")]

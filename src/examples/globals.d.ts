@@ -73,6 +73,14 @@ interface CallFailure {
 /** One request. It never throws for an HTTP or network failure. `Body` is your claim, and is not checked. */
 declare function call<Body = unknown>(request: CallRequest | string): Promise<CallSuccess<Body> | CallFailure>;
 
+/** Changes the fields in `body`, at any depth, and no others. It chooses PATCH or PUT, and never throws. */
+declare function update(
+  request: Pick<CallRequest, "path" | "surface" | "expect"> & { body: Record<string, unknown> },
+): Promise<CallSuccess<unknown> | CallFailure>;
+
+/** Each field that differs, by its dotted path. A list counts as one value. */
+declare function diff(before: unknown, after: unknown): { field: string; from?: unknown; to?: unknown }[];
+
 interface PaginateOptions<Row> {
   /** Keeps only these columns. */
   fields?: (keyof Row & string)[];

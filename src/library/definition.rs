@@ -6,11 +6,11 @@ use super::schedule::{self, Schedule};
 use super::{ExportError, ExportResult, ExportView, Exports, TEMPLATES};
 use crate::config::limits::grouped;
 use crate::config::reached;
+use crate::model::even_null;
 use crate::model::{
     AuditEvent, Caller, CallerKind, ErrorCode, EventKind, ExportConflict, ExportEdit, ExportId, ExportRecord,
     FileFormat, Level, UserId, UserRecord,
 };
-use crate::runs::even_null;
 use crate::store::{StoreError, StoreResult};
 
 const PROGRAM: &str = "export program";

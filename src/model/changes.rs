@@ -1,6 +1,6 @@
 //! The changes of a run, each stored by itself so that it can be durable before it is sent.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::crypto::Sealed;
 
@@ -75,4 +75,9 @@ pub struct ChangeRecord {
     pub fate: Fate,
     /// The request, masked.
     pub sealed: Sealed,
+}
+
+/// For an optional member in which `null` is a value.
+pub fn even_null<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
 }

@@ -22,6 +22,7 @@ mod runs;
 mod sessions;
 mod surface;
 mod tokens;
+mod undo;
 mod verdict;
 
 pub use accounts::*;
@@ -43,4 +44,5 @@ pub use runs::*;
 pub use sessions::*;
 pub use surface::*;
 pub use tokens::*;
+pub use undo::*;
 pub use verdict::*;

@@ -35,6 +35,7 @@ pub enum ErrorCode {
     Cancelled,
     Interrupted,
     ExportFailed,
+    Conflict,
     Internal,
 }
 
@@ -53,6 +54,7 @@ impl ErrorCode {
             ErrorCode::Cancelled => "cancelled",
             ErrorCode::Interrupted => "interrupted",
             ErrorCode::ExportFailed => "export_failed",
+            ErrorCode::Conflict => "conflict",
             ErrorCode::Internal => "internal",
         }
     }

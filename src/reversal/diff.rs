@@ -4,26 +4,22 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::values::names;
+use crate::model::even_null;
 use crate::words::words;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Field {
     /// Dotted. A list is one field.
     pub field: String,
-    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "even_null", skip_serializing_if = "Option::is_none")]
     pub from: Option<Value>,
-    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "even_null", skip_serializing_if = "Option::is_none")]
     pub to: Option<Value>,
     /// What reading back gave, where that is not `to`.
-    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "even_null", skip_serializing_if = "Option::is_none")]
     pub got: Option<Value>,
     #[serde(skip)]
     pub changed: bool,
-}
-
-/// Keeps `null` apart from a missing member.
-fn present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
-    Value::deserialize(deserializer).map(Some)
 }
 
 /// The fields in which two values differ. One that only `b` has lacks `from`, and one that only `a` has lacks `to`.

@@ -5,6 +5,8 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
+use super::job::NO_LIMIT;
+use super::undo::Undoing;
 use super::{LeaseState, LongRun, Report, RunError, RunRequest, Runs};
 use crate::audit::stored::StoredChange;
 use crate::calls::{Ledger, Target};
@@ -33,22 +35,29 @@ impl Runs {
         store.expire_runs(now).await.and(store.expire_files(now).await)
     }
 
-    pub(super) async fn start_in_background(&self, caller: Caller, request: RunRequest) -> Result<RunId, RunError> {
+    pub(super) async fn start_in_background(
+        &self,
+        caller: Caller,
+        request: RunRequest,
+        undo: Option<Undoing>,
+    ) -> Result<RunId, RunError> {
         // A task of its own, so that a caller who goes away cannot leave a record without a run.
         let runs = self.clone();
-        actix::spawn(async move { runs.begin(caller, request).await }).await.map_err(RunError::internal)?
+        actix::spawn(async move { runs.begin(caller, request, undo).await }).await.map_err(RunError::internal)?
     }
 
-    async fn begin(self, caller: Caller, request: RunRequest) -> Result<RunId, RunError> {
+    async fn begin(self, caller: Caller, request: RunRequest, undo: Option<Undoing>) -> Result<RunId, RunError> {
         let services = &self.0.services;
         let limits = services.limits();
         let reader = caller.reader();
-        let long = self.admit_long_run(caller.clone()).await?;
+        let mut long = self.admit_long_run(caller.clone()).await?;
+        long.undo = undo;
+        let wall_clock = if undo.is_some() { NO_LIMIT } else { limits.background_wall_clock };
         let record = RunRecord {
             id: long.id,
             user: caller.user,
             access: caller.access,
-            client: caller.client,
+            client: caller.client.clone(),
             dry_run: request.dry_run,
             program_start: Some(services.vault.seal(PROGRAM_START, caller.user, program_start(&request.code))),
             started_at: services.clock.now(),
@@ -56,7 +65,7 @@ impl Runs {
             cancel_requested: false,
             ended: None,
             partial: false,
-            expires_at: services.clock.after(limits.background_wall_clock + limits.result_retention),
+            expires_at: services.clock.after(wall_clock + limits.result_retention),
         };
         let most = limits.background_runs_per_user;
         if !services.store.begin_run(&record, most).await.map_err(RunError::internal)? {
@@ -68,6 +77,13 @@ impl Runs {
             return Err(RunError::new(ErrorCode::Busy, message).advising(reached!(background_runs_per_user)));
         }
         let id = record.id;
+        // After the run's record, so that whoever finds the claim also finds that its run is under way.
+        if let Some(undo) = undo.filter(|_| !request.dry_run)
+            && let Err(refusal) = undo.claim(&self.0, &caller, id).await
+        {
+            services.store.delete_run(caller.user, id).await.map_err(RunError::internal)?;
+            return Err(refusal);
+        }
         actix::spawn(async move {
             if let Err(error) = self.see_through(long, request, record.user).await {
                 tracing::error!(%error, run = %id, "cannot keep a background run's result");
@@ -198,11 +214,12 @@ impl Runs {
         let most = limits.max_changes_ceiling.max(limits.changes_per_run) + limits.audit_refusals;
         let mut changes = Vec::new();
         for change in services.store.changes(run.id.into(), 0..most).await? {
-            let StoredChange { method, path, surface, .. } = StoredChange::open(&services.vault, run.user, &change)?;
-            changes.push((Target { method, path, surface }, change.fate));
+            let StoredChange { method, path, surface, details, .. } =
+                StoredChange::open(&services.vault, run.user, &change)?;
+            changes.push((Target { method, path, surface }, change.fate, details));
         }
         if !changes.is_empty() {
-            let ledger = Ledger::recovered(report.call_counts().total, changes);
+            let ledger = Ledger::recovered(limits, report.call_counts().total, changes);
             report.set_calls(ledger.summary(limits.tool_reply_characters / 4));
         }
         Ok(())

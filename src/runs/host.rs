@@ -47,7 +47,7 @@ impl<'a> Host<'a> {
         let argument = &question.argument;
         let user = executor.mandate().caller.user;
         let answer = match ask {
-            Ask::Call => executor.call(argument, reservation.is_some(), pieces).await,
+            Ask::Call | Ask::Update => executor.call(argument, ask == Ask::Update, reservation.is_some(), pieces).await,
             Ask::MalformedReply => {
                 executor.note_malformed_reply(argument).await;
                 Answer::value(&())

@@ -5,16 +5,22 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 
+use super::undo::Undoing;
 use super::{OnDisconnect, Report};
 use crate::config::Limits;
 use crate::model::{ExportId, RunId};
 use crate::sandbox::LongRunPermit;
+
+/// Stands for no time limit where a deadline is needed.
+pub(super) const NO_LIMIT: Duration = Duration::from_secs(365 * 24 * 3600);
 
 pub(super) struct Job {
     pub(super) id: RunId,
     /// A long run has the background limits, and does not count among its user's ordinary runs.
     pub(super) long_run: Option<Arc<LongRunPermit>>,
     pub(super) export: Option<ExportFile>,
+    /// In place of the program.
+    pub(super) undo: Option<Undoing>,
     /// Gets the report so far, whenever that has changed.
     pub(super) progress: Option<watch::Sender<Report>>,
 }
@@ -46,7 +52,11 @@ impl Job {
     }
 
     pub(super) fn wall_clock(&self, limits: &Limits) -> Duration {
-        if self.is_long() { limits.background_wall_clock } else { limits.run_wall_clock }
+        match self.is_long() {
+            _ if self.undo.is_some() => NO_LIMIT,
+            true => limits.background_wall_clock,
+            false => limits.run_wall_clock,
+        }
     }
 
     pub(super) fn cpu(&self, limits: &Limits) -> Duration {

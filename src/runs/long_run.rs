@@ -12,6 +12,7 @@ use tokio::time::Instant;
 
 use super::actor::{self, Stop, Which};
 use super::job::{ExportFile, Job};
+use super::undo::Undoing;
 use super::{OnDisconnect, Report, RunError, RunRequest, Runs};
 use crate::config::reached;
 use crate::model::{Caller, ControllerRecord, ErrorCode, RunId};
@@ -33,6 +34,7 @@ pub enum LeaseState {
 /// A run that has been given room, and may start. A gateway that is stopping waits until this is dropped.
 pub struct LongRun {
     pub id: RunId,
+    pub(super) undo: Option<Undoing>,
     runs: Runs,
     caller: Caller,
     controller: ControllerRecord,
@@ -54,7 +56,7 @@ impl Runs {
                 .advising(reached!(background_memory_percent))
         })?;
         let id = RunId::new(services.clock.now());
-        Ok(LongRun { id, runs: self.clone(), caller, controller, permit, _open: open })
+        Ok(LongRun { id, undo: None, runs: self.clone(), caller, controller, permit, _open: open })
     }
 }
 
@@ -67,7 +69,8 @@ impl LongRun {
         renew: impl AsyncFn(Timestamp, Timestamp, Option<Report>) -> StoreResult<LeaseState>,
     ) -> Report {
         let (progress, mut seen) = watch::channel(Report::default());
-        let job = Job { id: self.id, long_run: Some(self.permit.clone()), export, progress: Some(progress) };
+        let job =
+            Job { id: self.id, long_run: Some(self.permit.clone()), export, undo: self.undo, progress: Some(progress) };
         let shared = &self.runs.0;
         let mut run = pin!(actor::submit(shared, self.caller.clone(), request, job, OnDisconnect::Finish));
         let halt = |reason| shared.directory.tell(self.caller.user, Stop { which: Which::Run(self.id), reason });

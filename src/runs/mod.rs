@@ -1,7 +1,8 @@
 //! Running programs. [`Runs::run`] is the one way to run one.
 //!
 //! The user's `actor` admits a run. `run` leases a worker, and `host` answers its questions. A run that outlasts its
-//! request goes the same way, with a `long_run` beside it, and `background` keeps its result.
+//! request goes the same way, with a `long_run` beside it, and `background` keeps its result. An `undo` is
+//! such a run, with no worker.
 
 mod activity;
 mod actor;
@@ -18,6 +19,7 @@ mod run;
 mod syntax;
 mod table;
 mod transcript;
+mod undo;
 mod unknown_arguments;
 
 use std::pin::pin;
@@ -30,9 +32,10 @@ use self::actor::Directory;
 use self::job::Job;
 pub use self::job::{ExportFile, Waiting};
 pub use self::long_run::{LeaseState, LongRun};
-pub use self::report::{Report, RunError, even_null};
+pub use self::report::{Report, RunError};
 use self::request::Order;
 pub use self::request::{OnDisconnect, RunRequest};
+pub use self::undo::Undoability;
 use crate::calls::Calls;
 use crate::files::Withheld;
 use crate::keyed_semaphore::KeyedSemaphore;
@@ -48,6 +51,7 @@ struct Shared {
     calls: Calls,
     pool: Pool,
     directory: Directory,
+    started_at: jiff::Timestamp,
     is_closing: AtomicBool,
     /// Spares a reader on this replica the wait for its next look at the store.
     background_run_ended: Notify,
@@ -59,6 +63,7 @@ impl Runs {
     pub fn new(calls: Calls, pool: Pool) -> Runs {
         Runs(Arc::new(Shared {
             services: calls.services.clone(),
+            started_at: calls.services.clock.now(),
             activity_searches: KeyedSemaphore::new(calls.services.limits().audit_searches_per_user),
             calls,
             pool,
@@ -97,10 +102,12 @@ impl Runs {
         };
         let id = match order {
             Order::Run(request) => {
-                let job = Job { id: RunId::new(services.clock.now()), long_run: None, export: None, progress };
+                let job =
+                    Job { id: RunId::new(services.clock.now()), long_run: None, export: None, undo: None, progress };
                 return actor::submit(&self.0, caller, request, job, on_disconnect).await;
             }
-            Order::Start(request) => self.start_in_background(caller.clone(), request).await?,
+            Order::Start(request) => self.start_in_background(caller.clone(), request, None).await?,
+            Order::Undo(request) => self.start_undo(&caller, request).await?,
             Order::Collect { id, cancel: true } => self.cancel(&caller, id).await.map(|()| id).map_err(withheld)?,
             Order::Collect { id, cancel: false } => id,
         };

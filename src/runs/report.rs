@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::accounts::Quota;
@@ -11,7 +11,7 @@ use crate::calls::CallSummary;
 use crate::config::{ADVICE, PublicUrl};
 use crate::crypto::random_bytes;
 use crate::files::FileInfo;
-use crate::model::{ErrorCode, Reader, RunId, RunStatus, Verdict};
+use crate::model::{ErrorCode, Reader, RunId, RunStatus, Verdict, even_null};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -43,11 +43,6 @@ pub struct Report {
     pub status: Option<RunStatus>,
 }
 
-/// For an optional member in which `null` is a value.
-pub fn even_null<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
-    T::deserialize(deserializer).map(Some)
-}
-
 /// The figures of a report's `calls`.
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -74,11 +69,14 @@ pub struct RunError {
     pub column: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub advice: Option<Box<str>>,
+    /// With `conflict`: the fields that no longer hold what was expected.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conflicts: Option<Box<RawValue>>,
 }
 
 impl RunError {
     pub fn new(code: ErrorCode, message: impl Into<String>) -> RunError {
-        RunError { code, message: message.into(), line: None, column: None, advice: None }
+        RunError { code, message: message.into(), line: None, column: None, advice: None, conflicts: None }
     }
 
     pub fn advising(self, advice: impl Into<Box<str>>) -> RunError {
@@ -141,6 +139,7 @@ impl Report {
             }
             ErrorCode::Busy => "Try again in a moment. History shows your background runs, and lets you cancel one.",
             ErrorCode::Interrupted => "It is not run again. History lists every change that it made.",
+            ErrorCode::Conflict => "You can undo the rest, which leaves those objects as they are.",
             ErrorCode::Internal => "Look in History for what was done, then try again.",
             _ => return self,
         };

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use super::RunError;
+use super::undo::UndoRequest;
 use super::unknown_arguments::resembles_ours;
 use crate::config::limits::{bytes, grouped};
 use crate::config::{Limits, reached};
@@ -27,6 +28,7 @@ pub(super) enum Order {
     Run(RunRequest),
     Start(RunRequest),
     Collect { id: RunId, cancel: bool },
+    Undo(UndoRequest),
 }
 
 /// What becomes of a run that has started when its caller goes away.
@@ -64,10 +66,24 @@ impl Order {
         let background = arguments.take("background", "true or false")?.unwrap_or(false);
         let run_id: Option<String> = arguments.take("run_id", "text")?;
         let cancel = arguments.take("cancel", "true or false")?.unwrap_or(false);
+        let undo: Option<String> = arguments.take("undo", "the run_id of the run to undo")?;
+        let skip_conflicts = arguments.take("skip_conflicts", "true or false")?.unwrap_or(false);
         warnings.extend(arguments.ignore_rest()?);
 
         let code = code.filter(|code| !code.trim().is_empty());
-        match run_id.filter(|id| !id.trim().is_empty()) {
+        let run_id = run_id.filter(|id| !id.trim().is_empty());
+        match undo.filter(|id| !id.trim().is_empty()) {
+            Some(_) if code.is_some() || run_id.is_some() || cancel => {
+                return Err(invalid("give undo alone, or with dry_run or skip_conflicts: it takes the place of code"));
+            }
+            Some(id) => {
+                let run = id.parse().map_err(|_| invalid("undo must be the 32 characters of the run's run_id"))?;
+                return Ok(Order::Undo(UndoRequest { run, dry_run, skip_conflicts }));
+            }
+            None if skip_conflicts => return Err(invalid("skip_conflicts needs undo")),
+            None => {}
+        }
+        match run_id {
             Some(_) if code.is_some() => {
                 return Err(invalid("give run_id alone to collect a run, or code without run_id to start a new one"));
             }
@@ -119,7 +135,7 @@ impl Arguments<'_> {
         let quoted = |name: &String| format!("{:?}", format!("{name:.50}"));
         if let Some((name, _)) = self.0.iter().find(|(name, value)| resembles_ours(name, value)) {
             return Err(invalid(format!(
-                "unknown argument {}: code_mode takes code, input, dry_run, max_changes and background, or run_id and cancel",
+                "unknown argument {}: code_mode takes code, input, dry_run, max_changes and background, or run_id and cancel, or undo",
                 quoted(name)
             )));
         }

@@ -58,7 +58,7 @@ impl WorkQueue {
         let needed = 2 * tree + 3 * argument.len();
         let permits = u32::try_from(needed).unwrap_or(u32::MAX).min(self.most);
         let _permit = self.permits.acquire_many(permits).await.expect("the semaphore is never closed");
-        if is_large(argument) && ask == Ask::Call && !meter.may_claim(needed) {
+        if is_large(argument) && matches!(ask, Ask::Call | Ask::Update) && !meter.may_claim(needed) {
             return None;
         }
         let _charge = meter.claim(needed).await;

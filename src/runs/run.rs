@@ -1,7 +1,8 @@
-//! One run, from leasing a worker to the report.
+//! One run, from its admission to its report: a program in a worker, or an undo.
 
 use std::cell::RefCell;
-use std::pin::pin;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
@@ -12,6 +13,7 @@ use tokio::time::Instant;
 use super::host::Host;
 use super::job::Job;
 use super::transcript::Transcript;
+use super::undo::Undoing;
 use super::{Report, RunError, RunRequest, Shared};
 use crate::calls::{Executor, Mandate};
 use crate::config::limits::bytes;
@@ -19,11 +21,14 @@ use crate::config::{Limits, reached};
 use crate::controllers::Connection;
 use crate::engine::frame::{FailureCode, Start, Warning};
 use crate::model::{Caller, ErrorCode};
-use crate::sandbox::{Budget, Busy, Ending, Event};
+use crate::sandbox::{Budget, Busy, Ending, Event, Meter, Run};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(300);
 
-/// An error means that the program never started.
+/// How long a run that was stopped waits for its changes to be read back.
+const STOPPED_PATIENCE: Duration = Duration::from_millis(300);
+
+/// An error means that nothing started.
 pub(super) async fn run(
     shared: &Shared,
     connection: &Connection,
@@ -35,32 +40,51 @@ pub(super) async fn run(
     let services = &shared.services;
     let limits = services.limits();
     let account = services.store.user(caller.user).await.map_err(RunError::internal)?;
-    let workspace = account.ok_or_else(RunError::cancelled)?.workspace;
     let started = Instant::now();
-    let deadline = started + job.wall_clock(limits);
-    let budget = Budget { deadline, cpu: job.cpu(limits), result_bytes: 4 * limits.tool_reply_characters };
-    let running = shared.pool.run(caller.user, &start_frame(request, job, limits), request.input.clone(), budget).await;
-    let mut running = running.map_err(|Busy| {
-        RunError::new(ErrorCode::Busy, "the gateway has no room for another run").advising(reached!(pool_memory))
-    })?;
-
-    job.long_run.iter().for_each(|permit| permit.attach(running.meter()));
     let mandate = Mandate {
         run: job.id,
         caller,
-        workspace,
+        workspace: account.ok_or_else(RunError::cancelled)?.workspace,
         program: &request.code,
         input: &request.input,
         dry_run: request.dry_run,
         max_changes: request.max_changes,
         started,
-        deadline,
+        deadline: started + job.wall_clock(limits),
         export: job.export.as_ref().map(|export| export.id),
+        undoes: job.undo.map(|undo| undo.order.run),
+        is_free: job.undo.is_some_and(|undo| undo.is_free),
     };
-    let executor = Executor::new(&shared.calls, &mandate, connection, running.meter());
+    let no_room = |Busy| {
+        RunError::new(ErrorCode::Busy, "the gateway has no room for another run").advising(reached!(pool_memory))
+    };
+    let executor = |meter: Arc<Meter>| {
+        job.long_run.iter().for_each(|permit| permit.attach(meter.clone()));
+        Executor::new(&shared.calls, &mandate, connection, meter)
+    };
+    if let Some(undo) = job.undo {
+        let executor = executor(shared.pool.meter(caller.user).await.map_err(no_room)?);
+        return Ok(Box::pin(run_undo(shared, &executor, job, undo, stopped)).await);
+    }
+    let budget =
+        Budget { deadline: mandate.deadline, cpu: job.cpu(limits), result_bytes: 4 * limits.tool_reply_characters };
+    let running = shared.pool.run(caller.user, &start_frame(request, job, limits), request.input.clone(), budget).await;
+    let running = running.map_err(no_room)?;
+    Ok(run_program(shared, &executor(running.meter()), job, running, stopped).await)
+}
+
+async fn run_program(
+    shared: &Shared,
+    executor: &Executor<'_>,
+    job: &Job,
+    mut running: Run,
+    stopped: impl Future<Output = RunError>,
+) -> Report {
+    let limits = shared.services.limits();
     let transcript = RefCell::new(Transcript::new(limits.tool_reply_characters));
-    let host = Host::new(shared, &executor, &transcript, job.export.as_ref().map(|export| export.file_name.as_str()));
+    let host = Host::new(shared, executor, &transcript, job.export.as_ref().map(|export| export.file_name.as_str()));
     let mut answering = FuturesUnordered::new();
+    let mut reading_back = pin!(executor.keep_reading_back());
     let mut stopped = pin!(stopped);
     let mut told = 0;
     let mut time_to_tell = pin!(tokio::time::sleep(PROGRESS_EVERY));
@@ -84,10 +108,11 @@ pub(super) async fn run(
                 Event::Ended { ending, cpu } => break Ok((ending, cpu)),
             },
             () = &mut time_to_tell, if job.progress.is_some() => {
-                publish_progress(&executor, &transcript.borrow(), job, &mut told);
+                publish_progress(executor, &transcript.borrow(), job, &mut told);
                 time_to_tell.as_mut().reset(Instant::now() + PROGRESS_EVERY);
             }
             Some((id, answer)) = answering.next() => running.answer(id, answer),
+            never = &mut reading_back => match never {},
         }
     };
     let (ending, cpu) = match ended {
@@ -98,34 +123,94 @@ pub(super) async fn run(
         Err(reason) => (Err(reason), running.cancel().await),
     };
 
-    // Nothing more is sent, but a change on its way gets the rest of the run's time to learn its outcome,
-    // unless the pool needs its memory. It is stored as `unknown` already.
-    executor.close();
-    let deadline = deadline.min(Instant::now() + limits.run_wall_clock);
-    while executor.ledger().has_changes_in_flight() && !answering.is_empty() {
+    wind_down(executor, answering, reading_back, ending.is_err(), limits).await;
+    let outcome = ending.and_then(|ending| conclude(ending, executor, job, limits));
+    report(shared, executor, job, outcome, cpu, transcript.replace(Transcript::new(0))).await
+}
+
+async fn run_undo(
+    shared: &Shared,
+    executor: &Executor<'_>,
+    job: &Job,
+    undo: Undoing,
+    stopped: impl Future<Output = RunError>,
+) -> Report {
+    let limits = shared.services.limits();
+    let transcript = Transcript::new(limits.tool_reply_characters);
+    let mut undoing = FuturesUnordered::from_iter([undo.carry_out(executor)]);
+    let mut reading_back = pin!(executor.keep_reading_back());
+    let mut stopped = pin!(stopped);
+    let mut told = 0;
+    let mut time_to_tell = tokio::time::interval(PROGRESS_EVERY);
+    let outcome = loop {
         tokio::select! {
             biased;
-            Some(_) = answering.next() => {}
-            () = executor.client().meter.recalled() => break,
-            () = tokio::time::sleep_until(deadline) => break,
+            reason = &mut stopped => break Err(reason),
+            () = executor.client().meter.recalled() => break Err(RunError::gave_way()),
+            _ = time_to_tell.tick() => publish_progress(executor, &transcript, job, &mut told),
+            Some(outcome) = undoing.next() => break outcome,
+            never = &mut reading_back => match never {},
         }
+    };
+    wind_down(executor, undoing, reading_back, outcome.is_err(), limits).await;
+    let mandate = executor.mandate();
+    if matches!(outcome, Ok((_, true))) && !mandate.dry_run && executor.all_changes_held() {
+        undo.complete(shared, mandate.caller, job.id).await;
     }
-    drop(answering);
+    report(shared, executor, job, outcome.map(|(result, _)| result), Duration::ZERO, transcript).await
+}
 
+/// Sends no more changes, but lets those that were sent learn their outcome and effect, unless the pool needs the memory.
+/// They are stored as `unknown` already.
+async fn wind_down(
+    executor: &Executor<'_>,
+    mut calls: FuturesUnordered<impl Future>,
+    reading_back: Pin<&mut impl Future>,
+    was_stopped: bool,
+    limits: &Limits,
+) {
+    executor.close();
+    if !executor.ledger().has_sent_a_change() {
+        return;
+    }
+    let patience = if was_stopped { STOPPED_PATIENCE } else { limits.read_back_wait };
+    let settled = async {
+        while executor.ledger().has_changes_in_flight() && calls.next().await.is_some() {}
+        drop(calls);
+        executor.read_backs_finished(patience).await;
+    };
+    tokio::select! {
+        biased;
+        () = settled => {}
+        _ = reading_back => {}
+        () = executor.client().meter.recalled() => {}
+        () = tokio::time::sleep_until(executor.mandate().deadline.min(Instant::now() + limits.run_wall_clock)) => {}
+    }
     if executor.ledger().has_changes_in_flight() {
         executor.add_shortfall("A change was still unanswered when the run ended.");
     }
+}
 
-    let mut report = judge(ending.and_then(|ending| conclude(ending, &executor, job, limits)), &executor, job);
+/// Records the run's end, and gives its reply.
+async fn report(
+    shared: &Shared,
+    executor: &Executor<'_>,
+    job: &Job,
+    outcome: Result<Box<RawValue>, RunError>,
+    cpu: Duration,
+    transcript: Transcript,
+) -> Report {
+    let Mandate { caller, started, .. } = *executor.mandate();
+    let mut report = judge(outcome, executor, job);
     let (ledger, notes) = executor.finish(report.verdict(), cpu).await;
     let ended = report.verdict().name();
-    services.metrics.run_ended(caller.user.0, ended, started.elapsed(), cpu);
+    shared.services.metrics.run_ended(caller.user.0, ended, started.elapsed(), cpu);
     tracing::debug!(run = %job.id, user = %caller.user, ended, cpu_micros = cpu.as_micros() as u64, "run");
     if ledger.tried_a_change() {
         report.run_id = Some(job.id);
         report.quota = shared.calls.accounts.quota(caller.user).await.ok();
     }
-    Ok(transcript.replace(Transcript::new(0)).complete(report, &ledger, notes))
+    transcript.complete(report, &ledger, notes)
 }
 
 /// Tells whoever is watching how far the run has come, unless that is still as at `told`.

@@ -6,6 +6,8 @@ use crate::calls::{Ledger, Notes, cut, length};
 /// Kept back for what is added after the result is measured: the quota, the run's id and notes on what was cut.
 const RESERVE_CHARACTERS: usize = 900;
 
+const READ_BACK_CHARACTERS: usize = 2_000;
+
 /// Logs and calls are each sure of a quarter of the reply, and warnings and files of a tenth. The result comes next, and
 /// logs get whatever it leaves.
 #[derive(Clone)]
@@ -21,7 +23,10 @@ impl Transcript {
 
     pub(super) fn room_for_result(&self, ledger: &Ledger, notes: &Notes) -> usize {
         let quarter = self.characters / 4;
-        let taken = length(&self.logs).min(quarter) + length(&ledger.summary(quarter)) + length(&notes.warnings);
+        // Changes grow as they are read back, and may add a warning.
+        let calls =
+            if ledger.has_sent_a_change() { quarter + READ_BACK_CHARACTERS } else { length(&ledger.summary(quarter)) };
+        let taken = length(&self.logs).min(quarter) + calls + length(&notes.warnings);
         self.characters.saturating_sub(taken + length(&notes.files) + RESERVE_CHARACTERS)
     }
 

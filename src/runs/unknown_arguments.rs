@@ -8,8 +8,9 @@ use serde_json::value::RawValue;
 
 use crate::words::words;
 
-/// Without underscores. The last five are reserved: a gateway that lacks one must not run the program regardless.
-const OURS: &str = "code input dryrun maxchanges background runid cancel controller undo reason apply program";
+/// Without underscores. The last four are reserved: a gateway that lacks one must not run the program regardless.
+const OURS: &str =
+    "code input dryrun maxchanges background runid cancel undo skipconflicts controller reason apply program";
 
 /// How words begin that ask for less than a whole run.
 const RESTRAINTS: &str = "dry simul preview plan whatif noop pretend rehears check valid verif test readonly safe \

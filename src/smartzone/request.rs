@@ -63,6 +63,11 @@ impl Request {
         Ok(Request { surface, method, path, query, body: None })
     }
 
+    pub fn with_method(self, method: Method) -> Result<Request, CallError> {
+        self.path.check_method(&method)?;
+        Ok(Request { method, ..self })
+    }
+
     pub fn query(&self) -> &[(String, String)] {
         &self.query
     }

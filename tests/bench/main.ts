@@ -1,6 +1,7 @@
 // Runs the benchmark's parts. `docs/development/benchmark.md` has the method.
 
 import { parseArgs } from "node:util";
+import { changes } from "./changes.ts";
 import { FEATURES } from "./features.ts";
 import { accounts, activity, exports } from "./growth.ts";
 import { programs } from "./programs.ts";
@@ -14,6 +15,7 @@ const PARTS: Record<string, (options: Options) => Promise<void>> = {
   programs,
   features: (options) => runCases("Features", FEATURES, options),
   scale: (options) => runCases("Scale", SCALE, options),
+  changes,
   accounts,
   activity,
   exports,
@@ -37,7 +39,9 @@ if (values.help || positionals.some((name) => !PARTS[name])) {
     `usage: tests/bench/run [${Object.keys(PARTS).join("|")}]... [--only REGEX] [--seconds N] [--soak-minutes N]`,
   );
   console.log("With no part named, all but soak run.");
-  console.log("--shrink 10 or 100 divides the sizes of accounts, activity, exports and stores, for a quick look.");
+  console.log(
+    "--shrink 10 or 100 divides the sizes of changes, accounts, activity, exports and stores, for a quick look.",
+  );
   process.exit(values.help ? 0 : 2);
 }
 

@@ -87,6 +87,7 @@ async fn add_runs(rooms: &Rooms, token: &Secret, runs: u32) -> anyhow::Result<()
             program: include_str!("programs/one-call.js"),
             input: None,
             dry_run: false,
+            undoes: None,
             verdict: if number % 1000 == 0 { Verdict::Failed(ErrorCode::RuntimeError) } else { Verdict::Ok },
             wall: Duration::from_millis(40),
             cpu: Duration::from_micros(300),

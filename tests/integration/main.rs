@@ -20,3 +20,4 @@ mod safety;
 mod shares;
 mod simulator;
 mod storage;
+mod undo;

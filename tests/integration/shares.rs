@@ -244,7 +244,7 @@ fn an_ended_run_that_waits_for_a_change_gives_way_before_a_lighter_user() {
     let app = TestApp::with_limits(|limits| limits.pool_memory = Some(ByteSize::mib(200)));
     let simulator = simulator();
     let [greedy, modest] = [(); 2].map(|()| app.user(&simulator, WRITE));
-    simulator.inject(Fault::Stall(Duration::from_secs(60)).on("/aps"));
+    simulator.inject(Fault::Stall(Duration::from_secs(60)).on("/aps").method("PATCH"));
     let code = "call({method: 'PATCH', path: '/aps/00:00:5E:00:53:01', body: {list: Array(600000).fill(0)}});
                 while ((await call('/rkszones')).ok) await sleep(20);
                 throw new Error('stop')";

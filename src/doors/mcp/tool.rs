@@ -56,6 +56,14 @@ pub(super) fn definition(limits: &Limits, level: Level) -> Value {
                 },
                 "run_id": { "type": "string", "description": "Without code: wait for this background run and collect it." },
                 "cancel": { "type": "boolean", "description": "With run_id: stop that run." },
+                "undo": {
+                    "type": "string",
+                    "description": "Without code: take back the changes of the run with this run_id. With dry_run, only show the steps.",
+                },
+                "skip_conflicts": {
+                    "type": "boolean",
+                    "description": "With undo, if the user agrees: leave objects that were changed since, and undo the rest.",
+                },
             },
         },
         "annotations": {

@@ -21,6 +21,8 @@ export interface Reply {
   hint?: string;
 }
 
+type Question = "call" | "update";
+
 const encoder = lazy<typeof import("./values/encode.ts")>("encode.ts");
 
 /** Takes `(request)`, `(path, rest)` or `(method, path, rest)`. */
@@ -36,33 +38,37 @@ function brief(text: unknown): string | undefined {
 }
 
 /** The gateway answers this as a failed call, so that it counts even if the program drops the reply. */
-function notSent(request: unknown, error: Thrown["kind"], reason: string): Promise<unknown> {
+function notSent(question: Question, request: unknown, error: Thrown["kind"], reason: string): Promise<unknown> {
   const { method, path, surface } = Object(request) as Request;
   const refused = { error, message: `The call was not sent: ${brief(reason)}.` };
   return host.ask(
-    "call",
+    question,
     `${plainJson({ method: brief(method), path: brief(path), surface: brief(surface), refused })}`,
   );
 }
 
-export async function call(...given: unknown[]): Promise<Reply> {
+export function call(...given: unknown[]): Promise<Reply> {
+  return send("call", () => toRequest(given));
+}
+
+export async function send(question: Question, read: () => unknown): Promise<Reply> {
   let request: unknown;
   let json: string | undefined;
   try {
-    request = toRequest(given);
+    request = read();
     json = plainJson(request);
     // JSON writes `null` for what it cannot hold, such as NaN.
     if (json === undefined || json.includes("null")) json = encoder().requestJson(request);
   } catch (error) {
-    return (await notSent(request, "invalid", `${(error as Error)?.message ?? error}`)) as Reply;
+    return (await notSent(question, request, "invalid", `${(error as Error)?.message ?? error}`)) as Reply;
   }
   try {
-    const reply = (await host.ask("call", json)) as Reply & { isMalformed?: true };
+    const reply = (await host.ask(question, json)) as Reply & { isMalformed?: true };
     if (reply.isMalformed) await host.ask("malformed_reply", json);
     return reply;
   } catch (error) {
     const { kind, message } = error as Thrown;
     if (kind !== "too_large") throw error;
-    return (await notSent(request, "too_large", `${message}. Send the items in several calls`)) as Reply;
+    return (await notSent(question, request, "too_large", `${message}. Send the items in several calls`)) as Reply;
   }
 }

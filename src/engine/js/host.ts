@@ -31,6 +31,8 @@ export interface Host {
 
   // From natives.rs. `settings` is JSON: the options of a locale method, and `locale`.
   compare(settings: string, left: string, right: string): number;
+  /** From a JSON array of two values, to the JSON of their differences. */
+  diff(pair: string): string;
   /** The keys' positions in sorted order. Equal keys keep theirs. */
   orderNumbers(keys: number[], descends: boolean): Uint32Array;
   orderTexts(settings: string, keys: string[], descends: boolean): Uint32Array;

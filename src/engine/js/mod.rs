@@ -13,7 +13,7 @@ macro_rules! modules {
 /// Each module by its file name, which is unique whatever its folder. `prelude.ts` and what it imports are in every
 /// world; the others cost nothing until `load` names them.
 pub const MODULES: &[(&str, &str)] = modules! {
-    ".": ["host.ts", "prelude.ts", "call.ts", "caller.ts", "globals.ts", "locale.ts", "intl.ts", "save.ts", "sort.ts", "zones.ts"],
+    ".": ["host.ts", "prelude.ts", "call.ts", "caller.ts", "globals.ts", "locale.ts", "intl.ts", "save.ts", "sort.ts", "update.ts", "zones.ts"],
     "discovery": ["help.ts", "topics.ts", "lookups.ts"],
     "paginate": ["paginate.ts", "pages.ts", "walk.ts", "patience.ts", "fields.ts", "repeats.ts", "retry.ts"],
     "values": ["json.ts", "encode.ts", "inspect.ts", "console.ts", "describe.ts", "stack.ts"],

@@ -14,6 +14,7 @@ use url::{Url, form_urlencoded, quirks};
 
 use crate::engine::intl;
 use crate::primitives::{Global, Primitive};
+use crate::reversal;
 
 /// Adds members to `host`, once, before the snapshot.
 pub fn add_natives<'js>(ctx: &Ctx<'js>, host: &Object<'js>) -> Result<()> {
@@ -54,6 +55,15 @@ pub fn add_natives<'js>(ctx: &Ctx<'js>, host: &Object<'js>) -> Result<()> {
             Global::Prelude | Global::Hidden => "prelude",
         };
         Vec::from_iter(Primitive::globals().map(|primitive| List((primitive.name, source(primitive.global)))))
+    });
+    native!("diff", |ctx: Ctx<'js>, pair: CString<'js>| {
+        let differences =
+            |[before, after]: [serde_json::Value; 2]| serde_json::to_string(&reversal::diff(&before, &after));
+        let json = serde_json::from_str(&text(&pair)).and_then(differences);
+        in_range(
+            &ctx,
+            json.map_err(|_| "diff takes values that nest less than 128 levels deep, with valid text".into()),
+        )
     });
     native!("parseUrl", parse_url);
     native!("changeUrl", change_url);

@@ -31,7 +31,7 @@ export default async function (input: { zone: string; group: string; limit: numb
   };
   const place = async (mac: string) => {
     if (!(await settles(mac, "zoneId", zone.id))) return "not moved";
-    await call({ method: "PATCH", path: `/aps/${mac}`, body: { apGroupId: group.id } });
+    await update({ path: `/aps/${mac}`, body: { apGroupId: group.id } });
     return (await settles(mac, "apGroupId", group.id)) ? "placed" : "not in the group";
   };
   const outcomes = await Promise.all(macs.map(place));

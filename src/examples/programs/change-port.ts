@@ -1,6 +1,5 @@
-// A PUT resets whatever it omits, so the port's settings go back with the change, and the gateway leaves out those
-// that a PUT does not take. The switch gets them up to 73 s later. The history ignores filters and is in no order,
-// so the deployment is known by being new.
+// The switch gets a change up to 73 s later. The history ignores filters and is in no order, so the deployment is
+// known by being new.
 type Port = {
   switchId: string;
   switchName: string;
@@ -40,7 +39,7 @@ export default async function (input: { device: string; change: Record<string, u
   const isForSwitch = (it: Deployment) => `${it.switchIds}`.split(",").map(digits).includes(digits(port.switchId));
   const history = () => query(`/configurationHistory/query/${current.body.groupId}`, isForSwitch);
   const earlier = new Set((await history()).map((deployment) => deployment.transactionId));
-  const reply = await call({ surface: "switchm", method: "PUT", path, body: { ...current.body, ...change } });
+  const reply = await update({ surface: "switchm", path, body: change });
   if (!reply.ok || dryRun) return reply;
 
   for (let pause = 250, waited = 0; waited < 180_000; waited += pause, pause = Math.min(pause * 2, 5000)) {

@@ -58,7 +58,7 @@ export default async function (input: Record<string, unknown>[]) {
       if (!ap || (ap.ok && ap.body.description === settings.description)) return counts.unchanged++;
     }
     const reply = existing.has(mac)
-      ? await call({ method: "PATCH", path, body: settings })
+      ? await update({ path, body: settings })
       : await call({ method: "POST", path: "/aps", body: { mac, zoneId, ...settings } });
     return counts[!reply.ok ? "failed" : existing.has(mac) ? "updated" : "created"]++;
   };

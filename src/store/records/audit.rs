@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::USER;
+use super::undo::put_original;
 use crate::crypto::{Sealed, Vault};
 use crate::model::*;
 use crate::store::kind::{Index, KEY, Kind, Meter, Parent, key};
@@ -66,13 +67,21 @@ impl Store {
         Ok((tx, quota))
     }
 
-    /// Counts a run against its user, and stores its block with its first change, in one write. False, and nothing
-    /// is written, if the allowance is spent.
-    pub async fn charge_run(&self, run: &Block, today: Date, defaults: QuotaLimits) -> StoreResult<bool> {
+    /// Counts a run against its user's quota, unless it is free, and stores its block with its first change, in one
+    /// write. False, and nothing is written, if the allowance is spent.
+    pub async fn charge_run(
+        &self,
+        run: &Block,
+        original: Option<&OriginalRecord>,
+        charge: Option<(Date, QuotaLimits)>,
+    ) -> StoreResult<bool> {
         let (mut tx, quota) = self.lock_quota(run.head.user).await?;
-        let Some(charged) = quota.charged(today, defaults) else { return Ok(false) };
-        tx.put(&QUOTAS, &(run.head.user, charged));
+        if let Some((today, defaults)) = charge {
+            let Some(charged) = quota.charged(today, defaults) else { return Ok(false) };
+            tx.put(&QUOTAS, &(run.head.user, charged));
+        }
         put_block(&mut tx, run.clone());
+        put_original(&mut tx, original);
         tx.commit().await.map(|()| true)
     }
 
@@ -108,16 +117,28 @@ impl Store {
     }
 
     /// Adds to a run that [`charge_run`](Store::charge_run) has stored, and fails if that is gone.
-    pub async fn add_change(&self, run: RecordId, change: &ChangeRecord) -> StoreResult<()> {
+    pub async fn add_change(
+        &self,
+        run: RecordId,
+        change: &ChangeRecord,
+        original: Option<&OriginalRecord>,
+    ) -> StoreResult<()> {
         let mut tx = self.begin();
         put_change(&mut tx, run, change.clone());
+        put_original(&mut tx, original);
         tx.commit().await
     }
 
-    /// Need not be durable when it returns: until it is, the change reads as `unknown`.
-    pub async fn settle_change(&self, run: RecordId, number: u32, fate: Fate) -> StoreResult<()> {
+    /// Keeps what has been learnt of a change. Need not be durable when it returns: until it is, the change reads as it did.
+    pub async fn revise_change(
+        &self,
+        run: RecordId,
+        change: &ChangeRecord,
+        original: Option<&OriginalRecord>,
+    ) -> StoreResult<()> {
         let mut tx = self.begin();
-        tx.replace(&CHANGES, &(run, number, fate));
+        tx.write(&CHANGES, &(run, change.number, change.fate.clone()), Some(change.sealed.clone()), Mode::Replace);
+        put_original(&mut tx, original);
         tx.commit_soon().await
     }
 

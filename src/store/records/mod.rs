@@ -10,6 +10,7 @@ mod links;
 pub(super) mod runs;
 pub(super) mod sessions;
 pub(super) mod tokens;
+mod undo;
 
 use super::kind::Table;
 
@@ -37,6 +38,8 @@ pub(super) static KINDS: &[&dyn Table] = &[
     &audit::QUOTAS,
     &audit::BLOCKS,
     &audit::CHANGES,
+    &undo::ORIGINALS,
+    &undo::UNDOS,
 ];
 
 /// The lock for whatever counts or adds to a user's records.

@@ -55,6 +55,7 @@ fn fill(app: &TestApp, (user, workspace): (UserId, WorkspaceId), client: &str, t
             let (caller, program, time) = (&caller, "return 1", Duration::from_micros(150));
             let (input, dry_run, verdict, calls) = (None, false, Verdict::Ok, 0);
             let run = FinishedRun {
+                undoes: None,
                 id,
                 caller,
                 workspace,

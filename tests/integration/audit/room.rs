@@ -72,7 +72,11 @@ fn padding_is_shed_and_the_record_of_a_deletion_stays() {
             let floods: Vec<_> = (0..12).map(|_| padded(&user, 15)).collect();
             assert!(floods.iter().all(|reply| reply["result"] == "sent"), "{floods:?}");
             eventually("the user is within their room", || held(&app, user.id) <= ROOM);
-            assert_eq!(record_of(&user, &deletion), before);
+            let without_diff = |mut record: Value| {
+                record["changes"][0].as_object_mut().unwrap().retain(|name, _| !name.starts_with("diff"));
+                record
+            };
+            assert_eq!(without_diff(record_of(&user, &deletion)), without_diff(before));
             for reply in &floods {
                 let record = record_of(&user, reply);
                 let [change] = &record["changes"].as_array().unwrap()[..] else { panic!("{record}") };
@@ -100,7 +104,11 @@ fn a_user_without_room_sends_no_change_and_the_operator_is_told() {
             assert_eq!(user.call(rename("Lobby"))["error"], "quota_exceeded");
             assert_eq!(user.call(json!({ "path": AP }))["status"], 200);
             assert_eq!(user.result("return (await quota()).used_today"), 1);
-            let arrived = simulator.requests().iter().filter(|request| request.path.contains("999")).count();
+            let arrived = simulator
+                .requests()
+                .iter()
+                .filter(|request| request.path.contains("999") && request.method != "GET")
+                .count();
             let run = get(&user, &format!("/{}?limit=500", list(&user, "q=999")[0]["id"].as_str().unwrap()));
             let recorded = run["changes"].as_array().unwrap().iter().filter(|change| change["status"].is_number());
             assert!(arrived > 20 && refusal["sent"] == arrived && recorded.count() == arrived, "{arrived}");

@@ -13,12 +13,13 @@ use crate::support::assert_mentions;
 fn requests_are_sent_as_models_write_them() {
     let (app, simulator) = (TestApp::start(), simulator());
     let user = app.user(&simulator, WRITE);
-    let sent = |request| {
+    let sent = |request: serde_json::Value| {
+        let method = request["method"].as_str().unwrap().trim().to_uppercase();
         user.call(request);
         simulator
             .requests()
             .into_iter()
-            .rfind(|request| request.path.contains("/v13_1/") && request.query.contains("ST-"))
+            .rfind(|arrived| arrived.method == method && arrived.query.contains("ST-"))
             .unwrap()
     };
     let query = json!({ "name": "a&b=c #é", "id": [1, 2], "absent": null });

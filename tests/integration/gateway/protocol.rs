@@ -194,7 +194,7 @@ fn an_unknown_argument_is_ignored_only_if_it_resembles_none_of_ours() {
     assert_mentions(&reply["warnings"][0], "toolCallId");
 
     let names = "dryRun dry-run DRY_RUN dryrun dyr_run isDryRun simulate preview plan_only what_if readOnly mode \
-                 maxChanges change_limit inputs Code runId controller controller_name undo reason apply program";
+                 maxChanges change_limit inputs Code runId controller controller_name Undo reason apply program";
     let by_name = names.split(' ').map(|name| (name, json!("1")));
     let by_value = [
         ("send", json!(false)),

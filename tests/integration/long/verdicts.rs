@@ -101,7 +101,7 @@ fn a_change_has_the_outcome_that_its_answer_shows() {
         (200, SIGN_IN_PAGE, "unknown", "a web page"),
         (200, r#"{"list": [{"id": 1}"#, "unknown", "cut off"),
     ] {
-        simulator.inject(Fault::reply(status, body).on(AP).times(1));
+        simulator.inject(Fault::reply(status, body).on(AP).method("PATCH").times(1));
         let reply = user.run(&format!("return ({}).ok", RENAME.trim_end_matches(';')));
         let change = &reply["calls"]["changes"][0];
         assert_eq!((&change["outcome"], &change["status"]), (&json!(outcome), &json!(status)), "{reply}");
@@ -112,12 +112,12 @@ fn a_change_has_the_outcome_that_its_answer_shows() {
         assert_eq!((&record["outcome"], &record["changes"][0]["outcome"]), (&json!("partial"), &json!(outcome)));
     }
 
-    simulator.inject(Fault::reply(422, refusal).on(AP).after(5).times(1));
+    simulator.inject(Fault::reply(422, refusal).on(AP).method("PATCH").after(5).times(1));
     user.run(&format!("for (let n = 0; n < 27; n++) {RENAME}"));
     let counts = &newest_run(&user)["change_counts"];
     assert_eq!((&counts["done"], &counts["rejected"]), (&json!(26), &json!(1)));
 
-    simulator.inject(Fault::reply(200, r#"{"failAps": {"count": 1}}"#).on(AP).times(1));
+    simulator.inject(Fault::reply(200, r#"{"failAps": {"count": 1}}"#).on(AP).method("PATCH").times(1));
     assert_eq!(user.run(RENAME)["partial"], true);
 }
 

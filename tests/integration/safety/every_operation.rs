@@ -208,5 +208,5 @@ fn no_secret_reaches_a_program_the_log_the_audit_or_the_disk(edition: &Edition) 
     assert!(gateway.log().contains("cpu_micros") && !gateway.log().contains(SECRET_PREFIX));
     let disk = std::fs::read(folder.path().join("sled/db")).unwrap();
     let holds = |text: &str| memchr::memmem::find(&disk, text.as_bytes()).is_some();
-    assert!(holds("audit-change") && !holds(SECRET_PREFIX) && !holds("/nowhere"));
+    assert!(holds("audit_change") && !holds(SECRET_PREFIX) && !holds("/nowhere"));
 }

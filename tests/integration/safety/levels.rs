@@ -88,8 +88,8 @@ fn max_changes_stops_a_loop_also_when_its_calls_race() {
 #[test]
 fn a_long_list_of_changes_gives_way_to_counts_and_keeps_what_went_wrong() {
     let (_app, simulator, user) = start(WRITE);
-    simulator.inject(Fault::DropAfter.on("/aps").after(250).times(1));
-    simulator.inject(Fault::reply(422, "{}").on("/aps").after(260).times(1));
+    simulator.inject(Fault::DropAfter.on("/aps").method("PATCH").after(250).times(1));
+    simulator.inject(Fault::reply(422, "{}").on("/aps").method("PATCH").after(260).times(1));
     let program = format!("await Promise.all(Array.from({{length: 305}}, () => call({})))", rename("Lobby"));
     let calls = &user.tool(json!({ "code": program, "max_changes": 300 }))["calls"];
     let counts = json!([

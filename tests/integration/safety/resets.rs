@@ -71,7 +71,7 @@ fn a_bulk_change_and_a_vlan_are_guarded_too() {
     let mut bulk = with(&port, json!({ "idList": [port["port"]], "poeEnabled": false }));
     bulk.as_object_mut().unwrap().remove("taggedVlans");
     let request = |body: &Value| on_switches("POST", "/portSettings/bulk", body);
-    assert_refused(&user, request(&bulk), "omits: taggedVlans. Send one port's whole settings");
+    assert_refused(&user, request(&bulk), "omits: taggedVlans. Use update(");
     assert_refused(&user, request(&with(&bulk, json!({ "idList": ["9/9/9"] }))), "could not be read");
     let vlan = format!("/vlans/{}", rows(&user, "/vlans/query")[0]["id"].as_str().unwrap());
     assert_refused(&user, on_switches("PUT", &vlan, &json!({ "name": "Voice" })), "spanningTree");
@@ -99,8 +99,9 @@ fn a_put_cannot_open_a_wlan(options: Options) {
     let not_the_object = ["<html>", "", "{}", r#""starting""#, r#"{"message": "busy", "errorCode": 151}"#];
     let failures = [(403, "<html>"), (404, "<html>"), (500, "{}")];
     for (status, body) in not_the_object.map(|body| (200, body)).into_iter().chain(failures) {
-        simulator.inject(Fault::reply(status, body).on(&path).method("GET").times(1));
-        assert_refused(&user, put(&json!({ "name": "Guest" })), "could not be read");
+        simulator.inject(Fault::reply(status, body).on(&path).method("GET"));
+        assert_mentions(&user.call(put(&json!({ "name": "Guest" })))["message"], "could not be read");
+        simulator.clear_faults();
     }
     assert_eq!(simulator.counts().attempted_changes, 0);
 
@@ -113,7 +114,7 @@ fn a_put_cannot_open_a_wlan(options: Options) {
 
     simulator.reset_observations();
     assert_eq!(user.call(json!({ "method": "PUT", "path": format!("{AP}/reboot") }))["status"], 204);
-    assert_eq!(simulator.requests().len(), 1, "an action has no object to read first");
+    assert_eq!(simulator.requests()[0].method, "PUT", "an action has no object to read first");
 }
 
 #[test]

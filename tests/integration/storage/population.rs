@@ -37,7 +37,7 @@ pub async fn populate(store: &Store, vault: &Vault) -> StoreResult<()> {
     let document = DocumentRecord { hash: Digest::of(DOCUMENT), fetched_at: at(0) };
     store.attach_document(ControllerId(id(1)), Revision(id(1)), Surface::Wsg, document, DOCUMENT.into()).await?;
     let charged = Block::seal(vault, block(1, 1, Shelf::Changes).head, &"a run")?;
-    store.charge_run(&Block { changes: vec![change(0)], ..charged }, TODAY, ROOMY).await?;
+    store.charge_run(&Block { changes: vec![change(0)], ..charged }, None, Some((TODAY, ROOMY))).await?;
     store.put_blocks(vec![Block { changes: vec![change(0)], ..block(2, 1, Shelf::Attempts) }]).await?;
 
     store.begin_run(&run(1, 1), 9).await?;

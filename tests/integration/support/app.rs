@@ -13,7 +13,7 @@ use sz_mcp::clock::Clock;
 use sz_mcp::config::{Limits, Settings};
 use sz_mcp::controllers::ControllerForm;
 use sz_mcp::doors::kit::Rooms;
-use sz_mcp::model::{Access, Level, UserId};
+use sz_mcp::model::{Access, Level, UserChange, UserId};
 use sz_mcp::server::Gateway;
 use sz_mcp::simulator::{Options, Simulator};
 use sz_mcp::smartzone::parse_pin;
@@ -202,6 +202,17 @@ impl TestApp {
     pub fn token(&self, user: UserId, access: Access) -> Client {
         let token = self.inside(async move |rooms| rooms.accounts.create_token(user, "test", access).await.unwrap());
         Client::new(&self.url, token.expose())
+    }
+
+    /// Moves `member` into the workspace of `admin`.
+    pub fn join(&self, member: &User, admin: &User) {
+        let ids = [member.id, admin.id];
+        self.inside(async move |rooms| {
+            let store = &rooms.services.store;
+            let from = store.user(ids[0]).await.unwrap().unwrap().workspace;
+            let to = store.user(ids[1]).await.unwrap().unwrap().workspace;
+            store.change_user(ids[0], &UserChange::Place { from, to, admin: false }, None).await.unwrap().unwrap();
+        });
     }
 
     pub fn connect(&self, user: &User, form: ControllerForm) {

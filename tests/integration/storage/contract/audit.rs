@@ -21,9 +21,13 @@ async fn found(store: &Replicas, query: BlockQuery) -> StoreResult<Vec<u8>> {
 
 async fn a_quota_is_exact_and_a_refused_run_leaves_no_record(store: &Replicas) -> StoreResult<()> {
     store.override_quota(uid(1), QuotaOverride { daily: Some(5), monthly: None }).await?;
-    assert_eq!(store.winners(async |store, n| store.charge_run(&block(n, 1, Shelf::Changes), TODAY, ROOMY).await), 5);
+    assert_eq!(
+        store
+            .winners(async |store, n| store.charge_run(&block(n, 1, Shelf::Changes), None, Some((TODAY, ROOMY))).await),
+        5
+    );
     assert_eq!((store.quota(uid(1)).await?.used_that_day, found(store, everything_of(1)).await?.len()), (5, 5));
-    assert!(store.charge_run(&block(1, 1, Shelf::Changes), TODAY.tomorrow().unwrap(), ROOMY).await?);
+    assert!(store.charge_run(&block(1, 1, Shelf::Changes), None, Some((TODAY.tomorrow().unwrap(), ROOMY))).await?);
     Ok(())
 }
 
@@ -52,10 +56,12 @@ async fn blocks_are_found_by_owner_shelf_time_and_tag(store: &Replicas) -> Store
 
 async fn changes_keep_their_order_and_get_their_fates(store: &Replicas) -> StoreResult<()> {
     let (run, done) = (RecordId(id(1)), Fate { outcome: Outcome::Done, status: Some(204), error: None });
-    assert!(matches!(store.add_change(run, &change(0)).await, Err(StoreError::Gone(_))), "there is no such run");
-    store.charge_run(&Block { changes: vec![change(7)], ..block(1, 1, Shelf::Changes) }, TODAY, ROOMY).await?;
-    store.winners(async |store, n| store.add_change(run, &change(n)).await.map(|()| true));
-    store.settle_change(run, 100, done.clone()).await?;
+    assert!(matches!(store.add_change(run, &change(0), None).await, Err(StoreError::Gone(_))), "there is no such run");
+    store
+        .charge_run(&Block { changes: vec![change(7)], ..block(1, 1, Shelf::Changes) }, None, Some((TODAY, ROOMY)))
+        .await?;
+    store.winners(async |store, n| store.add_change(run, &change(n), None).await.map(|()| true));
+    store.revise_change(run, &ChangeRecord { fate: done.clone(), ..change(100) }, None).await?;
     let changes = vec![change(3), ChangeRecord { number: 7, fate: done, sealed: sealed("ignored") }];
     store.put_blocks(vec![Block { sealed: Sealed(vec![1; 100_000]), changes, ..block(1, 1, Shelf::Changes) }]).await?;
 
@@ -95,7 +101,7 @@ async fn a_shed_run_counts_as_if_it_had_been_stored_so(store: &Replicas) -> Stor
         block
     };
     store.put_blocks(vec![whole.clone(), shed(3, 2, vec![change(0), change(2)])]).await?;
-    store.settle_change(whole.head.id, 0, done).await?;
+    store.revise_change(whole.head.id, &ChangeRecord { fate: done, ..change(0) }, None).await?;
     let held = async |user| store.audit_bytes(Shelf::Changes, Some(uid(user))).await;
     let unshed = async |after| store.oldest_blocks(uid(1), Shelf::Changes, RecordId(id(after)), "shed", 9).await;
     let before = held(1).await?;

@@ -1,0 +1,300 @@
+//! Takes a run's changes back, in reverse. Each inverse goes through the [`Executor`] as a request of the caller's.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::ledger::Target;
+use super::prepare::{Call, Origin};
+use super::tracker::TREE_FACTOR;
+use super::{CallResult, Executor, Response};
+use crate::audit::details::masked_values;
+use crate::audit::stored::StoredChange;
+use crate::catalog::Catalog;
+use crate::catalog::secrets::contextual_secret_names;
+use crate::model::{Outcome, RunId, Surface, UserId};
+use crate::offload::aside_by_size;
+use crate::reversal::{self, ApiCall, Conflict, NewIds, Rules, Step, Undo, UndoPlan, label};
+use crate::sandbox::Charge;
+use crate::smartzone::CallError;
+use crate::store::StoreError;
+
+const RECORDS_AT_ONCE: usize = 50;
+
+/// The reply lists this many conflicts, changes left and objects made anew. It counts them all.
+const MOST_LISTED: usize = 25;
+
+/// What is kept of a change so that it can be undone.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Original<'a> {
+    /// The host and port that it went to.
+    pub controller: String,
+    pub change: Cow<'a, reversal::Change>,
+}
+
+impl Original<'_> {
+    pub(super) const PURPOSE: &'static str = "change original";
+
+    pub(super) fn bound_to(user: UserId, run: RunId, number: u32) -> Vec<u8> {
+        [&user.0[..], &run.0, &number.to_be_bytes()].concat()
+    }
+}
+
+/// The caller's right to ask for it has been checked.
+#[derive(Clone, Copy)]
+pub(crate) struct UndoOrder {
+    pub run: RunId,
+    pub author: UserId,
+    /// Leaves alone the objects that someone has changed since, and undoes the rest.
+    pub skip_conflicts: bool,
+}
+
+/// Why nothing was sent.
+pub(crate) enum UndoError {
+    Conflicts { listed: Vec<Conflict>, count: usize },
+    OtherController(String),
+    Unread(CallError),
+    Memory,
+    Store(StoreError),
+}
+
+impl From<StoreError> for UndoError {
+    fn from(error: StoreError) -> UndoError {
+        UndoError::Store(error)
+    }
+}
+
+/// An undo's `result`.
+#[derive(Default, Serialize)]
+pub(crate) struct Undone {
+    /// Requests that were sent, or planned, to take changes back.
+    steps_done: usize,
+    steps: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    recreated: Vec<Recreated>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    irreversible: Vec<Left>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    conflicts: Vec<Conflict>,
+    /// Another try could do no more.
+    #[serde(skip)]
+    pub is_complete: bool,
+}
+
+#[derive(Serialize)]
+struct Recreated {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    object: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<String>,
+    notes: Vec<String>,
+}
+
+/// A change that stays as it is.
+#[derive(Clone, Serialize)]
+struct Left {
+    #[serde(flatten)]
+    target: Target,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    object: Option<String>,
+    why: String,
+}
+
+/// The changes of a run that were, or may have been, made.
+#[derive(Default)]
+struct History {
+    changes: Vec<reversal::Change>,
+    /// For each of `changes`.
+    labels: Vec<Left>,
+    without_original: Vec<Left>,
+    charges: Vec<Charge>,
+}
+
+fn masked(mut conflict: Conflict) -> Conflict {
+    let also =
+        [Surface::Wsg, Surface::Switchm].map(|surface| contextual_secret_names(surface, &conflict.path)).concat();
+    for value in [&mut conflict.expected, &mut conflict.found] {
+        let shown = masked_values(std::iter::once((&*conflict.field, Some(&*value))), &also).pop().flatten();
+        *value =
+            shown
+                .map(|shown| {
+                    if shown.to_string().len() > 300 { format!("{:.300}…", shown.to_string()).into() } else { shown }
+                })
+                .unwrap_or(Value::Null);
+    }
+    conflict
+}
+
+pub(crate) fn conflict_sentence(conflict: &Conflict) -> String {
+    let Conflict { object, field, expected, found, .. } = masked(conflict.clone());
+    let what = if field.is_empty() { "it".into() } else { label(&field) };
+    format!("{object:.200} has changed since: {what} is {found}, where {expected} was expected")
+}
+
+impl Executor<'_> {
+    pub(crate) async fn undo(&self, order: UndoOrder) -> Result<Undone, UndoError> {
+        let History { changes, labels, mut without_original, mut charges } = self.history(order).await?;
+        let UndoPlan { steps, conflicts, irreversible } = self.plan_undo(changes, &mut charges).await?;
+        let count = conflicts.len();
+        let listed: Vec<_> = conflicts.into_iter().take(MOST_LISTED).map(|(_, conflict)| masked(conflict)).collect();
+        if count > 0 && !order.skip_conflicts {
+            return Err(UndoError::Conflicts { listed, count });
+        }
+        let mut undone = Undone { steps: steps.len(), conflicts: listed, ..Undone::default() };
+        if let Some(first) = undone.conflicts.first() {
+            self.fall_short(format!(
+                "Objects that were changed since are left as they are. {}.",
+                conflict_sentence(first)
+            ));
+        }
+        without_original.extend(irreversible.into_iter().map(|(index, why)| Left { why, ..labels[index].clone() }));
+        if let Some(Left { target: Target { method, path, .. }, why, .. }) = without_original.first() {
+            let count = without_original.len();
+            self.fall_short(format!("{count} of the run's changes cannot be undone, such as {method} {path}: {why}"));
+        }
+        without_original.truncate(MOST_LISTED);
+        undone.irreversible = without_original;
+        if steps.is_empty() && undone.conflicts.is_empty() && undone.irreversible.is_empty() {
+            self.warn("Nothing was left to undo: every field already holds its earlier value.".into());
+        }
+        self.take_steps(steps, &labels, &mut undone).await;
+        undone.is_complete = count == 0 && undone.steps_done == undone.steps;
+        Ok(undone)
+    }
+
+    async fn history(&self, UndoOrder { run, author, .. }: UndoOrder) -> Result<History, UndoError> {
+        let services = &self.rooms.services;
+        let meter = &self.client().meter;
+        let own_controller = self.client().connection.session.record().address();
+        let mut history = History::default();
+        for first in (0..).step_by(RECORDS_AT_ONCE) {
+            let records = services.store.changes(run.into(), first..first + RECORDS_AT_ONCE).await?;
+            let Some((first, last)) = records.first().zip(records.last()) else { break };
+            let originals = services.store.originals(author, run, first.number, last.number).await?;
+            for record in
+                records.iter().filter(|record| matches!(record.fate.outcome, Outcome::Done | Outcome::Unknown))
+            {
+                let StoredChange { method, path, surface, details, .. } =
+                    StoredChange::open(&services.vault, author, record)?;
+                let why = details.irreversible.unwrap_or_else(|| "the state before it was not kept".into());
+                let label = Left { target: Target { method, path, surface }, object: details.object, why };
+                let Some(stored) = originals.iter().find(|original| original.number == record.number) else {
+                    history.without_original.push(label);
+                    continue;
+                };
+                let bound_to = Original::bound_to(author, run, record.number);
+                let json =
+                    services.vault.open(Original::PURPOSE, bound_to, &stored.sealed).map_err(StoreError::from)?;
+                if !meter.may_claim(json.len() * TREE_FACTOR) {
+                    return Err(UndoError::Memory);
+                }
+                history.charges.push(meter.charge(json.len() * TREE_FACTOR));
+                let Original { controller, change } = serde_json::from_slice(&json).map_err(StoreError::from)?;
+                if controller != own_controller {
+                    return Err(UndoError::OtherController(controller));
+                }
+                history.changes.push(change.into_owned());
+                history.labels.push(label);
+            }
+            // The embedded store never makes this wait, and other users share the thread.
+            tokio::task::yield_now().await;
+        }
+        Ok(history)
+    }
+
+    /// Reads every object that the changes touched, and works out the inverses.
+    async fn plan_undo(
+        &self,
+        changes: Vec<reversal::Change>,
+        charges: &mut Vec<Charge>,
+    ) -> Result<UndoPlan, UndoError> {
+        let client = self.client();
+        let uses = |surface| changes.iter().any(|change| change.call.surface == surface);
+        let mut catalog = Catalog { wsg: None, switchm: None };
+        for (surface, document) in [(Surface::Wsg, &mut catalog.wsg), (Surface::Switchm, &mut catalog.switchm)] {
+            *document = if uses(surface) { client.document(surface).await.ok() } else { None };
+        }
+        let size = changes.len() << 10;
+        let mut undo = aside_by_size(size, || Undo::new(Rules::new(catalog), changes)).await;
+        loop {
+            let reads;
+            (undo, reads) = aside_by_size(size, move || {
+                let reads = undo.reads();
+                (undo, reads)
+            })
+            .await;
+            if reads.is_empty() {
+                return Ok(aside_by_size(size, move || undo.plan()).await);
+            }
+            let answers =
+                stream::iter(&reads).map(async |read| Ok((read, self.tracker.read(client, read, true).await?)));
+            let mut answers = answers.buffer_unordered(self.rooms.services.limits().requests_per_user);
+            while let Some((read, (answer, bytes))) = answers.try_next().await.map_err(UndoError::Unread)? {
+                if !client.meter.may_claim(bytes) {
+                    return Err(UndoError::Memory);
+                }
+                charges.push(client.meter.charge(bytes));
+                undo.learn(read, answer);
+            }
+        }
+    }
+
+    /// Stops at the first step that fails. If the caller may not send one of them, none is sent.
+    async fn take_steps(&self, mut steps: Vec<Step>, labels: &[Left], undone: &mut Undone) {
+        for index in 0..steps.len() {
+            if !self.may_send(&steps[index].change.call).await {
+                steps = vec![steps.swap_remove(index)];
+                break;
+            }
+        }
+        let mut ids = NewIds::default();
+        let mut recreated = 0;
+        for Step { undoes, mut change, placeholder, notes, may_be_refused } in steps {
+            ids.apply_to(&mut change);
+            let Ok(response) = self.send_inverse(change).await else { return };
+            // Its refusal is listed as a failed call, and leaves only those fields set.
+            if !(response.ok || (may_be_refused && matches!(response.status, 400 | 422))) {
+                return;
+            }
+            undone.steps_done += 1;
+            match (placeholder, &response.created_id) {
+                (Some(placeholder), Some(id)) => ids.insert(placeholder, id.clone()),
+                (Some(_), None) if undone.steps_done < undone.steps => {
+                    return self.fall_short(
+                        "The controller gave no id for an object that was made anew. Undo again to go on.".into(),
+                    );
+                }
+                _ => {}
+            }
+            if let Some(note) = notes.first() {
+                recreated += 1;
+                let object = labels[undoes].object.clone();
+                if recreated == 1 {
+                    self.warn(format!(
+                        "{}: {note} See recreated in the result.",
+                        object.as_deref().unwrap_or("An object")
+                    ));
+                }
+                if recreated <= MOST_LISTED {
+                    undone.recreated.push(Recreated { object, id: response.created_id, notes });
+                }
+            }
+        }
+    }
+
+    async fn may_send(&self, call: &ApiCall) -> bool {
+        match Call::derived(call.clone(), Origin::Written) {
+            Ok(call) => self.judge(&call).await.1.is_ok(),
+            Err(_) => false,
+        }
+    }
+
+    async fn send_inverse(&self, change: reversal::Change) -> CallResult<Response> {
+        let ApiCall { method, path, surface, .. } = change.call.clone();
+        let call = Call::derived(change.call.clone(), Origin::Inverse(Arc::new(change)));
+        self.apply_call(call, Target { method, path, surface }).await
+    }
+}
