@@ -69,10 +69,13 @@ impl Accounts {
         let (issued, pair) = self.mint(random_token("szmr_").expose(), now);
         match store.redeem_code(hash, pair, self.services.limits().clients_per_user).await? {
             Redemption::Granted { displaced } => {
-                if !displaced.is_empty() {
+                let (replaced, unused): (Vec<_>, Vec<_>) =
+                    displaced.into_iter().partition(|grant| grant.has_client_of(&code.grant));
+                if !unused.is_empty() {
                     reached!(clients_per_user);
                 }
-                self.record_ends(displaced, "the longest unused, to make room for another").await;
+                self.record_ends(replaced, "replaced by a new approval").await;
+                self.record_ends(unused, "the longest unused, to make room for another").await;
                 Ok(issued)
             }
             Redemption::Replayed { revoked } => {

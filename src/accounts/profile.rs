@@ -54,8 +54,8 @@ impl Accounts {
     pub async fn set_identity(&self, user: &UserRecord, identity: Option<Digest>, ip: IpAddr) -> AccountResult<()> {
         require(identity.is_some() || user.password_hash.is_some(), "set a password first, or you could not sign in")?;
         self.services.store.change_user(user.id, &UserChange::Identity(identity), None).await??;
-        let detail = if identity.is_some() { "single sign-on linked" } else { "single sign-on unlinked" };
-        Ok(self.services.record(AuditEvent::new(user.id, EventKind::PasswordChanged).detail(detail).ip(ip)).await?)
+        let kind = if identity.is_some() { EventKind::SingleSignOnLinked } else { EventKind::SingleSignOnUnlinked };
+        Ok(self.services.record(AuditEvent::new(user.id, kind).ip(ip)).await?)
     }
 
     /// Guards a deletion against a slip: the account's email must be typed out.

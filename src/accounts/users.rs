@@ -35,11 +35,13 @@ impl Accounts {
         self.services.store.user_by_identity(identity).await
     }
 
-    /// Ends the account, with its sessions and tokens. What it owned stays until [`Self::erase_account`].
-    pub async fn close_account(&self, user: UserId) -> AccountResult<()> {
+    /// Ends the account, with its sessions and tokens. What it owned stays until [`Self::erase_account`]. Gives the
+    /// workspace that it was in.
+    pub async fn close_account(&self, user: UserId) -> AccountResult<WorkspaceId> {
+        let workspace = self.user(user).await?.ok_or(Conflict::NoSuchUser)?.workspace;
         self.services.store.delete_user(user, self.services.clock.now()).await??;
         tracing::info!(%user, "an account was deleted");
-        Ok(())
+        Ok(workspace)
     }
 
     pub async fn erase_account(&self, user: UserId) -> StoreResult<()> {

@@ -6,6 +6,7 @@
 mod allowance;
 mod definition;
 mod execution;
+mod moving;
 mod schedule;
 mod scheduler;
 mod templates;

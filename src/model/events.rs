@@ -36,6 +36,8 @@ event_kinds! {
     SignInFailed = "sign_in_failed", "Sign-in failed";
     SignOut = "sign_out", "Signed out";
     PasswordChanged = "password_changed", "Password changed";
+    SingleSignOnLinked = "single_sign_on_linked", "Single sign-on linked";
+    SingleSignOnUnlinked = "single_sign_on_unlinked", "Single sign-on unlinked";
     ResetLinkIssued = "reset_link_issued", "Reset link issued";
     Suspended = "suspended", "Account suspended";
     Reinstated = "reinstated", "Account reinstated";
@@ -59,6 +61,7 @@ event_kinds! {
 
     ExportCreated = "export_created", "Export created";
     ExportEdited = "export_edited", "Export edited";
+    ExportMoved = "export_moved", "Export brought along";
     ExportDeleted = "export_deleted", "Export deleted";
 
     QuotaChanged = "quota_changed", "Quota changed";
@@ -68,11 +71,32 @@ event_kinds! {
 
 /// The content of an event's block.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "StoredEvent")]
 pub struct EventRecord {
     pub kind: EventKind,
     pub by: Option<UserId>,
     pub detail: String,
     pub ip: Option<IpAddr>,
+}
+
+#[derive(Deserialize)]
+struct StoredEvent {
+    kind: EventKind,
+    by: Option<UserId>,
+    detail: String,
+    ip: Option<IpAddr>,
+}
+
+impl From<StoredEvent> for EventRecord {
+    /// Format 1 recorded a change of single sign-on as one of the password, and said which in the detail.
+    fn from(StoredEvent { kind, by, detail, ip }: StoredEvent) -> EventRecord {
+        let (kind, detail) = match (kind, detail.as_str()) {
+            (EventKind::PasswordChanged, "single sign-on linked") => (EventKind::SingleSignOnLinked, String::new()),
+            (EventKind::PasswordChanged, "single sign-on unlinked") => (EventKind::SingleSignOnUnlinked, String::new()),
+            _ => (kind, detail),
+        };
+        EventRecord { kind, by, detail, ip }
+    }
 }
 
 /// An event on its way into the audit log.

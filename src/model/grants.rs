@@ -44,7 +44,7 @@ pub struct Refresh {
 }
 
 pub enum Redemption {
-    /// With the grants that made room for it.
+    /// With the grants that it replaced, or that made room for it.
     Granted {
         displaced: Vec<TokenRecord>,
     },
@@ -91,10 +91,12 @@ impl Rotation {
     }
 }
 
-/// Those of a user's `tokens` that must go for one more grant to fit within `most`: the longest unused.
-pub fn displaced_grants(mut tokens: Vec<TokenRecord>, most: usize) -> Vec<TokenRecord> {
-    tokens.retain(|token| token.client.is_some());
-    tokens.sort_by_key(|grant| grant.last_used_at.unwrap_or(grant.created_at));
-    tokens.truncate((tokens.len() + 1).saturating_sub(most));
-    tokens
+/// Those of a user's `tokens` that go when they make the grant `new`: its client's older ones, and the longest unused
+/// of the others if it would not fit within `most`.
+pub fn displaced_grants(tokens: Vec<TokenRecord>, new: &TokenRecord, most: usize) -> Vec<TokenRecord> {
+    let grants = tokens.into_iter().filter(|token| token.client.is_some());
+    let (replaced, mut others): (Vec<_>, Vec<_>) = grants.partition(|grant| grant.has_client_of(new));
+    others.sort_by_key(|grant| grant.last_used_at.unwrap_or(grant.created_at));
+    others.truncate((others.len() + 1).saturating_sub(most));
+    [replaced, others].concat()
 }

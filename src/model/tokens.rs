@@ -73,6 +73,11 @@ impl TokenRecord {
         self.expires_at.is_none_or(|end| now < end)
     }
 
+    /// Whether both are grants to one client.
+    pub fn has_client_of(&self, other: &TokenRecord) -> bool {
+        self.client.as_ref().zip(other.client.as_ref()).is_some_and(|(own, other)| own.id == other.id)
+    }
+
     /// Whether this personal token may join its user's `held` ones.
     pub fn fits_beside(&self, held: &[TokenRecord], most: usize) -> bool {
         held.iter().filter(|held| held.client.is_none() && held.is_live(self.created_at)).count() < most

@@ -68,6 +68,7 @@ impl Gateway {
         let rooms = build_rooms(services, pool);
         actix::spawn(rooms.accounts.clone().keep_sweeping());
         actix::spawn(rooms.exports.clone().keep_schedules());
+        actix::spawn(rooms.exports.clone().keep_rescuing());
         lifecycle::watch(&rooms.services);
         let servers = [serve_metrics(&rooms, metrics_listener)?, serve_doors(&rooms, listener, tls)?].map(|server| {
             let handle = server.handle();

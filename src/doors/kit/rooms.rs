@@ -34,9 +34,10 @@ impl Rooms {
         let rooms = self.clone();
         // A task of its own, so that a client that hangs up leaves no ticket logged on.
         let deletion = actix::spawn(async move {
-            rooms.accounts.close_account(user).await?;
+            let workspace = rooms.accounts.close_account(user).await?;
             rooms.controllers.delete_controller(user).await?;
-            Ok(rooms.accounts.erase_account(user).await?)
+            rooms.accounts.erase_account(user).await?;
+            Ok(rooms.exports.rescue_from(workspace).await?)
         });
         deletion.await.expect("deleting does not panic")
     }

@@ -28,6 +28,8 @@ struct Consent<'a> {
     local: bool,
     controller: Option<String>,
     add_controller: String,
+    /// The grant that approving would replace.
+    earlier: Option<TokenRecord>,
     here: &'a str,
 }
 
@@ -85,6 +87,7 @@ pub(super) async fn show(oauth: web::Data<OAuth>, page: Page) -> PageResult {
     };
     let here = here(&page);
     let controller = page.rooms.controllers.saved(user.id).await?;
+    let mut grants = page.rooms.accounts.connected_clients(user.id).await?.into_iter();
     let consent = Consent {
         page: &page,
         name: &client.name,
@@ -94,6 +97,7 @@ pub(super) async fn show(oauth: web::Data<OAuth>, page: Page) -> PageResult {
         local: redirect::is_local(&callback.url),
         controller: controller.map(|saved| if saved.label.is_empty() { saved.host } else { saved.label }),
         add_controller: link("/controller", &[("next", &here)]),
+        earlier: grants.find(|grant| grant.client.as_ref().is_some_and(|holder| holder.id == client.id)),
         here: &here,
     };
     Ok(page.dialog("Connect a client", &consent))

@@ -6,7 +6,8 @@ use askama::Template;
 use super::sign_in::{Credentials, Next};
 use crate::accounts::Credential;
 use crate::doors::kit::format::link;
-use crate::doors::kit::{Form, Nothing, Page, PageError, PageResult, Problem, SignedIn, again, safe_next};
+use crate::doors::kit::{Form, Nothing, Page, PageError, PageResult, Problem, Rooms, SignedIn, again, safe_next};
+use crate::library::ExportError;
 use crate::model::Purpose;
 
 #[derive(Template)]
@@ -30,6 +31,8 @@ struct Join<'a> {
     invited: &'a str,
     workspace: &'a str,
     issuer: String,
+    /// How many would come along.
+    exports: usize,
     invitation: &'a str,
 }
 
@@ -61,7 +64,8 @@ async fn show_invitation(page: Page, secret: web::Path<String>) -> PageResult {
         None => String::new(),
     };
     let page = page.signed_in()?;
-    let view = Join { page: &page, invited: email, workspace: &workspace, issuer, invitation: &secret };
+    let exports = page.rooms.exports.count_own(&page.user).await?;
+    let view = Join { exports, page: &page, invited: email, workspace: &workspace, issuer, invitation: &secret };
     Ok(page.dialog("Join a workspace", &view))
 }
 
@@ -104,6 +108,24 @@ async fn create(page: Page, Form(Credentials { email, password, next }): Form<Cr
 }
 
 async fn accept(page: SignedIn, secret: web::Path<String>, _: Form<Nothing>) -> PageResult {
-    let joined = page.rooms.accounts.join_workspace(&page.user, &secret).await;
-    page.report("/workspace", joined, "you have joined this workspace")
+    let Rooms { accounts, exports, .. } = &**page.rooms;
+    if let Purpose::Member { workspace, email, .. } = accounts.invitation(&secret).await?.purpose
+        && email == page.user.email
+    {
+        match exports.check_move(&page.user, workspace).await {
+            Ok(()) => {}
+            Err(ExportError::Store(error)) => return Err(error.into()),
+            Err(refusal) => return Ok(page.refused(&format!("/join/{secret}"), refusal)),
+        }
+    }
+    let joined = accounts.join_workspace(&page.user, &secret).await;
+    let moved = if joined.is_ok() { exports.bring_along(&page.user).await? } else { Vec::new() };
+    let renamed: Vec<_> = moved.iter().filter(|export| export.is != export.was).collect();
+    let news = match renamed.as_slice() {
+        [] if moved.is_empty() => String::new(),
+        [] => " with your exports".into(),
+        [one] => format!(" with your exports. It had one named {}, so yours is now {}", one.was, one.is),
+        many => format!(" with your exports. It had the names of {} of them, which now end in a number", many.len()),
+    };
+    page.report("/workspace", joined, &format!("you have joined this workspace{news}"))
 }

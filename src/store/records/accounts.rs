@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::USER;
 use super::exports::ALLOWANCES;
-use super::links::{HOLDER, ISSUER, LINKS};
+use super::links::{HOLDER, ISSUER, LINKS, invitations_to};
 use super::sessions::{OF_USER, SESSIONS};
 use crate::crypto::Digest;
 use crate::model::*;
@@ -72,6 +72,9 @@ impl Store {
         let deleted = replace(&mut tx, Some(&old), None, None).await?;
         if deleted.is_ok() {
             sign_out(&mut tx, id, None).await?;
+            // Any of them would make the account again.
+            let invitations = tx.all(invitations_to(&old.email)).await?;
+            tx.remove_each(&LINKS, &invitations);
             tx.put(&ERASURES, &(id, now));
         }
         tx.commit().await.map(|()| deleted)

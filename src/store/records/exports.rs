@@ -95,6 +95,28 @@ impl Store {
         tx.commit().await.map(|()| Some(export))
     }
 
+    /// Moves an export that is still in `from`, under the name that `rename` gives it beside those already in `to`.
+    pub async fn move_export(
+        &self,
+        id: ExportId,
+        from: WorkspaceId,
+        to: WorkspaceId,
+        rename: fn(&str, &[ExportRecord]) -> String,
+    ) -> StoreResult<Option<ExportRecord>> {
+        let mut tx = self.lock("exports", to).await?;
+        tx.lock("export", id).await?;
+        let (mut found, held) = tx.both(EXPORTS.at(id), EXPORTS.under(to).by(&NAME)).await?;
+        let Some(export) = found.pop().filter(|export| export.workspace == from) else { return Ok(None) };
+        let moved = ExportRecord { workspace: to, name: rename(&export.name, &held), ..export };
+        tx.replace(&EXPORTS, &moved);
+        tx.commit().await.map(|()| Some(moved))
+    }
+
+    /// Of all workspaces, in the order of their ids, from the first after `id`.
+    pub async fn exports_after(&self, id: ExportId, limit: usize) -> StoreResult<Vec<ExportRecord>> {
+        self.begin().all(EXPORTS.between(key![id, [0]], [u8::MAX; 17]).page(0, limit)).await
+    }
+
     /// Returns what was there, whose files the caller deletes.
     pub async fn delete_export(&self, id: ExportId) -> StoreResult<Option<ExportRecord>> {
         let mut tx = self.lock("export", id).await?;

@@ -4,19 +4,24 @@ use jiff::Timestamp;
 
 use crate::crypto::Digest;
 use crate::model::{Holder, LinkId, LinkRecord};
-use crate::store::kind::{Index, Kind, key};
+use crate::store::kind::{Index, Kind, Select, key};
 use crate::store::{Store, StoreResult};
 
 type Link = (Digest, LinkRecord);
 
 pub(super) static LINKS: Kind<Link> = Kind {
-    indexes: &[HOLDER, ISSUER],
+    indexes: &[HOLDER, ISSUER, INVITEE],
     expiry: Some(|(_, link)| Some(link.expires_at)),
     ..Kind::new("link", |(hash, _)| key![hash.0])
 };
 pub(super) const HOLDER: Index<Link> =
     Index::shared("holder", |(_, link)| Some(key![link.purpose.holder().key(), link.id]));
 pub(super) const ISSUER: Index<Link> = Index::shared("issuer", |(_, link)| link.issued_by.map(|issuer| key![issuer]));
+const INVITEE: Index<Link> = Index::shared("invitee", |(_, link)| link.purpose.email().map(|email| key![email, [0]]));
+
+pub(super) fn invitations_to(email: &str) -> Select<Link> {
+    LINKS.under(key![email, [0]]).by(&INVITEE)
+}
 
 impl Store {
     /// Removes what it [displaces](LinkRecord::displaces). False, and nothing is written, if its holder has `most` others.

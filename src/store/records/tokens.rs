@@ -138,7 +138,7 @@ impl Store {
             let revoked = revoke(&mut tx, user, code.grant.id).await?;
             return tx.commit().await.map(|()| Redemption::Replayed { revoked });
         }
-        let displaced = displaced_grants(without_refresh(held), most);
+        let displaced = displaced_grants(without_refresh(held), &code.grant, most);
         for grant in &displaced {
             tx.lock("token", grant.id).await?;
             tx.remove(&TOKENS, key![user, grant.id]);

@@ -106,7 +106,7 @@ fn the_sweep_removes_what_has_expired_and_nothing_else() {
         tables.filter(expiring).collect::<Vec<_>>().join(" ")
     };
     let sessions = "session session-expiry session-user";
-    let links = "link link-expiry link-holder link-issuer";
+    let links = "link link-expiry link-holder link-invitee link-issuer";
     assert_eq!(left_after(MINUTE), format!("guesses guesses-expiry {links} {sessions}"));
     assert_eq!(left_after(DAY), format!("{links} {sessions}"));
     assert_eq!(left_after(7 * DAY), sessions);

@@ -137,3 +137,22 @@ fn a_suspended_users_reset_link_changes_nothing_until_they_are_reinstated() {
     assert_eq!(sign_in(&app.visitor(), "ann@example.com", PASSWORD).status, 303);
     assert_eq!(app.visitor().post(&link, &[("password", "a newer password")]).status, 303);
 }
+
+#[test]
+fn no_older_invitation_lets_a_deleted_user_back_in() {
+    let app = TestApp::start();
+    let operator = person(&app, "op@example.com", true);
+    let admin = person(&app, "admin@example.com", false);
+    let unused = [
+        operator.issue("/operator/invitations", json!({ "email": "ann@example.com" })).0,
+        operator.invite("ann@example.com"),
+    ];
+    let similar = operator.invite("ann@example.com.au");
+    let ann = admin.member("ann@example.com");
+    let deletion =
+        operator.api("DELETE", &format!("/operator/users/{}", ann.id), json!({ "email": "ann@example.com" }));
+    assert_eq!(deletion.status, 204);
+    assert_eq!(unused.map(|link| join(&app, &link, "ann@example.com")), [410, 410]);
+    assert_eq!(join(&app, &similar, "ann@example.com.au"), 303);
+    assert_eq!(join(&app, &admin.invite("ann@example.com"), "ann@example.com"), 303);
+}

@@ -172,3 +172,27 @@ fn hashing_gives_its_memory_back() {
     println!("{before} MiB before, {peak} at the peak, {after} after");
     assert!(after < before + 10 && peak < before + 3 * 46, "{before} MiB before, {peak} at the peak, {after} after");
 }
+
+#[test]
+fn linking_single_sign_on_is_recorded_as_that_even_in_older_records() {
+    use sz_mcp::model::{AuditEvent, EventKind};
+    let app = TestApp::start();
+    let ann = person(&app, "ann@example.com", false);
+    let id = ann.id;
+    app.inside(async move |rooms| {
+        let older = AuditEvent::new(id, EventKind::PasswordChanged).detail("single sign-on linked");
+        rooms.services.record(older).await.unwrap();
+        let user = rooms.accounts.user(id).await.unwrap().unwrap();
+        rooms
+            .accounts
+            .set_identity(&user, Some(sz_mcp::crypto::Digest::of("ann")), [127, 0, 0, 1].into())
+            .await
+            .unwrap();
+    });
+    ann.post("/account/unlink", &[]);
+    let records = ann.read("/audit");
+    let mut kinds: Vec<_> =
+        records["results"].as_array().unwrap().iter().map(|it| it["kind"].as_str().unwrap()).collect();
+    kinds.sort();
+    assert_eq!(kinds, ["single_sign_on_linked", "single_sign_on_linked", "single_sign_on_unlinked"]);
+}

@@ -5,6 +5,7 @@ mod commands;
 mod crashes;
 mod exports;
 mod files;
+mod moving;
 mod pages;
 mod schedules;
 mod verdicts;

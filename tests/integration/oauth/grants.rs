@@ -5,6 +5,7 @@ use sz_mcp::accounts::NewUser;
 
 use super::flow::*;
 use crate::support::app::TestApp;
+use crate::support::assert_mentions;
 
 #[test]
 fn a_code_is_bound_to_its_client_redirect_resource_and_challenge() {
@@ -95,7 +96,7 @@ fn another_client_or_a_clipped_token_can_neither_use_nor_end_a_grant() {
 #[test]
 fn revoking_either_token_ends_that_grant_alone() {
     let (app, browser, client) = setting();
-    let bystander = client.connect(&browser);
+    let bystander = OAuthClient::register(&app.url, public()).connect(&browser);
     for by_access_token in [true, false] {
         let first = client.connect(&browser);
         let second = tokens(client.refresh(&first.refresh));
@@ -122,7 +123,7 @@ fn a_token_is_for_the_url_that_it_was_issued_under() {
 fn grants_codes_and_access_tokens_are_bounded() {
     let (app, browser, client) =
         setting_in(TestApp::with_limits(|limits| (limits.clients_per_user, limits.access_tokens_per_client) = (2, 2)));
-    let (used, unused) = (client.connect(&browser), client.connect(&browser));
+    let [used, unused] = [(); 2].map(|()| OAuthClient::register(&app.url, public()).connect(&browser));
     assert!(works(&app.url, &used.access));
     let first = client.connect(&browser);
     assert_eq!([&used, &unused, &first].map(|issued| works(&app.url, &issued.access)), [true, false, true]);
@@ -149,4 +150,24 @@ fn a_suspended_account_gets_no_tokens() {
     assert_error(client.redeem(&code, &[]), 400, "invalid_grant");
     suspend("false");
     assert!(works(&app.url, &tokens(client.refresh(&issued.refresh)).access));
+}
+
+#[test]
+fn approving_a_client_again_replaces_its_older_grant_and_no_other() {
+    let (app, browser, client) = setting();
+    let approve = |level| {
+        answer(&browser.post(&client.request(&[]), &[("decision", "approve"), ("level", level)]))["code"].clone()
+    };
+    let namesake = OAuthClient::register(&app.url, public()).connect(&browser);
+    let strangers = client.connect(&app.browser(new_user(&app)));
+    let write = tokens(client.redeem(&approve("write"), &[]));
+    assert_mentions(browser.get(&client.request(&[])).text, "Approving replaces the write access");
+
+    let code = approve("read");
+    assert!(works(&app.url, &write.access));
+    let read = tokens(client.redeem(&code, &[]));
+    assert_eq!([&write, &read, &namesake, &strangers].map(|it| works(&app.url, &it.access)), [false, true, true, true]);
+    assert_error(client.refresh(&write.refresh), 400, "invalid_grant");
+    assert_eq!(browser.get("/api/v1/clients").json()["count"], 2);
+    assert_mentions(browser.get("/api/v1/audit?kind=client_revoked").text, "replaced by a new approval");
 }

@@ -58,7 +58,8 @@ fn an_access_token_lasts_30_days_refreshed_or_not() {
 #[test]
 fn a_refresh_token_lasts_90_days_and_so_does_its_successor() {
     let (app, browser, client) = setting();
-    let ([early, late], issued) = timed(&app, || [client.connect(&browser), client.connect(&browser)]);
+    let other = app.browser(new_user(&app));
+    let ([early, late], issued) = timed(&app, || [client.connect(&browser), client.connect(&other)]);
     issued.go_just_before(90 * DAY);
     let (successor, renewed) = timed(&app, || tokens(client.refresh(&early.refresh)));
     issued.go_to(90 * DAY);
