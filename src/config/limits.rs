@@ -478,6 +478,17 @@ limits! {
     request_body_time: Duration = seconds(30),
         "How long a client may take to send a request's body", "HTTP 408",
         "Check the network between the client and the gateway.";
+    #[serde(with = "humantime_serde")]
+    receipt_lifetime: Duration = seconds(3600),
+        "How long the answer to a form, or to a request with an `Idempotency-Key`, is kept for its repeats",
+        "A later repeat acts again", "Retry sooner.";
+    receipts_per_user: usize = 200,
+        "The answers kept for one user, or for one address that is not signed in", "The oldest is dropped",
+        "Retry a request before sending many others.";
+    #[serde(with = "humantime_serde")]
+    repeat_wait: Duration = seconds(60),
+        "How long a repeat waits for the answer to the first request", "HTTP 409",
+        "It may still be under way, or the gateway may have stopped in the middle of it. Check whether it took effect.";
     form_size: ByteSize = ByteSize::mib(3),
         "A form, or a JSON body sent to `/api/v1`", "HTTP 413",
         "Send less at once.";

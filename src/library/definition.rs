@@ -14,7 +14,7 @@ use crate::model::{
 use crate::store::{StoreError, StoreResult};
 
 const PROGRAM: &str = "export program";
-const NAME_CHARACTERS: usize = 64;
+pub(super) const NAME_CHARACTERS: usize = 64;
 const SCHEDULE_CHARACTERS: usize = 200;
 
 /// Empty text is the same as none.

@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use super::definition::NAME_CHARACTERS;
 use super::{ExportError, ExportResult, Exports};
 use crate::config::reached;
 use crate::model::{AuditEvent, EventKind, ExportId, ExportRecord, UserRecord, WorkspaceId};
@@ -10,7 +11,6 @@ use crate::store::StoreResult;
 
 const SEARCH_INTERVAL: Duration = Duration::from_secs(60 * 60);
 const SEARCH_STEP: usize = 200;
-const NAME_CHARACTERS: usize = 64;
 
 /// An export's name before and after, since another in its new workspace may have had it.
 pub struct Moved {

@@ -9,7 +9,7 @@ use actix_web::{FromRequest, HttpMessage, HttpRequest};
 
 use super::ApiError;
 use crate::doors::kit::{Rooms, Sender, credentials, csrf, session};
-use crate::model::{Caller, CallerKind, UserRecord};
+use crate::model::{Caller, CallerKind, UserId, UserRecord};
 
 const OPERATORS_ONLY: &str = "this is for the gateway's operators";
 
@@ -42,6 +42,11 @@ pub(super) async fn identify(
     }
     request.extensions_mut().insert(identity);
     next.call(request).await
+}
+
+/// Whose token or session the request has, if that is valid.
+pub(super) fn user(request: &HttpRequest) -> Option<UserId> {
+    Some(request.extensions().get::<Identity>()?.as_ref().ok()?.0.user)
 }
 
 /// Refuses a backup token, so that no route takes one unless it asks for a [`BackupTaker`].

@@ -11,6 +11,7 @@ mod controller;
 mod error;
 mod exports;
 mod files;
+mod idempotency;
 mod list;
 mod operator;
 mod people;
@@ -51,6 +52,7 @@ pub fn routes(config: &mut web::ServiceConfig) {
             .app_data(bad_query)
             .app_data(bad_path)
             .configure(subjects)
+            .wrap(from_fn(idempotency::act_once))
             .wrap(from_fn(access::identify))
             .wrap(wrong_method)
             .wrap(ErrorHandlers::new().default_handler(error::as_page_for_a_browser))

@@ -1,6 +1,6 @@
 //! The one way to read a request's body: bounded in size and in time, and counted against its sender.
 
-use actix_web::dev::Payload;
+use actix_web::dev::{Payload, ServiceRequest};
 use actix_web::http::StatusCode;
 use actix_web::http::header::CONTENT_LENGTH;
 use actix_web::{HttpMessage, HttpRequest};
@@ -50,14 +50,23 @@ fn declared_length(request: &HttpRequest) -> Option<usize> {
     request.headers().get(CONTENT_LENGTH)?.to_str().ok()?.parse().ok()
 }
 
-/// Whether it is worth finding the [`Sender`].
-pub fn may_be_large(request: &HttpRequest) -> bool {
-    declared_length(request).is_none_or(|length| length > bytes(Shares::of(request).limits.small_body_size))
+/// A body that a middleware has read ahead of the handler.
+struct ReadAhead(Bytes);
+
+/// Reads the body, and leaves it for the handler's [`read_body`].
+pub async fn read_ahead(request: &mut ServiceRequest, most: usize) -> Result<Bytes, BodyError> {
+    let payload = request.take_payload();
+    let body = read_body(request.request(), payload, most).await?;
+    request.extensions_mut().insert(ReadAhead(body.clone()));
+    Ok(body)
 }
 
 /// Reads at most `most` bytes. A small body costs about as much as its connection, and never waits. A larger one is
 /// read on only once there is room for all of it, and keeps that room until the request has been answered.
 pub async fn read_body(request: &HttpRequest, mut payload: Payload, most: usize) -> Result<Bytes, BodyError> {
+    if let Some(ReadAhead(body)) = request.extensions_mut().remove() {
+        return if body.len() > most { Err(BodyError::TooLarge(most)) } else { Ok(body) };
+    }
     let shares = Shares::of(request);
     let small = bytes(shares.limits.small_body_size).min(most);
     let mut body = BytesMut::new();

@@ -1,15 +1,25 @@
-//! Posted forms, and what was wrong with one.
+//! Posted forms: each acts once, and is shown again with what was wrong.
 
-use actix_web::dev::Payload;
-use actix_web::http::{Method, StatusCode};
-use actix_web::{FromRequest, HttpRequest, web};
+use actix_web::body::MessageBody;
+use actix_web::dev::{Payload, ServiceRequest, ServiceResponse};
+use actix_web::http::{Method, StatusCode, header};
+use actix_web::middleware::Next;
+use actix_web::{FromRequest, HttpRequest, HttpResponse, web};
 use futures_util::future::LocalBoxFuture;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use url::{Position, Url};
 
-use super::format::sentence;
-use super::{BodyError, PageError, PageResult, Rooms, Sender, csrf, may_be_large, page, read_body, safe_next, session};
+use super::body::read_ahead;
+use super::format::{link, sentence};
+use super::once::{self, Step};
+use super::{
+    BodyError, PageError, PageResult, Rooms, Sender, client_ip, cookies, csrf, page, read_body, safe_next, session,
+};
+use crate::accounts::{Receipt, Repeat};
 use crate::config::limits::bytes;
+use crate::config::reached;
+use crate::model::client_network;
 
 const OUT_OF_DATE: &str = "nothing was done, because the form was out of date or cookies are blocked. Open it again";
 
@@ -47,11 +57,6 @@ impl<T: DeserializeOwned> FromRequest for Form<T> {
         let request = request.clone();
         let payload = payload.take();
         Box::pin(async move {
-            if may_be_large(&request)
-                && let Some((caller, _)) = session(&request).await?
-            {
-                Sender(caller.user).mark(&request);
-            }
             let body = read_body(&request, payload, largest(&request)).await?;
             let text = String::from_utf8_lossy(&body);
             if !csrf::is_genuine(&request, &token_in(&text)) {
@@ -65,6 +70,83 @@ impl<T: DeserializeOwned> FromRequest for Form<T> {
             Ok(Form(fields.0))
         })
     }
+}
+
+/// The middleware of every page. A form that is sent again, from the same page and with the same values, gets the
+/// answer that it got before.
+pub async fn forms_act_once(
+    mut request: ServiceRequest,
+    next: Next<impl MessageBody + 'static>,
+) -> actix_web::Result<ServiceResponse> {
+    let step = if request.method() == Method::POST { first_step(&mut request).await } else { Ok(Step::Pass) };
+    once::take(step, request, next).await
+}
+
+async fn first_step(request: &mut ServiceRequest) -> Result<Step, PageError> {
+    let user = session(request.request()).await?.map(|(caller, _)| caller.user);
+    if let Some(user) = user {
+        Sender(user).mark(request.request());
+    }
+    let body = read_ahead(request, largest(request.request())).await;
+    let request = request.request();
+    let rooms = Rooms::of(request);
+    let body = match body {
+        // Only users may send a long form.
+        Err(BodyError::TooLarge(_)) if user.is_none() && form_page(request).is_some() => {
+            return Ok(Step::Answer(session_ended(request)));
+        }
+        body => body?,
+    };
+    if !csrf::is_from_here(request) {
+        return Ok(Step::Pass);
+    }
+    let token = token_in(&String::from_utf8_lossy(&body));
+    // The answer may hold a session, so it goes only to the browser that asked. That browser's session is no part of
+    // this, since the first answer may have begun or ended it.
+    let browser = cookies::read(request, cookies::VISITOR).unwrap_or_default();
+    let holder = match user {
+        Some(user) => user.to_string(),
+        None => client_network(client_ip(request, &rooms.services.settings)).to_string(),
+    };
+    let receipt = Receipt::new(&holder, &[browser.as_bytes(), request.uri().to_string().as_bytes(), &body], &[]);
+    let has_ended = user.is_none() && csrf::was_shown_to_a_user(&token);
+    let may_act = !has_ended && csrf::is_genuine(request, &token);
+    let repeat = match may_act {
+        true => rooms.accounts.claim_receipt(&receipt).await?,
+        false => rooms.accounts.find_receipt(&receipt).await?,
+    };
+    match repeat {
+        Some(repeat) => answer_to(repeat).map(Step::Answer),
+        None if may_act => Ok(Step::Act(receipt)),
+        None if has_ended => Ok(Step::Answer(session_ended(request))),
+        None => Ok(Step::Pass),
+    }
+}
+
+fn answer_to(repeat: Repeat) -> PageResult {
+    match repeat {
+        Repeat::Answered(answer) => Ok(once::replay(answer)),
+        Repeat::Unanswered => {
+            let message = format!("this form was sent before, and has had no answer yet. {}", reached!(repeat_wait));
+            Err(PageError::new(StatusCode::CONFLICT, message))
+        }
+        Repeat::Differs => Err(PageError::forbidden(OUT_OF_DATE)),
+    }
+}
+
+/// The page that the form is on.
+fn form_page(request: &HttpRequest) -> Option<String> {
+    let referrer = Url::parse(request.headers().get(header::REFERER)?.to_str().ok()?).ok()?;
+    Some(safe_next(&referrer[Position::BeforePath..Position::AfterQuery]).to_owned())
+}
+
+fn session_ended(request: &HttpRequest) -> HttpResponse {
+    if request.path() == "/sign-out" {
+        return page::see_other("/sign-in");
+    }
+    let back = form_page(request).unwrap_or_else(|| request.uri().to_string());
+    let message = "nothing was done, because your session had ended. Sign in to go back to the form";
+    page::refused(Rooms::of(request), &link("/sign-in", &[("next", &back)]), message)
 }
 
 /// The answer where no route matches. A form's own address is in the browser's bar after a mistake, so opening it

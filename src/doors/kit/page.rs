@@ -26,6 +26,7 @@ pub struct Page {
     pub request: HttpRequest,
     pub user: Option<UserRecord>,
     pub(super) caller: Option<Caller>,
+    /// Another for each page that is shown, which is how a form that is sent twice is told from two forms.
     pub csrf: String,
     /// The browser's own cookie, if it has none yet.
     new_visitor: Option<String>,
@@ -59,7 +60,7 @@ impl FromRequest for Page {
             let new_visitor = new_visitor.then(|| random_token("").expose().to_owned());
             let secret = csrf::secret(&request).or(new_visitor.clone()).expect("a browser has a cookie or gets one");
             let (caller, user) = session(&request).await?.unzip();
-            let csrf = csrf::token(&secret);
+            let csrf = csrf::token(&secret, user.is_some());
             Ok(Page { rooms: Rooms::of(&request).clone(), user, caller, csrf, new_visitor, request })
         })
     }
@@ -232,4 +233,9 @@ fn redirect_with(rooms: &Rooms, to: &str, flash: &Flash) -> HttpResponse {
     let mut response = see_other(to);
     rooms.set_sealed_cookie(&mut response, cookies::FLASH, flash);
     response
+}
+
+/// As [`Page::refused`], for a request that has reached no handler.
+pub(super) fn refused(rooms: &Rooms, to: &str, message: &str) -> HttpResponse {
+    redirect_with(rooms, to, &Flash { good: false, text: sentence(message), handed: None })
 }

@@ -18,11 +18,12 @@ use std::sync::Arc;
 use actix::Addr;
 use actix_web::http::header::{self, HeaderValue};
 use actix_web::http::{Method, StatusCode};
+use actix_web::middleware::from_fn;
 use actix_web::{HttpRequest, HttpResponse, web};
 
 use self::documents::Documents;
 use self::error::OAuthError;
-use super::kit::{cors, read_body};
+use super::kit::{cors, forms_act_once, read_body};
 use crate::accounts::Accounts;
 use crate::accounts::registrations::Registrar;
 use crate::config::limits::bytes;
@@ -46,7 +47,9 @@ impl OAuth {
 
 pub fn routes(config: &mut web::ServiceConfig, oauth: web::Data<OAuth>) {
     config.app_data(oauth).configure(discovery::routes);
-    config.service(web::resource("/oauth/authorize").get(consent::show).post(consent::decide));
+    config.service(
+        web::resource("/oauth/authorize").get(consent::show).post(consent::decide).wrap(from_fn(forms_act_once)),
+    );
     config.service(web::resource("/oauth/register").to(async |r, p| endpoint(r, p, register::register).await));
     config.service(web::resource("/oauth/token").to(async |r, p| endpoint(r, p, token::token).await));
     config.service(web::resource("/oauth/revoke").to(async |r, p| endpoint(r, p, token::revoke).await));

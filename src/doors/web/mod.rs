@@ -24,17 +24,19 @@ mod sign_up;
 mod values;
 mod workspace;
 
+use actix_web::middleware::from_fn;
 use actix_web::web;
 
 pub use self::assets::asset;
 pub use self::setup::bridge_configuration;
-use super::kit::{PageError, nearest_page};
+use super::kit::{PageError, forms_act_once, nearest_page};
 
 pub fn routes(config: &mut web::ServiceConfig) {
     let bad_query = web::QueryConfig::default().error_handler(|_, _| PageError::bad_address().into());
     let bad_path = web::PathConfig::default().error_handler(|_, _| PageError::not_found().into());
     config.app_data(bad_query).app_data(bad_path);
-    config.service(web::scope("").configure(pages).default_service(web::to(nearest_page)));
+    config
+        .service(web::scope("").configure(pages).default_service(web::to(nearest_page)).wrap(from_fn(forms_act_once)));
 }
 
 fn pages(config: &mut web::ServiceConfig) {

@@ -7,6 +7,7 @@ pub(super) mod controllers;
 pub(super) mod exports;
 pub(super) mod files;
 mod links;
+mod receipts;
 pub(super) mod runs;
 pub(super) mod sessions;
 pub(super) mod tokens;
@@ -22,6 +23,7 @@ pub(super) static KINDS: &[&dyn Table] = &[
     &links::LINKS,
     &sessions::SESSIONS,
     &sessions::GUESSES,
+    &receipts::RECEIPTS,
     &tokens::TOKENS,
     &tokens::BEARERS,
     &tokens::SUCCESSORS,

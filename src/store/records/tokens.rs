@@ -189,7 +189,7 @@ impl Store {
     /// Removes at most `most` codes, tokens, successors, registrations and registration counts that have expired, and
     /// says how many. Not durable when it returns.
     pub async fn sweep_tokens(&self, now: Timestamp, most: usize) -> StoreResult<usize> {
-        let kinds: [&dyn Table; _] = [&SUCCESSORS, &CODES, &TOKENS, &CLIENTS, &REGISTRATIONS];
+        let kinds: [&dyn Table; _] = [&SUCCESSORS, &CODES, &CLIENTS, &REGISTRATIONS, &TOKENS];
         self.sweep_kinds(&kinds, now, most).await
     }
 }

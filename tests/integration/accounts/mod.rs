@@ -7,6 +7,7 @@ mod links;
 mod operators;
 mod pages;
 mod providers;
+mod repeats;
 mod sign_in;
 mod workspaces;
 

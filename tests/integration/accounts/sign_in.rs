@@ -58,7 +58,8 @@ fn guessing_is_throttled_alike_whether_or_not_the_account_exists() {
     for status in [422, 422, 422, 429] {
         let [known, unknown] = ["ann@example.com", "bob@example.com"].map(|email| sign_in(&browser, email, "a guess"));
         assert_eq!((known.status, unknown.status), (status, status));
-        assert_eq!(known.text.replace("ann@", "bob@"), unknown.text);
+        let without_token = |page: &Response| page.text.replace(page.between(r#"name="csrf" value=""#, "\""), "");
+        assert_eq!(without_token(&known).replace("ann@", "bob@"), without_token(&unknown));
         let [known, unknown] =
             [known, unknown].map(|it| it.header("ratelimit").split_once(";t=").unwrap().0.to_owned());
         assert_eq!(known, unknown);
