@@ -185,7 +185,7 @@ impl Edit {
                 }
             } else if holds(&field, sent, got) || (is_off(sent) && !has(state, &field)) {
                 took_effect |= !same(before, got) || self.is_hidden(&field);
-            } else if !is_reference_name(&field, &self.written) {
+            } else if !is_reference_name(&field, &self.written) && !self.derived.contains(&field) {
                 stayed |= same(before, got);
                 strayed |= !same(before, got);
                 differing.push(field);
@@ -202,9 +202,12 @@ impl Edit {
         Finding { differs, is_verified, was_made }
     }
 
-    /// Whether a row of the list could be what this creation made.
+    /// Whether a row of the list could be what this creation made. One with no name must agree in all.
     pub fn could_have_made(&self, row: &Value) -> bool {
-        search_key(row) == search_key(&self.written) && is_in_same_scope(row, &self.written)
+        let agrees = |field: &Path| !has(row, field) || holds(field, at(&self.written, field), at(row, field));
+        search_key(row) == search_key(&self.written)
+            && is_in_same_scope(row, &self.written)
+            && (super::name_of(row).is_some() || leaves(&[&self.written]).iter().all(agrees))
     }
 
     /// The ids of the rows that could be what this creation made. `None` if the page does not hold the whole list.

@@ -8,16 +8,18 @@ use serde_json::{Value, json};
 use super::edit::{Edit, Search, Verb};
 use super::object::{Object, first_page, id_at, id_of};
 use super::values::{Path, at, has, is_mac, is_off, is_unset, items, leaves, names, patched, same, set};
-use super::write::{PPPOE_AGENT, Writer, unread_secrets};
+use super::write::{PPPOE_AGENT, TYPE_MEMBERS, Writer, unread_secrets};
 use super::{Answer, ApiCall, Change, Known, Rules, Subject};
 use crate::catalog::resources::{
-    AP, Action, Meaning, PORT, Reach, Resource, Routed, Rows, Shape, WLAN, WLAN_GROUP, WLAN_GROUP_MEMBER, is_secret,
-    is_setting, listed,
+    AP, Action, Meaning, PORT, Reach, Resource, Routed, Rows, SMART_CLIENT, Shape, WLAN, WLAN_GROUP, WLAN_GROUP_MEMBER,
+    is_secret, is_setting, listed,
 };
 use crate::model::Surface;
 
 const UNDESCRIBED: &str = "No Swagger document of the controller describes it, so its inverse is not known.";
 const UNREAD: &str = "What it changes could not be read first.";
+
+const SUPPORT: &str = "smartClientSupport";
 
 /// The members of a bulk change to ports that choose the ports.
 const PORT_CHOICE: [&str; 4] = ["idList", "ignoreList", "switchId", "groupId"];
@@ -275,7 +277,7 @@ fn device(call: &ApiCall) -> Option<Subject> {
 
 fn undescribed(call: &ApiCall) -> Intent {
     let known_reason = Meaning::known_reason(call.surface, &call.method, &call.path);
-    let mut intent = Intent { irreversible: Some(known_reason.unwrap_or(UNDESCRIBED).into()), ..Intent::default() };
+    let intent = Intent { irreversible: Some(known_reason.unwrap_or(UNDESCRIBED).into()), ..Intent::default() };
     let (verb, written) = match (call.method.as_str(), &call.body) {
         _ if known_reason.is_some() => return intent,
         ("PATCH", Some(body @ Value::Object(_))) => (Verb::Patch, body.clone()),
@@ -283,8 +285,7 @@ fn undescribed(call: &ApiCall) -> Intent {
         _ => return intent,
     };
     let resource = Arc::new(Resource::assumed(call.surface, &call.path, &call.method));
-    intent.targets.push(vec![Target::new(call, resource, &[], verb, written)]);
-    intent
+    Intent { targets: vec![vec![Target::new(call, resource, &[], verb, written)]], ..Intent::default() }
 }
 
 fn search(target: &Target) -> Option<Search> {
@@ -344,13 +345,20 @@ fn is_replaced(target: &Target, field: &[String], before: &Value) -> bool {
 fn derived(resource: &Resource, edit: &Edit) -> Vec<Path> {
     let mut derived = Vec::new();
     if matches!(edit.verb, Verb::Create | Verb::Delete) {
-        let reported = names(&[&edit.before]).into_iter().map(|name| vec![name.clone()]);
-        return reported.filter(|field| !resource.can_write(field)).collect();
+        let is_created = |field: &Path| resource.creates.iter().any(|create| create.body.at(field).is_some());
+        let members = names(&[&edit.before, &edit.written]).into_iter().map(|name| vec![name.clone()]);
+        let is_reported =
+            |field: &Path| resource.shape.names(field) && !resource.can_write(field) && !is_created(field);
+        return members.filter(is_reported).collect();
     }
     let changes = |field: &[String]| edit.intended(field).is_some_and(|to| !same(to, at(&edit.before, field)));
     let group = vec!["apGroupId".to_owned()];
     if edit.object.is(AP) && is_unset(at(&edit.written, &group)) && (changes(&["zoneId".into()]) || changes(&group)) {
         derived.push(group);
+    }
+    if edit.verb == Verb::Replace && resource.puts.iter().any(|put| put.variant.is_some()) {
+        let implied = TYPE_MEMBERS.into_iter().filter(|name| edit.written.get(name).is_none());
+        derived.extend(implied.map(|name| vec![name.to_owned()]));
     }
     // The controller fills in the other half of a reference.
     for field in leaves(&[&edit.written]).into_iter().filter(|field| field.len() > 1 && changes(field)) {
@@ -381,6 +389,9 @@ fn judge(target: &Target, edit: &mut Edit) -> Option<String> {
             match writer.write(&left, &edit.before, &[]) {
                 _ if !lost.is_empty() => format!("It overwrites {}, which no read gives.", listed(&lost)),
                 Err(needed) => needed.to_string(),
+                Ok(_) if edit.before[SUPPORT] == "SmartClientOnly" && left[SUPPORT] != edit.before[SUPPORT] => {
+                    return Some(SMART_CLIENT.into());
+                }
                 Ok(_) => {
                     let is_unread = |field: &Path| resource.shape.at(field).is_none() && resource.can_write(field);
                     let mut unread = edit.hidden.clone();

@@ -11,6 +11,9 @@ use crate::catalog::resources::{is_secret, is_setting};
 /// The names that lead to a field. A list is one field, however much it holds.
 pub type Path = Vec<String>;
 
+/// The one list whose rows the controller merges, keeping those that a request leaves out.
+const MERGED_LIST: &str = "serviceCertificates";
+
 /// More VLANs than a range can name.
 const MOST_IN_RANGE: u32 = 4_096;
 
@@ -158,7 +161,10 @@ impl<'a> Comparison<'a> {
                     || (is_excused && !self.is_exact)
                     || Comparison { field, ..self }.agrees(&sent[name], &got[name])
             }),
-            (Value::Array(sent), Value::Array(got)) => sent.len() == got.len() && self.agrees_in_any_order(sent, got),
+            (Value::Array(sent), Value::Array(got)) => {
+                let may_be_longer = !self.is_exact && self.field.last().is_some_and(|name| name == MERGED_LIST);
+                (sent.len() == got.len() || may_be_longer) && self.agrees_in_any_order(sent, got)
+            }
             (Value::Array(_) | Value::Object(_) | Value::Null, _)
             | (_, Value::Array(_) | Value::Object(_) | Value::Null) => is_unset(sent) && is_unset(got),
             _ => sent == got || self.spelled(sent) == self.spelled(got),
@@ -167,7 +173,7 @@ impl<'a> Comparison<'a> {
 
     fn agrees_in_any_order(self, sent: &'a [Value], got: &'a [Value]) -> bool {
         if sent.iter().zip(got).all(|(sent, got)| self.agrees(sent, got)) {
-            return true;
+            return sent.len() <= got.len();
         }
         // Sorted alike, each item mostly finds its match at the front.
         let is_shared = |name: &&String| !sent[0][*name].is_null() && !got[0][*name].is_null();

@@ -12,6 +12,9 @@ use crate::model::Surface;
 /// Older switch firmware reports this of a port, and refuses any change that holds it.
 pub const PPPOE_AGENT: &str = "pppoeIa";
 
+/// What says which type a hotspot portal has.
+pub const TYPE_MEMBERS: [&str; 2] = ["portalType", "smartClientSupport"];
+
 const PUSH_TIME: &str = "pushTimeType";
 
 #[derive(Clone, Copy)]
@@ -44,6 +47,21 @@ struct Patching {
 impl Writer<'_> {
     /// `also` names members to send even if they are the same in both.
     pub fn write(self, current: &Value, target: &Value, also: &[String]) -> Result<Writes, SecretsNeeded> {
+        let put_for = |state| variant(&self.resource.puts, state);
+        let put = put_for(target);
+        // Only the PUT for its type gives a hotspot portal another type.
+        let changes_type = put.map(|put| &put.variant) != put_for(current).map(|put| &put.variant);
+        self.write_by(put, changes_type, current, target, also)
+    }
+
+    fn write_by(
+        self,
+        put: Option<&Endpoint>,
+        needs_put: bool,
+        current: &Value,
+        target: &Value,
+        also: &[String],
+    ) -> Result<Writes, SecretsNeeded> {
         let mut patching = Patching { members: also.iter().cloned().collect(), ..Patching::default() };
         let mut unsets = Vec::new();
         self.find_differences(current, target, &mut Vec::new(), &mut patching.members, &mut unsets);
@@ -54,8 +72,17 @@ impl Writer<'_> {
         let patch = self.resource.patch.as_ref();
         let takes_all = |patch: &Endpoint| patching.members.iter().all(|member| patch.body.member(member).is_some());
         let patch_suffices = patching.stuck.is_empty() && (patching.members.is_empty() || patch.is_some_and(takes_all));
-        if let Some(put) = variant(&self.resource.puts, target).filter(|_| !patch_suffices) {
+        if let Some(put) = put.filter(|_| needs_put || !patch_suffices) {
             match self.whole(put, target) {
+                Ok(call) if put.variant.is_some() => {
+                    // It takes only the members of its type, and leaves the others as they are.
+                    let mut replaced = current.clone();
+                    for name in put.body.members.keys().map(|name| &**name).chain(TYPE_MEMBERS) {
+                        replaced[name] = target[name].clone();
+                    }
+                    let rest = self.write_by(None, false, &replaced, target, &[])?;
+                    return Ok(Writes { calls: [vec![call], rest.calls].concat(), attempt: rest.attempt });
+                }
                 Ok(call) => return Ok(Writes { calls: [vec![call], part_calls].concat(), attempt: None }),
                 Err(needed) if patch.is_none() => return Err(needed),
                 Err(_) => {}
@@ -112,7 +139,8 @@ impl Writer<'_> {
         let unset = self.resource.unsets.iter().find(|it| it.fields.contains(&field) && leaves_others(&it.fields));
         let value = match (shape, unset) {
             (Some(shape), _) if is_emptied && shape.empty().is_some() => wanted.clone(),
-            (Some(shape), _) if shape.is_nullable || field == ["description"] => Value::Null,
+            (Some(shape), None) if shape.is_list() && shape.empty().is_some() => json!([]),
+            (Some(shape), _) if (shape.is_nullable && !shape.is_list()) || field == ["description"] => Value::Null,
             (_, Some(unset)) => {
                 patching.deletes.insert(unset.pattern.clone());
                 return;
@@ -137,8 +165,7 @@ impl Writer<'_> {
             }
             return;
         }
-        // An empty text is no way to say that there is no profile.
-        let is_id = field.last().is_some_and(|name| name == "id" || name.ends_with("Id"));
+        let is_id = field.last().is_some_and(|name| is_reference(name));
         match self.resource.patch.as_ref().and_then(|patch| patch.body.at(&field)?.empty()).filter(|_| !is_id) {
             Some(empty) => {
                 patching.members.insert(field[0].clone());
@@ -267,12 +294,22 @@ impl Writer<'_> {
             let Some(inner) = shape.member(name) else { continue };
             let fitted = match member {
                 _ if !is_unset(member) => self.fitted(member, inner),
-                Value::Null | Value::Object(_) if inner.is_nullable && (is_wireless || inner.is_required) => {
+                // A required object with nothing set in it reads as null.
+                Value::Null
+                    if inner.is_required
+                        && inner.is_described()
+                        && inner.members.values().all(|it| !it.is_required) =>
+                {
+                    json!({})
+                }
+                Value::Null | Value::Object(_)
+                    if inner.is_nullable && (inner.is_required || (is_wireless && !inner.is_list())) =>
+                {
                     Value::Null
                 }
                 Value::Null => continue,
                 _ if inner.is_required => self.fitted(member, inner),
-                Value::String(_) if is_wireless && inner.empty().is_some() => member.clone(),
+                Value::String(_) if is_wireless && inner.empty().is_some() && !is_reference(name) => member.clone(),
                 Value::Array(_) if inner.empty().is_some() => member.clone(),
                 _ => continue,
             };
@@ -280,6 +317,11 @@ impl Writer<'_> {
         }
         members.into()
     }
+}
+
+/// An empty text is no way to say that such a member names nothing.
+fn is_reference(name: &str) -> bool {
+    name == "id" || name.ends_with("Id")
 }
 
 /// The endpoint for an object of this type.

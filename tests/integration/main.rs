@@ -15,6 +15,7 @@ mod long;
 mod oauth;
 mod operations;
 mod pages;
+mod reversal;
 mod rooms;
 mod safety;
 mod shares;

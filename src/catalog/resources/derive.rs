@@ -48,17 +48,23 @@ impl<'a> Api<'a> {
     /// A named placeholder, such as `{id}`, stands for `*`.
     pub(super) fn find(self, method: &str, pattern: &str) -> Option<&'a Operation> {
         let wanted = || segments(pattern).map(|segment| if is_placeholder(segment) { "*" } else { segment });
-        self.document.operations.iter().find(|operation| operation.method == method && starred(operation).eq(wanted()))
+        self.near(method, pattern).find(|operation| starred(operation).eq(wanted()))
+    }
+
+    /// The operations whose paths agree with `pattern` up to its first id.
+    fn near(self, method: &str, pattern: &str) -> impl Iterator<Item = &'a Operation> {
+        let start = pattern.split(['*', '{']).next().unwrap_or_default();
+        self.document.operations.iter().filter(move |it| it.method == method && it.path.starts_with(start))
     }
 
     /// What follows `pattern` in each longer path that has this method.
     pub(super) fn beneath(self, method: &str, pattern: &str) -> Vec<Vec<&'a str>> {
         let tail = |operation: &'a Operation| {
             let mut rest = starred(operation);
-            let is_beneath = operation.method == method && segments(pattern).all(|it| rest.next() == Some(it));
+            let is_beneath = segments(pattern).all(|it| rest.next() == Some(it));
             is_beneath.then(|| rest.collect::<Vec<_>>()).filter(|tail| !tail.is_empty())
         };
-        self.document.operations.iter().filter_map(tail).take(MOST_BENEATH).collect()
+        self.near(method, pattern).filter_map(tail).take(MOST_BENEATH).collect()
     }
 }
 

@@ -36,7 +36,7 @@ pub(super) enum Quirk {
     /// A POST that only sets it.
     SetByPost,
     CreatedBy(&'static str),
-    /// A member that makes its creation fail, and so is written afterwards.
+    /// A member that its creation ignores, or that makes it fail.
     CreatedWithout(&'static str),
     DeletedBy(&'static str, &'static str),
     ListedBy(&'static str, &'static str),
@@ -64,7 +64,7 @@ const QUIRKS: &[(Surface, &str, &[Quirk])] = &[
             Loses("Its DPSKs are lost, and its membership of the default WLAN group is that of a new WLAN."),
         ],
     ),
-    (Wsg, WLAN_GROUP_MEMBER, &[RowOf(WLAN_GROUP, "members"), KeepsId]),
+    (Wsg, WLAN_GROUP_MEMBER, &[RowOf(WLAN_GROUP, "members"), KeepsId, CreatedWithout("name")]),
     (
         Wsg,
         DPSK,

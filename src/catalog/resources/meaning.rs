@@ -11,6 +11,8 @@ const MOST_TYPES: usize = 8;
 
 const NOT_READABLE: &str = "No read gives what it changes in a form that can be sent back.";
 const NOT_DELETABLE: &str = "The controller has no request that deletes what it creates.";
+const HALF_JOINS: &str = "The controller can apply it by half, which no read shows. Set the AP's apGroupId instead.";
+pub const SMART_CLIENT: &str = "A portal that was for smart clients only may not become so again.";
 const NOT_CREATABLE: &str = "The controller has no request that creates what it deletes.";
 
 #[derive(Debug)]
@@ -181,7 +183,8 @@ fn reach(api: Api, method: &str, pattern: &str, action: &Action) -> Option<Reach
                 worst => worst.clone(),
             })
         }
-        Action::MoveAps | Action::JoinApGroup | Action::LeaveApGroup => writable(AP),
+        Action::JoinApGroup => writable(AP).map(|_| Reach::Partly(HALF_JOINS.into())),
+        Action::MoveAps | Action::LeaveApGroup => writable(AP),
         Action::WritePorts => writable(PORT),
     }
 }
@@ -194,6 +197,8 @@ fn of_writing(resource: &Resource, unread: &[Vec<String>], overwrites_all: bool)
         Reach::Partly(format!("A change to {} cannot be undone, since no read gives the old value.", listed(unread)))
     } else if resource.location.is_override {
         Reach::Partly("If a read gives the zone's settings for want of the group's own, they become its own.".into())
+    } else if resource.puts.iter().any(|put| put.variant.is_some()) {
+        Reach::Partly(SMART_CLIENT.into())
     } else {
         Reach::Whole
     }

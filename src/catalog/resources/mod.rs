@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 pub use self::exceptions::{AP, PORT, WLAN, WLAN_GROUP, WLAN_GROUP_MEMBER, ZONE};
-pub use self::meaning::{Action, Meaning, Reach, Rows, listed};
+pub use self::meaning::{Action, Meaning, Reach, Rows, SMART_CLIENT, listed};
 pub use self::shape::{Shape, is_secret, is_setting};
 use super::operation::Operation;
 use super::route::{is_placeholder, segments};

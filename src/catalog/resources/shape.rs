@@ -7,9 +7,8 @@ use crate::catalog::schema::Schema;
 use crate::catalog::secrets::{NOT_SECRET_NAMES, SECRET_NAMES};
 
 /// What a controller records of an object by itself, and what tells it how to carry out one request.
-const NOT_SETTINGS: [&str; 17] = [
+const NOT_SETTINGS: [&str; 16] = [
     "id",
-    "tenantId",
     "createDateTime",
     "modifiedDateTime",
     "creatorId",
@@ -126,7 +125,7 @@ impl Shape {
         self.items.map(|items| *items).unwrap_or_default()
     }
 
-    pub(super) fn is_list(&self) -> bool {
+    pub fn is_list(&self) -> bool {
         self.items.is_some()
     }
 

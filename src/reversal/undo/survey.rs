@@ -10,10 +10,10 @@ use super::Undo;
 use super::timeline::Timeline;
 use crate::catalog::resources::{Children, WLAN, ZONE};
 use crate::reversal::edit::{Edit, Verb};
-use crate::reversal::ids::Renames;
+use crate::reversal::ids::{Renames, each_text};
 use crate::reversal::object::{Key, Object, first_page, id_at, is_in_same_scope, later_page, search_key, total};
 use crate::reversal::values::items;
-use crate::reversal::{Answer, ApiCall, Change, Known, name_of};
+use crate::reversal::{Answer, ApiCall, Change, Conflict, Known, name_of};
 
 /// Of 1,000 rows each: more than the largest cluster has of anything.
 const MOST_PAGES: usize = 100;
@@ -36,9 +36,12 @@ pub struct Survey<'a> {
     /// The timeline of each object, by its recorded path and by its present one.
     index: HashMap<Key, usize>,
     lists: HashMap<ApiCall, Option<Rows<'a>>>,
-    /// For each created object, what its lists of children hold. `None` for one that could not be read.
-    children: HashMap<usize, Vec<(Children, Option<Vec<Child>>)>>,
+    /// By the timeline of each created object.
+    children: HashMap<usize, Vec<ChildList>>,
 }
+
+/// What one list of children holds. `None` if it could not be read.
+type ChildList = (Children, Option<Vec<Child>>);
 
 struct Child {
     key: Key,
@@ -101,7 +104,8 @@ impl<'a> Survey<'a> {
         let mut objects: Vec<_> = ids.iter().filter(|id| !is_older(id)).map(|id| edit.object.with_id(id)).collect();
         objects.retain(|object| !self.index.contains_key(&object.key()) && !created.contains(&object.key()));
         let is_sure = objects.len() == 1 && (change.is_accepted || search.namesakes.is_some());
-        if !is_sure && (change.is_accepted || !objects.is_empty()) {
+        // With none left of its name, it was never made or an earlier undo has deleted it.
+        if !is_sure && !objects.is_empty() {
             self.untraceable.push(position);
         }
         objects.pop().filter(|object| is_sure && object.is_readable())
@@ -150,6 +154,8 @@ impl<'a> Survey<'a> {
 
     /// Parents come first, since one that an earlier undo created again has its children under a new id.
     fn read_states(&mut self) {
+        let deletions = self.timelines.iter().filter(|timeline| timeline.deletion().is_some());
+        let deleted: HashSet<_> = deletions.map(|timeline| timeline.object.id().to_owned()).collect();
         let mut back = Renames::default();
         let mut by_depth: Vec<_> = (0..self.timelines.len()).collect();
         by_depth.sort_by_key(|at| self.timelines[*at].object.ids.len());
@@ -158,7 +164,7 @@ impl<'a> Survey<'a> {
             let mut object = self.renames.object(&recorded);
             let mut state = self.state(&object);
             if state == Answer::Absent
-                && let Some((successor, found)) = self.successor(at, &object)
+                && let Some((successor, found)) = self.successor(at, &object, &deleted)
             {
                 self.renames.insert(&recorded, successor.id());
                 back.insert(&successor, recorded.id());
@@ -176,7 +182,7 @@ impl<'a> Survey<'a> {
     }
 
     /// What has taken a deleted object's place: the work of an earlier undo, or else a conflict.
-    fn successor(&mut self, at: usize, object: &Object) -> Option<(Object, Value)> {
+    fn successor(&mut self, at: usize, object: &Object, deleted: &HashSet<String>) -> Option<(Object, Value)> {
         let timeline = &self.timelines[at];
         let deletion = timeline.deletion().filter(|edit| !edit.is_final && !timeline.resource.keeps_id)?;
         let list = object.list(timeline.resource.list.as_ref()?, &deletion.before);
@@ -197,8 +203,12 @@ impl<'a> Survey<'a> {
                 continue;
             }
             // Its references may be to other objects with new ids, which are not all known yet.
-            let is_id = |field: &str| field.ends_with("id") || field.ends_with("Id") || field.ends_with("Ids");
-            if self.timelines[at].judge(&state).1.iter().all(|(_, conflict)| is_id(&conflict.field)) {
+            let refers_to_deleted = |(_, mut conflict): (usize, Conflict)| {
+                let mut refers = false;
+                each_text(&mut conflict.expected, "", &mut |_, text| refers |= deleted.contains(text));
+                refers
+            };
+            if self.timelines[at].judge(&state).1.into_iter().all(refers_to_deleted) {
                 return Some((candidate, state));
             }
             namesake.get_or_insert((candidate, state));

@@ -11,7 +11,7 @@ use crate::catalog::resources::{Resource, is_setting};
 use crate::reversal::edit::{Edit, Verb};
 use crate::reversal::object::Object;
 use crate::reversal::values::{Path, alike, at, has, holds, is_off, is_reference_name, is_unset, leaves, same};
-use crate::reversal::write::variant;
+use crate::reversal::write::{TYPE_MEMBERS, variant};
 use crate::reversal::{Answer, Conflict};
 
 pub struct Timeline<'a> {
@@ -159,7 +159,9 @@ impl<'a> Timeline<'a> {
             };
             let is_unread = edit.hidden.contains(field) && !has(state, field);
             let is_creatable = || self.resource.creates.iter().any(|create| create.body.at(field).is_some());
-            is_touched && !is_unread && is_setting(field) && (self.resource.can_write(field) || is_creatable())
+            let is_restorable =
+                || self.resource.can_write(field) || is_creatable() || TYPE_MEMBERS.contains(&&*field[0]);
+            is_touched && !is_unread && is_setting(field) && is_restorable()
         });
         fields
     }
@@ -183,7 +185,7 @@ impl<'a> Timeline<'a> {
             // The controller can take a while, and may not have had the change when it was read back.
             Some(read) => intended.is_some_and(|to| !holds(field, to, read) && holds(field, to, found)),
             None => match intended.filter(|to| !to.is_null()) {
-                Some(to) => holds(field, to, found) || (is_off(to) && is_unset(found)),
+                Some(to) => holds(field, to, found) || (is_unset(found) && (is_off(to) || edit.verb == Verb::Create)),
                 None => is_off(found) || self.resource.shape.at(field).is_some_and(|shape| shape.is_default(found)),
             },
         }

@@ -1,5 +1,6 @@
 pub mod app;
 pub mod browser;
+pub mod changes;
 pub mod client;
 pub mod engine;
 pub mod gate;
