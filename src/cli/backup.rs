@@ -23,7 +23,7 @@ pub(super) struct Backup {
     #[arg(long)]
     direct: bool,
     #[command(flatten)]
-    place: Place,
+    store: StoreOptions,
     #[command(flatten)]
     remote: Remote,
 }
@@ -33,11 +33,11 @@ pub(super) struct Restore {
     /// The backup, or - for standard input
     file: PathBuf,
     #[command(flatten)]
-    place: Place,
+    store: StoreOptions,
 }
 
 #[derive(clap::Args)]
-struct Place {
+struct StoreOptions {
     /// A TOML file of settings, whose store is opened directly. SZMCP_* variables override it [default: $SZMCP_CONFIG]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -46,7 +46,7 @@ struct Place {
     data_dir: Option<PathBuf>,
 }
 
-impl Place {
+impl StoreOptions {
     fn settings(&self) -> anyhow::Result<Settings> {
         // Not left to clap: unlike the option, the variable does not ask for a direct backup.
         let file = self.config.clone().or_else(|| std::env::var_os("SZMCP_CONFIG").map(PathBuf::from));
@@ -78,10 +78,10 @@ pub(super) async fn backup(arguments: Backup) -> anyhow::Result<()> {
 
 impl Backup {
     async fn copy(&self, out: &mut (dyn Write + Send)) -> anyhow::Result<u64> {
-        if !self.direct && self.place.config.is_none() && self.place.data_dir.is_none() {
+        if !self.direct && self.store.config.is_none() && self.store.data_dir.is_none() {
             return download(&self.remote, out).await;
         }
-        let settings = self.place.settings()?;
+        let settings = self.store.settings()?;
         let location = Location::of(&settings)?;
         if let Location::Folder(folder) = &location {
             ensure!(sled::exists(folder), "{} holds no store", folder.display());
@@ -113,8 +113,8 @@ async fn download(remote: &Remote, out: &mut (dyn Write + Send)) -> anyhow::Resu
     checker.finish().context(failed)
 }
 
-pub(super) async fn restore(Restore { file, place }: Restore) -> anyhow::Result<()> {
-    let settings = place.settings()?;
+pub(super) async fn restore(Restore { file, store }: Restore) -> anyhow::Result<()> {
+    let settings = store.settings()?;
     let location = Location::of(&settings)?;
     let keys = master_key::load(&settings)?;
     let mut input: Box<dyn BufRead + Send> = match file == Path::new("-") {
@@ -129,7 +129,7 @@ pub(super) async fn restore(Restore { file, place }: Restore) -> anyhow::Result<
         Ok::<_, RestoreError>((from.entries_read(), from.into_revival()))
     };
     let (entries, revival) = restored.await.context("nothing was restored")?;
-    eprintln!("Restored {entries} records into {}.", storage::place(&settings));
+    eprintln!("Restored {entries} records into {}.", storage::describe(&settings));
     revival
         .map_or(Ok(()), |revival| report(&revival))
         .context("the restore is complete, but its list could not be written")

@@ -77,7 +77,7 @@ impl Connection {
         &self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, tokio::task::JoinError> {
-        let _turn = self.consulting.lock().await;
+        let _permit = self.consulting.lock().await;
         tokio::task::spawn_blocking(work).await
     }
 }

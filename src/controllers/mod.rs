@@ -1,23 +1,23 @@
 //! Saved controllers: their settings and pins, Test connection, sessions, and their Swagger documents.
 
+mod attempts;
 mod candidate;
 mod catalogs;
 mod checkup;
 mod credentials;
 mod health;
 mod pins;
-mod ration;
 mod session;
 
 use std::sync::Arc;
 
+pub use self::attempts::{Attempts, minutes};
 use self::catalogs::Catalogs;
 pub use self::catalogs::LookUp;
 pub(crate) use self::catalogs::{Connection, Missing};
 pub use self::checkup::{Certificate, Sighting};
 pub use self::credentials::{ControllerForm, SaveError};
 pub use self::pins::{Approval, MAX_PINS};
-pub use self::ration::{Ration, minutes};
 pub use self::session::{PASSWORD, Session, Slot};
 use crate::model::{ControllerRecord, UserId};
 use crate::services::Services;

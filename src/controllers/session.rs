@@ -12,7 +12,7 @@ use memchr::memmem::Finder;
 use tokio::sync::{RwLock, Semaphore, SemaphorePermit};
 
 use super::health::Health;
-use super::{Ration, minutes};
+use super::{Attempts, minutes};
 use crate::config::{ADVICE, reached};
 use crate::crypto::Secret;
 use crate::model::{Condition, ControllerRecord, Surface, TicketRecord, Trouble, UserId};
@@ -245,8 +245,8 @@ impl Session {
         let ControllerRecord { id, revision, username, password, .. } = self.record().clone();
         let password = vault.open_secret(PASSWORD, id, &password).map_err(StoreError::from)?;
         // Counted beforehand, so that logons at the same moment cannot pass the limit together.
-        let ration = Ration::of_logons(&self.services, self.user);
-        if let Some(wait) = ration.take().await? {
+        let logons = Attempts::of_logons(&self.services, self.user);
+        if let Some(wait) = logons.take().await? {
             let message = format!(
                 "the password was not tried: the last {} logons were refused, and another could lock the account. {} \
                  Test again in {}, when calls will also try it.",
@@ -257,9 +257,9 @@ impl Session {
             return Err(CallError::new(ErrorKind::InvalidCredentials, message));
         }
         // In the store, since each Test connection and each replica has a session of its own, and so its own pause.
-        let doubts = Ration::of_doubtful_logons(&self.services, self.user);
+        let doubts = Attempts::of_doubtful_logons(&self.services, self.user);
         if let Some(wait) = doubts.take().await? {
-            ration.give_back(1).await?;
+            logons.give_back(1).await?;
             reached!(logon_retry);
             let message = format!(
                 "the password was not tried: the last {} logons got HTTP 401 or 403, and more could lock the account. \
@@ -287,7 +287,7 @@ impl Session {
             Ok(logon) => {
                 metrics.logons.count("ok");
                 // An error here would lose the ticket, and the count lapses by itself.
-                let _ = ration.give_back(u32::MAX).await;
+                let _ = logons.give_back(u32::MAX).await;
                 return Ok(logon);
             }
             Err(Failure::Refused) => {
@@ -309,7 +309,7 @@ impl Session {
             .controller_failed(self.user.0, if untrusted { "Untrusted certificate" } else { "Logon failed" });
         self.setback.replace(Some(Setback { at: clock.now(), denial }));
         if !may_have_been_counted {
-            ration.give_back(1).await?;
+            logons.give_back(1).await?;
         }
         Err(error)
     }

@@ -22,7 +22,8 @@ pub struct Finding {
     pub status: StepStatus,
     pub detail: String,
     /// What to do about a failure or a warning.
-    pub mend: Option<String>,
+    #[serde(rename = "mend")]
+    pub fix: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -115,7 +115,8 @@ mod tests {
             limit in 1..30u32,
         ) {
             let mut count = RegistrationCount::none("192.0.2.1/32".parse().unwrap());
-            let (mut now, mut admitted) = (Timestamp::UNIX_EPOCH, Vec::new());
+            let mut now = Timestamp::UNIX_EPOCH;
+            let mut admitted = Vec::new();
             for gap in gaps {
                 now += SignedDuration::from_secs(gap);
                 let admission = count.admit(now, limit);

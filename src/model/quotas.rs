@@ -45,7 +45,8 @@ impl QuotaRecord {
 
     /// The record after one more run, if the limits allow it.
     pub fn charged(self, today: Date, defaults: QuotaLimits) -> Option<QuotaRecord> {
-        let (now, limits) = (self.on(today), self.limits(defaults));
+        let now = self.on(today);
+        let limits = self.limits(defaults);
         (now.used_that_day < limits.daily && now.used_that_month < limits.monthly).then(|| QuotaRecord {
             used_that_day: now.used_that_day + 1,
             used_that_month: now.used_that_month + 1,

@@ -1,4 +1,4 @@
-//! Test connection. It is rationed, so that it can neither scan a network nor keep guessing at a password.
+//! Test connection. Its use is limited, so that it can neither scan a network nor keep guessing at a password.
 
 mod probe;
 mod steps;
@@ -9,7 +9,7 @@ use std::time::Duration;
 
 pub use self::probe::{Certificate, Sighting};
 use self::steps::{Failure, Steps};
-use super::{Controllers, Ration, SaveError, Session};
+use super::{Attempts, Controllers, SaveError, Session};
 use crate::config::reached;
 use crate::model::{
     AuditEvent, Checkup, Condition, ControllerRecord, EventKind, Finding, Revision, Step, StepStatus, UserId,
@@ -56,12 +56,7 @@ impl Controllers {
         for step in Step::ALL {
             let found = match step {
                 _ if !checkup.ok => {
-                    checkup.steps.push(Finding {
-                        step,
-                        status: StepStatus::Skipped,
-                        detail: String::new(),
-                        mend: None,
-                    });
+                    checkup.steps.push(Finding { step, status: StepStatus::Skipped, detail: String::new(), fix: None });
                     continue;
                 }
                 Step::Address => steps.address().await,
@@ -76,7 +71,7 @@ impl Controllers {
             };
             checkup.steps.push(match found {
                 Ok(found) => found.at(step),
-                Err(Failure { detail, mend, fingerprint }) => {
+                Err(Failure { detail, fix, fingerprint }) => {
                     match step {
                         _ if fingerprint.is_some() => session.health.note(Condition::Untrusted, &detail),
                         Step::Address | Step::Tls | Step::ApiVersion => session.health.note(Condition::Down, &detail),
@@ -85,7 +80,7 @@ impl Controllers {
                     }
                     checkup.ok = false;
                     checkup.fingerprint = fingerprint;
-                    Finding { step, status: StepStatus::Failed, detail, mend: Some(mend) }
+                    Finding { step, status: StepStatus::Failed, detail, fix: Some(fix) }
                 }
             });
         }
@@ -121,11 +116,11 @@ impl Controllers {
 
     /// How many saves and tests are left, and the time until all are back.
     pub async fn tests_left(&self, user: UserId) -> StoreResult<(u32, Duration)> {
-        Ration::of_tests(&self.services, user).left().await
+        Attempts::of_tests(&self.services, user).left().await
     }
 
     pub(super) async fn admit_test(&self, user: UserId) -> Result<(), SaveError> {
-        let Some(wait) = Ration::of_tests(&self.services, user).take().await? else { return Ok(()) };
+        let Some(wait) = Attempts::of_tests(&self.services, user).take().await? else { return Ok(()) };
         reached!(controller_tests);
         Err(SaveError::TooOften { wait })
     }

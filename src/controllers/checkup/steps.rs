@@ -21,17 +21,17 @@ const GIVE_THE_ADDRESS: &str = "Give the address at which you sign in to SmartZo
 
 pub(super) struct Failure {
     pub(super) detail: String,
-    pub(super) mend: String,
+    pub(super) fix: String,
     pub(super) fingerprint: Option<Digest>,
 }
 
 impl Failure {
-    pub(super) fn new(detail: impl ToString, mend: impl Into<String>) -> Failure {
-        Failure { detail: detail.to_string(), mend: mend.into(), fingerprint: None }
+    pub(super) fn new(detail: impl ToString, fix: impl Into<String>) -> Failure {
+        Failure { detail: detail.to_string(), fix: fix.into(), fingerprint: None }
     }
 }
 
-/// What was found, and the mend if it is a warning.
+/// What was found, and the fix if it is a warning.
 pub(super) struct Found(String, Option<&'static str>);
 
 impl Found {
@@ -41,7 +41,7 @@ impl Found {
 
     pub(super) fn at(self, step: Step) -> Finding {
         let status = if self.1.is_some() { StepStatus::Warning } else { StepStatus::Passed };
-        Finding { step, status, detail: self.0, mend: self.1.map(Into::into) }
+        Finding { step, status, detail: self.0, fix: self.1.map(Into::into) }
     }
 }
 
@@ -52,19 +52,20 @@ pub(super) struct Steps<'a> {
 
 impl Steps<'_> {
     pub(super) async fn address(&self) -> Result<Found, Failure> {
-        let (services, address) = (&self.controllers.services, self.session.link().address());
+        let services = &self.controllers.services;
+        let address = self.session.link().address();
         let guard = AddressGuard::allowing(&services.settings.controllers.allow);
         let dialled = tokio::time::timeout(services.limits().version_probe, guard.dial(&address.host, address.port));
         let Err(error) = dialled.await.unwrap_or(Err(IoKind::TimedOut.into())) else {
             return Ok(Found::passed(format!("{address} accepts connections.")));
         };
-        let mend = match error.kind() {
+        let fix = match error.kind() {
             IoKind::NotFound => "Check the spelling. The gateway's DNS must know the name; an IP address works too.",
             IoKind::ConnectionRefused => "Check the port, which is usually 8443, and that the controller is up.",
             IoKind::Other => "Give the controller's public address, or pass the message above to the operator.",
             _ => ADVICE.version_probe,
         };
-        Err(Failure::new(format!("Cannot connect to {address}: {error}"), mend))
+        Err(Failure::new(format!("Cannot connect to {address}: {error}"), fix))
     }
 
     pub(super) async fn tls(&self) -> Result<Found, Failure> {
@@ -126,8 +127,8 @@ impl Steps<'_> {
         };
         let reply = ask.await.map_err(|error| Failure::new(error.sentence(), ADVICE.logon))?;
         if reply.status == 401 {
-            let mend = "Check that no proxy in between drops the query string, or spreads requests over several nodes.";
-            return Err(Failure::new("The controller does not accept the session that it has just started.", mend));
+            let fix = "Check that no proxy in between drops the query string, or spreads requests over several nodes.";
+            return Err(Failure::new("The controller does not accept the session that it has just started.", fix));
         }
         Ok(match serde_json::from_slice::<Rights>(&reply.body).ok().filter(|_| reply.is_success()) {
             Some(rights) => rights.describe(),
@@ -177,8 +178,8 @@ impl Rights {
             return Found::passed("Super admin, so the access that you give each client is its only limit.");
         }
         if self.list.is_empty() {
-            let mend = "Add it to a group under Administration in SmartZone.";
-            return Found("The account has no rights.".into(), Some(mend));
+            let fix = "Add it to a group under Administration in SmartZone.";
+            return Found("The account has no rights.".into(), Some(fix));
         }
         let named = self.list.iter().take(12).map(|Category { display, access }| {
             let access = access.as_deref().unwrap_or("unknown").to_lowercase().replace('_', " ");

@@ -9,6 +9,7 @@ use std::process::{Child, Command, Stdio};
 use std::thread;
 use std::time::Instant;
 
+use sz_mcp::controllers::PASSWORD;
 use sz_mcp::crypto::Key;
 use sz_mcp::model::*;
 use sz_mcp::store::*;
@@ -77,6 +78,48 @@ fn every_store_of_format_1_opens_whole_and_its_records_name_their_controller() {
         drop(store);
         assert_populated(&place);
     }
+}
+
+/// Release 0.1.0 made this folder, through its pages and its API, against the simulator. Unlike the others it has a
+/// ticket that is really sealed, values that format 1 cut into parts, and a file of two chunks.
+#[test]
+fn a_folder_that_was_used_with_the_first_release_opens_whole() {
+    let folder = tempfile::tempdir().unwrap();
+    tar("-xzf", &fixture(1, "used.tar.gz"), folder.path(), &[]);
+    let place = Place::Sled(folder);
+    let (store, vault) = place.open();
+    let check = async {
+        let user = store.user_by_email("demo@example.com").await?.unwrap();
+        assert_eq!(store.members(user.workspace, 0, 9).await?.len(), 2);
+        assert_eq!(store.tokens_of(user.id).await?.len(), 3);
+        let controller = store.controller(user.id).await?.unwrap();
+        assert_eq!(vault.open(PASSWORD, controller.id, &controller.password)?, b"simulated-admin-password");
+        vault.open("service ticket", controller.id, &controller.ticket.unwrap().value)?;
+
+        let mut longest = 0;
+        let mut changes = 0;
+        for block in store.blocks(BlockQuery { scope: Scope::User(user.id), ..everything_of(0) }).await? {
+            longest = longest.max(block.open::<serde_json::Value>(&vault)?.to_string().len());
+            for change in store.changes(block.head.id, 0..99).await? {
+                vault.open("audit change", user.id, &change.sealed)?;
+                changes += 1;
+            }
+        }
+        assert!(longest > 36_000 && changes == 11, "{longest} bytes, {changes} changes");
+
+        let export = store.export(user.workspace, "long").await?.unwrap();
+        let program = vault.open("export program", export.id, &store.export_program(export.id).await?.unwrap())?;
+        assert_eq!(program, format!("//{}\nreturn [{{a:1}}]", "😀".repeat(6000)).as_bytes());
+        let run = store.runs_of(user.id).await?.remove(0);
+        vault.open("run report", [user.id.0, run.id.0].concat(), &store.run_report(user.id, run.id).await?.unwrap())?;
+        let files = store.files_of(user.id, 0, 9).await?;
+        let file = files.iter().find(|file| file.size == 270_000).unwrap();
+        for (position, bytes) in [(0, Some(CHUNK_BYTES)), (1, Some(270_000 - CHUNK_BYTES)), (2, None)] {
+            assert_eq!(store.chunk(user.id, file.id, position).await?.map(|chunk| chunk.0.len() - 28), bytes);
+        }
+        StoreResult::Ok(())
+    };
+    block_on(check).unwrap();
 }
 
 #[test]

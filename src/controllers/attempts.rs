@@ -8,31 +8,34 @@ use crate::services::Services;
 use crate::store::StoreResult;
 
 /// A count that lasts for `window` from its first attempt.
-pub struct Ration<'a> {
+pub struct Attempts<'a> {
     services: &'a Services,
     key: Digest,
     most: u32,
     window: Duration,
 }
 
-impl<'a> Ration<'a> {
+impl<'a> Attempts<'a> {
     pub fn of_tests(services: &'a Services, user: UserId) -> Self {
-        Ration::new(services, "tests", user, services.limits().controller_tests)
+        Attempts::new(services, "tests", user, services.limits().controller_tests)
     }
 
     pub(super) fn of_logons(services: &'a Services, user: UserId) -> Self {
-        Ration::new(services, "logons", user, services.limits().failed_logons)
+        Attempts::new(services, "logons", user, services.limits().failed_logons)
     }
 
     /// Of logons that something other than SmartZone turned away. It lapses soon, since the password may be right.
     pub(super) fn of_doubtful_logons(services: &'a Services, user: UserId) -> Self {
         let limits = services.limits();
-        Ration { window: limits.logon_retry, ..Ration::new(services, "doubtful logons", user, limits.failed_logons) }
+        Attempts {
+            window: limits.logon_retry,
+            ..Attempts::new(services, "doubtful logons", user, limits.failed_logons)
+        }
     }
 
     fn new(services: &'a Services, name: &str, user: UserId, most: u32) -> Self {
         let window = services.limits().controller_test_window;
-        Ration { services, key: Digest::of(format!("controller {name}\0{user}")), most, window }
+        Attempts { services, key: Digest::of(format!("controller {name}\0{user}")), most, window }
     }
 
     /// Counts one. If none is left, gives the time to wait.
