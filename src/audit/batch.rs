@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use super::Audit;
-use super::stored::{FinishedRun, Runs};
-use crate::model::{Block, BlockHead, RecordId, Shelf, UserId, WorkspaceId};
+use super::stored::{FinishedRun, Origin, Runs};
+use crate::model::{Block, BlockHead, RecordId, Shelf};
 use crate::store::StoreResult;
 
 /// A block of this much is quick to open for the sake of one page.
@@ -26,7 +26,7 @@ pub(super) struct Batch {
 
 #[derive(Default)]
 struct Waiting {
-    blocks: HashMap<(UserId, WorkspaceId), Vec<Filling>>,
+    blocks: HashMap<Origin, Vec<Filling>>,
     bytes: usize,
     /// On their way to `unwritten`, whose lock a failing write holds for longer than a run's reply should wait.
     ends: Vec<Block>,
@@ -41,7 +41,7 @@ struct Filling {
 impl Waiting {
     fn add(&mut self, run: FinishedRun) {
         let started = RecordId::from(run.id).time();
-        let blocks = self.blocks.entry((run.caller.user, run.workspace)).or_default();
+        let blocks = self.blocks.entry(run.origin()).or_default();
         let has_room = |block: &&mut Filling| {
             block.bytes < BLOCK_BYTES && started.duration_since(block.opened_by).unsigned_abs() < BlockHead::SPAN / 2
         };
@@ -84,9 +84,9 @@ impl Audit {
         let mut unwritten = self.batch.unwritten.lock().await;
         let waiting = std::mem::take(&mut *self.batch.waiting.lock());
         unwritten.extend(waiting.ends);
-        for (owner, blocks) in waiting.blocks {
+        for (origin, blocks) in waiting.blocks {
             for block in blocks {
-                unwritten.push(block.runs.seal(&self.services.vault, owner, Shelf::Reads)?);
+                unwritten.push(block.runs.seal(&self.services.vault, origin, Shelf::Reads)?);
             }
         }
         if unwritten.is_empty() {

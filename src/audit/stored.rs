@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::ChangeDetails;
 use crate::crypto::{Digest, Vault};
 use crate::model::{
-    Access, Block, BlockHead, Caller, ChangeRecord, Fate, Outcome, RecordId, RunId, Shelf, Surface, UserId, Verdict,
-    WorkspaceId,
+    Access, Block, BlockHead, Caller, ChangeRecord, ControllerId, Fate, Outcome, RecordId, RunId, Shelf, Surface,
+    UserId, Verdict, WorkspaceId,
 };
 use crate::store::StoreResult;
 
@@ -25,6 +25,7 @@ pub struct FinishedRun<'a> {
     pub id: RunId,
     pub caller: &'a Caller,
     pub workspace: WorkspaceId,
+    pub controller: ControllerId,
     pub program: &'a str,
     pub input: Option<Digest>,
     pub dry_run: bool,
@@ -34,6 +35,15 @@ pub struct FinishedRun<'a> {
     pub cpu: Duration,
     pub calls: usize,
     pub failed_calls: usize,
+}
+
+/// What all the runs of a block have in common.
+pub(crate) type Origin = (UserId, WorkspaceId, ControllerId);
+
+impl FinishedRun<'_> {
+    pub(crate) fn origin(&self) -> Origin {
+        (self.caller.user, self.workspace, self.controller)
+    }
 }
 
 /// The content of a block of runs.
@@ -217,7 +227,7 @@ impl Runs {
         bytes
     }
 
-    pub(crate) fn seal(&self, vault: &Vault, owner: (UserId, WorkspaceId), shelf: Shelf) -> StoreResult<Block> {
+    pub(crate) fn seal(&self, vault: &Vault, origin: Origin, shelf: Shelf) -> StoreResult<Block> {
         let mut tags = BTreeSet::new();
         for run in &self.runs {
             match (run.changes.as_ref().and_then(|changes| changes.due), run.error.as_deref()) {
@@ -232,8 +242,9 @@ impl Runs {
         }
         let ids = || self.runs.iter().map(|run| run.id);
         let (id, oldest) = ids().max().zip(ids().min()).expect("a block is sealed only once it has a run");
-        let ((user, workspace), tags) = (owner, tags.into_iter().map(String::from).collect());
-        Block::seal(vault, BlockHead { id, oldest, user, workspace, shelf, tags }, self)
+        let (user, workspace, controller) = origin;
+        let tags = tags.into_iter().map(String::from).collect();
+        Block::seal(vault, BlockHead { id, oldest, user, workspace, controller: Some(controller), shelf, tags }, self)
     }
 }
 

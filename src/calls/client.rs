@@ -57,12 +57,12 @@ impl<'a> Client<'a> {
         charge: &Charge,
         download: Option<Download<'_>>,
     ) -> CallResult<Reply> {
-        let mut slot = self.connection.session.slot().await?;
-        slot.download = download;
+        let mut request_permit = self.connection.session.request_permit().await?;
+        request_permit.download = download;
         refusal()?;
-        let reply = slot.send(request, &|bytes| charge.set(bytes)).await?;
-        match slot.follow_upgrade(&reply).await {
-            true => slot.send(request, &|bytes| charge.set(bytes)).await,
+        let reply = request_permit.send(request, &|bytes| charge.set(bytes)).await?;
+        match request_permit.follow_upgrade(&reply).await {
+            true => request_permit.send(request, &|bytes| charge.set(bytes)).await,
             false => Ok(reply),
         }
     }

@@ -201,6 +201,7 @@ impl<'a> Journal<'a> {
             id: self.mandate.run,
             caller: self.mandate.caller,
             workspace: self.mandate.workspace,
+            controller: self.mandate.controller,
             program: self.mandate.program,
             input: (!self.mandate.input.is_empty()).then(|| Digest::of(self.mandate.input)),
             dry_run: self.mandate.dry_run,
@@ -222,7 +223,7 @@ impl<'a> Journal<'a> {
     ) -> StoreResult<Block> {
         let mut runs = Runs::default();
         runs.add(run, Some(summary));
-        let block = runs.seal(&self.rooms.services.vault, (run.caller.user, run.workspace), shelf)?;
+        let block = runs.seal(&self.rooms.services.vault, run.origin(), shelf)?;
         Ok(Block { changes: changes.into_iter().collect(), ..block })
     }
 }

@@ -37,7 +37,7 @@ pub(crate) use self::undo::{UndoError, UndoOrder, conflict_sentence};
 use crate::accounts::Accounts;
 use crate::audit::Audit;
 use crate::controllers::Controllers;
-use crate::model::{Caller, ExportId, RunId, WorkspaceId};
+use crate::model::{Caller, ControllerId, ExportId, RunId, WorkspaceId};
 use crate::services::Services;
 use crate::smartzone::CallError;
 
@@ -64,6 +64,7 @@ pub struct Mandate<'a> {
     pub run: RunId,
     pub caller: &'a Caller,
     pub workspace: WorkspaceId,
+    pub controller: ControllerId,
     pub program: &'a str,
     /// JSON, or empty.
     pub input: &'a [u8],

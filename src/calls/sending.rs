@@ -194,8 +194,8 @@ impl Executor<'_> {
     ) -> CallResult<(Reply, Option<Flaw>)> {
         let client = self.client();
         // The permit and the ticket come first, so that a change which cannot be sent costs nothing.
-        let mut slot = client.connection.session.slot().await?;
-        slot.download = saving.map(Saving::download);
+        let mut request_permit = client.connection.session.request_permit().await?;
+        request_permit.download = saving.map(Saving::download);
         if !self.rooms.accounts.is_still_valid(self.mandate().caller).await? {
             return Err(CallError::not_permitted(self.mandate().caller.reader().choose(
                 "this run's token or account is no longer valid",
@@ -207,14 +207,14 @@ impl Executor<'_> {
         self.journal.record_change(entry, calls, self.original(entry, tracked)).await?;
         client.check_open()?;
         self.ledger.borrow_mut().sending(entry);
-        let sent = slot.send(&call.request, &|bytes| charge.set(bytes)).await;
+        let sent = request_permit.send(&call.request, &|bytes| charge.set(bytes)).await;
         let reply = sent.inspect_err(|error| {
             let (outcome, status) = reading::outcome_of_error(error);
             self.ledger.borrow_mut().settle(entry, outcome, status);
         })?;
         let flaw = self.flaw(call, class, &reply, saving).await;
         self.ledger.borrow_mut().settle(entry, reading::outcome_of_reply(reply.status, flaw), Some(reply.status));
-        if slot.follow_upgrade(&reply).await {
+        if request_permit.follow_upgrade(&reply).await {
             self.warn(
                 "The controller was upgraded, and refused a change in its old API version. Send it again.".into(),
             );

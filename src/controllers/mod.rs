@@ -18,7 +18,7 @@ pub(crate) use self::catalogs::{Connection, Missing};
 pub use self::checkup::{Certificate, Sighting};
 pub use self::credentials::{ControllerForm, SaveError};
 pub use self::pins::{Approval, MAX_PINS};
-pub use self::session::{PASSWORD, Session, Slot};
+pub use self::session::{PASSWORD, RequestPermit, Session};
 use crate::model::{ControllerRecord, UserId};
 use crate::services::Services;
 use crate::store::StoreResult;

@@ -41,7 +41,7 @@ pub struct Session {
     setback: RefCell<Option<Setback>>,
     /// The stored ticket, once the controller has rejected it. It stays in the store until a logon succeeds.
     dead: RefCell<Option<TicketRecord>>,
-    slots: Semaphore,
+    request_permits: Semaphore,
     pub(super) health: Rc<Health>,
     /// Its settings are being tried, and the store does not have them.
     pub(super) is_on_trial: Cell<bool>,
@@ -61,8 +61,8 @@ struct Ticket {
     in_use: RwLock<()>,
 }
 
-/// A turn among the user's requests in flight, with a ticket. Nothing has been sent yet.
-pub struct Slot<'a> {
+/// Lets one request be in flight, and has a ticket for it. Nothing has been sent yet.
+pub struct RequestPermit<'a> {
     session: &'a Rc<Session>,
     ticket: Rc<Ticket>,
     /// Where a successful reply's body goes as it arrives.
@@ -75,7 +75,7 @@ impl Session {
         let address = Address { host: record.host.clone(), port: record.port };
         let guard = AddressGuard::allowing(&services.settings.controllers.allow);
         let link = Link::new(address, &record.pins, guard, services.limits());
-        let slots = Semaphore::new(services.limits().requests_per_user);
+        let request_permits = Semaphore::new(services.limits().requests_per_user);
         Rc::new(Session {
             health: Health::new(services.clone(), &record),
             is_on_trial: Cell::new(false),
@@ -87,7 +87,7 @@ impl Session {
             minting: RefCell::default(),
             setback: RefCell::default(),
             dead: RefCell::default(),
-            slots,
+            request_permits,
         })
     }
 
@@ -121,12 +121,12 @@ impl Session {
         self.health.learn_of(stored);
     }
 
-    pub async fn slot(self: &Rc<Self>) -> Result<Slot<'_>, CallError> {
-        if self.slots.available_permits() == 0 {
+    pub async fn request_permit(self: &Rc<Self>) -> Result<RequestPermit<'_>, CallError> {
+        if self.request_permits.available_permits() == 0 {
             reached!(requests_per_user);
         }
-        let permit = self.slots.acquire().await.expect("the semaphore is never closed");
-        Ok(Slot { session: self, ticket: self.ticket(None).await?, download: None, _permit: permit })
+        let permit = self.request_permits.acquire().await.expect("the semaphore is never closed");
+        Ok(RequestPermit { session: self, ticket: self.ticket(None).await?, download: None, _permit: permit })
     }
 
     /// Logs off the ticket of a record that has been replaced or deleted.
@@ -339,7 +339,7 @@ impl Session {
     }
 }
 
-impl Slot<'_> {
+impl RequestPermit<'_> {
     /// Sends `request`, and once more only if a 401 shows that the controller did not act on it.
     /// `buffering` is told the size of the reply as it grows.
     pub async fn send(&mut self, request: &Request, buffering: &dyn Fn(usize)) -> Result<Reply, CallError> {

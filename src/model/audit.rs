@@ -9,7 +9,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{ChangeRecord, RecordId, RunId, UserId, WorkspaceId};
+use super::{ChangeRecord, ControllerId, RecordId, RunId, UserId, WorkspaceId};
 use crate::crypto::Sealed;
 
 /// Each shelf has a size budget of its own, so that a flood on one pushes nothing off another.
@@ -48,6 +48,9 @@ pub struct BlockHead {
     pub user: UserId,
     /// Where the user was at the time.
     pub workspace: WorkspaceId,
+    /// The one that its runs used, or that its event is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub controller: Option<ControllerId>,
     pub shelf: Shelf,
     /// The kinds and outcomes that occur in it, so that a search can pass it by unopened.
     pub tags: Vec<String>,

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Access, RunId, UserId};
+use super::{Access, ControllerId, RunId, UserId};
 use crate::crypto::Sealed;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +32,8 @@ impl RunStatus {
 pub struct RunRecord {
     pub id: RunId,
     pub user: UserId,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub controller: Option<ControllerId>,
     /// That of the token that started it.
     pub access: Access,
     /// The label of that token or client.

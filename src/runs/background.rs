@@ -30,9 +30,7 @@ fn bound_to(user: UserId, run: RunId) -> Vec<u8> {
 impl Runs {
     /// Deletes the results and files that have expired.
     pub async fn sweep(&self) -> StoreResult<()> {
-        let store = &self.0.services.store;
-        let now = self.0.services.clock.now();
-        store.expire_runs(now).await.and(store.expire_files(now).await)
+        self.0.services.store.sweep_runs_and_files(self.0.services.clock.now()).await
     }
 
     pub(super) async fn start_in_background(
@@ -56,6 +54,7 @@ impl Runs {
         let record = RunRecord {
             id: long.id,
             user: caller.user,
+            controller: Some(long.controller.id),
             access: caller.access,
             client: caller.client.clone(),
             dry_run: request.dry_run,

@@ -37,7 +37,7 @@ pub struct LongRun {
     pub(super) undo: Option<Undoing>,
     runs: Runs,
     caller: Caller,
-    controller: ControllerRecord,
+    pub(super) controller: ControllerRecord,
     permit: Arc<LongRunPermit>,
     _open: Held,
 }

@@ -45,6 +45,7 @@ pub(super) async fn run(
         run: job.id,
         caller,
         workspace: account.ok_or_else(RunError::cancelled)?.workspace,
+        controller: connection.session.record().id,
         program: &request.code,
         input: &request.input,
         dry_run: request.dry_run,

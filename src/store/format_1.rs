@@ -71,9 +71,17 @@ impl Upgrade {
                 CONTROLLERS.row(&from_value(record.into())?, None)
             }
             Entry::Document(hash, content) => DOCUMENTS.row(&hash, bytes(content)),
-            Entry::Block(Block { head, sealed, .. }) => BLOCKS.row(&head, Some(sealed.0)),
+            Entry::Block(Block { mut head, sealed, .. }) => {
+                let is_about_it = |tag: &String| tag.starts_with("controller_") || tag.starts_with("certificate_");
+                if head.shelf.holds_runs() || head.tags.iter().any(is_about_it) {
+                    head.controller = self.controller_of(head.user);
+                }
+                BLOCKS.row(&head, Some(sealed.0))
+            }
             Entry::Change(run, change) => CHANGES.row(&(run, change.number, change.fate), Some(change.sealed.0)),
-            Entry::Run(run, report) => RUNS.row(&run, bytes(report)),
+            Entry::Run(run, report) => {
+                RUNS.row(&RunRecord { controller: self.controller_of(run.user), ..run }, bytes(report))
+            }
             Entry::Chunk(file, position, chunk) => CHUNKS.row(&(file, position), bytes(chunk)),
             Entry::Export(export, program) => {
                 EXPORTS.row(&ExportRecord { controller: self.controller_of(export.creator), ..export }, Some(program.0))

@@ -78,12 +78,14 @@ async fn add_user(rooms: &Rooms, arguments: &Arguments, number: usize) -> anyhow
 async fn add_runs(rooms: &Rooms, token: &Secret, runs: u32) -> anyhow::Result<()> {
     let caller = rooms.accounts.authenticate(token.expose()).await?.context("the new token is unknown")?;
     let workspace = rooms.services.store.user(caller.user).await?.context("the new user is unknown")?.workspace;
+    let controller = rooms.services.store.controller(caller.user).await?.context("the new controller is unknown")?.id;
     let (began, bursts) = (rooms.services.clock.now() - HISTORY, runs.div_ceil(BURST));
     for number in 0..runs {
         let run = FinishedRun {
             id: RunId::new(began + HISTORY / bursts * (number / BURST)),
             caller: &caller,
             workspace,
+            controller,
             program: include_str!("programs/one-call.js"),
             input: None,
             dry_run: false,

@@ -105,13 +105,8 @@ impl Controllers {
             Some(failed) => format!("{address}: failed at {}", failed.step.title()),
             None => format!("{address}: passed"),
         };
-        self.services
-            .record(
-                AuditEvent::new(session.user(), EventKind::ControllerTested)
-                    .controller(session.record().id)
-                    .detail(detail),
-            )
-            .await
+        let event = AuditEvent::new(session.user(), EventKind::ControllerTested).controller(session.record().id);
+        self.services.record(event.detail(detail)).await
     }
 
     /// How many saves and tests are left, and the time until all are back.

@@ -94,7 +94,7 @@ impl Steps<'_> {
     }
 
     pub(super) async fn logon(&self) -> Result<Found, Failure> {
-        let logged_on = self.session.slot().await;
+        let logged_on = self.session.request_permit().await;
         let record = self.session.record();
         match logged_on {
             Ok(_) => {
@@ -123,7 +123,7 @@ impl Steps<'_> {
     pub(super) async fn rights(&self) -> Result<Found, Failure> {
         let ask = async {
             let request = Request::new(Surface::Wsg, "GET", RIGHTS, Vec::new())?;
-            self.session.slot().await?.send(&request, &|_| ()).await
+            self.session.request_permit().await?.send(&request, &|_| ()).await
         };
         let reply = ask.await.map_err(|error| Failure::new(error.sentence(), ADVICE.logon))?;
         if reply.status == 401 {

@@ -292,7 +292,7 @@ impl AuditEvent {
         let id = RecordId::new(now);
         let tags = vec![self.record.kind.name().into(), outcome.into()];
         let workspace = self.workspace.unwrap_or(workspace);
-        let head = BlockHead { id, oldest: id, user: self.user, workspace, shelf, tags };
+        let head = BlockHead { id, oldest: id, user: self.user, workspace, controller: self.controller, shelf, tags };
         Block::seal(vault, head, &self.record)
     }
 }

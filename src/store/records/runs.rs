@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use super::USER;
+use super::files::FILES;
 use crate::crypto::Sealed;
 use crate::model::{RunChange, RunId, RunRecord, UserId};
 use crate::store::kind::{Index, Kind, Placement, Select, key};
@@ -72,12 +73,9 @@ impl Store {
         self.purge(owned(user, id).0).await.map(drop)
     }
 
-    pub async fn expire_runs(&self, now: Timestamp) -> StoreResult<()> {
-        self.sweep_kinds(&[&RUNS], now, usize::MAX).await.map(drop)
-    }
-
-    pub async fn expire_files(&self, now: Timestamp) -> StoreResult<()> {
-        self.sweep_kinds(&[&super::files::FILES], now, usize::MAX).await.map(drop)
+    /// The part of the [sweep](Store::sweep) that gives users their room back, and so is done more often.
+    pub async fn sweep_runs_and_files(&self, now: Timestamp) -> StoreResult<()> {
+        self.sweep_kinds(&[&RUNS, &FILES], now, usize::MAX).await.map(drop)
     }
 
     /// Only for the start of the one process that has the store.

@@ -59,6 +59,7 @@ fn fill(app: &TestApp, (user, workspace): (UserId, WorkspaceId), client: &str, t
                 id,
                 caller,
                 workspace,
+                controller: sz_mcp::model::ControllerId([0; 16]),
                 program,
                 input,
                 dry_run,

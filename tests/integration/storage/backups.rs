@@ -28,7 +28,7 @@ pub fn assert_populated(place: &Place) {
 }
 
 /// Every table that the store has, with its number of rows.
-fn tables(place: &Place) -> BTreeMap<String, usize> {
+pub fn tables(place: &Place) -> BTreeMap<String, usize> {
     match place {
         Place::Postgres(database) => {
             let names = database.query("SELECT tablename FROM pg_tables WHERE schemaname = 'public'");
@@ -61,7 +61,8 @@ fn every_table_of_either_store_comes_back_in_either() {
     let backups = originals.each_ref().map(filled);
     let expected = originals.each_ref().map(tables);
     let kinds = "user workspace erasure link session guesses token bearer successor code client registrations \
-                 controller document run export export_allowance file chunk quota audit_block audit_change";
+                 controller document run export export_allowance file chunk quota audit_block audit_change \
+                 original undo";
     for kind in kinds.split(' ') {
         assert!(expected[0][kind] > 0 && expected[1][&format!("{kind}_records")] > 0, "`populate` has no {kind}");
     }

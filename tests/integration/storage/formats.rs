@@ -14,7 +14,8 @@ use sz_mcp::crypto::Key;
 use sz_mcp::model::*;
 use sz_mcp::store::*;
 
-use super::backups::{assert_populated, filled};
+use super::backups::{assert_populated, filled, tables};
+use super::population::check_format_2;
 use super::records::*;
 use super::{Place, backup_of, block_on, entries, keys};
 use crate::support::postgres::{MASTER_KEY, TestDatabase};
@@ -70,8 +71,10 @@ fn every_store_of_format_1_opens_whole_and_its_records_name_their_controller() {
         let controller = block_on(store.controller(uid(1))).unwrap().unwrap();
         assert_eq!(controller.owner, Owner::Account(uid(1)));
         let blocks = block_on(store.blocks(everything_of(1))).unwrap();
+        let run = block_on(store.run(uid(1), RunId(id(1)))).unwrap().unwrap();
         let export = block_on(store.export(WorkspaceId(id(1)), "export1")).unwrap().unwrap();
-        assert_eq!(export.controller, Some(controller.id));
+        let named = [blocks[0].head.controller, blocks[1].head.controller, run.controller, export.controller];
+        assert_eq!(named, [Some(controller.id); 4]);
         let sealed_bytes = (blocks[0].sealed.0.len() + "request".len()) as u64;
         assert_eq!(block_on(store.audit_bytes(Shelf::Attempts, None)).unwrap(), 900 + 120 + sealed_bytes);
         assert!(!block_on(store.begin_file(&file(2, 1), 2 * FILE_OVERHEAD + 2)).unwrap(), "its file takes room");
@@ -120,6 +123,21 @@ fn a_folder_that_was_used_with_the_first_release_opens_whole() {
         StoreResult::Ok(())
     };
     block_on(check).unwrap();
+}
+
+#[test]
+fn every_store_of_format_2_opens_whole() {
+    let stores = every_store_of(2);
+    // A restore makes every index entry anew, and opening a store makes none.
+    assert_eq!(
+        tables(&stores[0]),
+        tables(&stores[2]),
+        "an index or an expiry now covers records that are stored already"
+    );
+    for place in &stores {
+        block_on(check_format_2(&place.open().0)).unwrap();
+        assert_populated(place);
+    }
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod contract;
 mod database;
 mod folders;
 mod formats;
+mod identity;
 mod pool;
 mod population;
 mod records;

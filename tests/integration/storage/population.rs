@@ -37,7 +37,13 @@ pub async fn populate(store: &Store, vault: &Vault) -> StoreResult<()> {
     let document = DocumentRecord { hash: Digest::of(DOCUMENT), fetched_at: at(0) };
     store.attach_document(ControllerId(id(1)), Revision(id(1)), Surface::Wsg, document, DOCUMENT.into()).await?;
     let charged = Block::seal(vault, block(1, 1, Shelf::Changes).head, &"a run")?;
-    store.charge_run(&Block { changes: vec![change(0)], ..charged }, None, Some((TODAY, ROOMY))).await?;
+    let undone = RunId(id(1));
+    let original =
+        OriginalRecord { user: owner, run: undone, number: 0, expires_at: at(100), sealed: sealed("before") };
+    let undo = RunId(id(3));
+    let undo = UndoRecord { author: owner, run: undone, undo, by: owner, is_complete: true, expires_at: at(100) };
+    store.swap_undo(None, &undo).await?;
+    store.charge_run(&Block { changes: vec![change(0)], ..charged }, Some(&original), Some((TODAY, ROOMY))).await?;
     store.put_blocks(vec![Block { changes: vec![change(0)], ..block(2, 1, Shelf::Attempts) }]).await?;
 
     store.begin_run(&run(1, 1), 9).await?;
@@ -92,5 +98,13 @@ pub async fn check(store: &Store, vault: &Vault) -> StoreResult<()> {
     store.override_quota(uid(2), QuotaOverride { daily: Some(1), monthly: None }).await?;
     store.finish_erasures(at(1)).await?;
     assert_eq!(store.quota(uid(2)).await?.limits.daily, None, "the erasure was still noted");
+    Ok(())
+}
+
+/// What format 1 did not have.
+pub async fn check_format_2(store: &Store) -> StoreResult<()> {
+    assert_eq!(store.originals(uid(1), RunId(id(1)), 0, 9).await?[0].sealed, sealed("before"));
+    assert!(store.undo_of(uid(1), RunId(id(1))).await?.unwrap().is_complete);
+    assert_eq!(store.export(WorkspaceId(id(1)), "export1").await?.unwrap().controller, Some(ControllerId(id(1))));
     Ok(())
 }

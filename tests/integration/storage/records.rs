@@ -127,7 +127,7 @@ pub fn block(number: u32, user: u32, shelf: Shelf) -> Block {
     let record = RecordId(id(number));
     let workspace = WorkspaceId(id(user));
     let tags = vec![format!("tag{}", number % 2)];
-    let head = BlockHead { id: record, oldest: record, user: uid(user), workspace, shelf, tags };
+    let head = BlockHead { id: record, oldest: record, user: uid(user), workspace, controller: None, shelf, tags };
     Block { head, sealed: sealed("content"), changes: Vec::new() }
 }
 
@@ -147,6 +147,7 @@ pub fn run(number: u32, user: u32) -> RunRecord {
     RunRecord {
         id: RunId(id(number)),
         user: uid(user),
+        controller: None,
         access: Access::default(),
         client: "Client".into(),
         started_at: at(0),
