@@ -23,7 +23,7 @@ impl Clock {
     }
 
     /// Whether `lifetime` has passed since `start`.
-    pub fn has_passed(&self, start: Timestamp, lifetime: Duration) -> bool {
+    pub(crate) fn has_passed(&self, start: Timestamp, lifetime: Duration) -> bool {
         Duration::try_from(self.now().duration_since(start)).is_ok_and(|age| age >= lifetime)
     }
 

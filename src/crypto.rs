@@ -19,14 +19,14 @@ pub static TLS_PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| {
     Arc::new(provider)
 });
 
-pub fn random_bytes<const N: usize>() -> [u8; N] {
+pub(crate) fn random_bytes<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     SystemRandom::new().fill(&mut bytes).expect("the system has a source of randomness");
     bytes
 }
 
 /// 256 random bits after `prefix`, safe in a URL or a header.
-pub fn random_token(prefix: &str) -> Secret {
+pub(crate) fn random_token(prefix: &str) -> Secret {
     Secret(format!("{prefix}{}", URL_SAFE_NO_PAD.encode(random_bytes::<32>())))
 }
 
@@ -152,11 +152,16 @@ impl Vault {
         Ok(plain)
     }
 
-    pub fn open_secret(&self, purpose: &str, owner: impl AsRef<[u8]>, sealed: &Sealed) -> Result<Secret, DoesNotOpen> {
+    pub(crate) fn open_secret(
+        &self,
+        purpose: &str,
+        owner: impl AsRef<[u8]>,
+        sealed: &Sealed,
+    ) -> Result<Secret, DoesNotOpen> {
         String::from_utf8(self.open(purpose, owner, sealed)?).map(Secret).map_err(|_| DoesNotOpen)
     }
 
-    pub fn wrap(&self, key: &Key) -> Sealed {
+    pub(crate) fn wrap(&self, key: &Key) -> Sealed {
         self.seal("data key", [], key.0)
     }
 

@@ -23,7 +23,8 @@ impl Accounts {
 
 /// Made on a thread of its own, and no faster than it is read. A failure cuts the connection.
 fn copy(services: Arc<Services>) -> io::Result<impl Stream<Item = io::Result<Bytes>>> {
-    let ((writing, reading), (succeed, succeeded)) = (UnixStream::pair()?, oneshot::channel());
+    let (writing, reading) = UnixStream::pair()?;
+    let (succeed, succeeded) = oneshot::channel();
     writing.set_write_timeout(Some(services.limits().backup_stall).filter(|stall| !stall.is_zero()))?;
     reading.set_nonblocking(true)?;
     std::thread::Builder::new().name("backup".into()).spawn(move || {

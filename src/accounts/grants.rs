@@ -38,7 +38,8 @@ pub struct Issued {
 impl Accounts {
     /// `None` if the account is gone.
     pub async fn issue_code(&self, code: &CodeRecord, ip: IpAddr) -> StoreResult<Option<Secret>> {
-        let (services, secret) = (&self.services, random_token(""));
+        let services = &self.services;
+        let secret = random_token("");
         if !services.store.add_code(Digest::of(secret.expose()), code, services.limits().clients_per_user).await? {
             return Ok(None);
         }
@@ -55,7 +56,9 @@ impl Accounts {
         verifier: &str,
         redirect_uri: Option<&str>,
     ) -> Result<Issued, GrantError> {
-        let (store, now, hash) = (&self.services.store, self.services.clock.now(), Digest::of(code));
+        let store = &self.services.store;
+        let now = self.services.clock.now();
+        let hash = Digest::of(code);
         let code = store.code(hash).await?.filter(|code| now < code.expires_at && self.holds(client, &code.grant));
         let code = code.ok_or(DEAD_CODE)?;
         self.require_active(&code.grant).await?;
@@ -87,13 +90,16 @@ impl Accounts {
     }
 
     pub async fn refresh_grant(&self, client: &str, token: &str) -> Result<Issued, GrantError> {
-        let (services, now, presented) = (&self.services, self.services.clock.now(), Digest::of(token));
+        let services = &self.services;
+        let now = self.services.clock.now();
+        let presented = Digest::of(token);
         let family = family_of(token).ok_or(DEAD_TOKEN)?;
         let grant = services.store.grant_of_family(Digest::of(family)).await?;
         let grant = grant.filter(|grant| grant.is_live(now) && self.holds(client, grant)).ok_or(DEAD_TOKEN)?;
         self.require_active(&grant).await?;
 
-        let ((issued, next), limits) = (self.mint(family, now), services.limits());
+        let (issued, next) = self.mint(family, now);
+        let limits = services.limits();
         let sealed =
             services.vault.seal(SUCCESSOR, presented.0, serde_json::to_vec(&issued).map_err(StoreError::from)?);
         let successor = Successor { sealed, expires_at: now + limits.refresh_repeat };

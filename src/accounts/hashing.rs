@@ -22,7 +22,8 @@ impl Accounts {
     /// Checks a password that is being chosen, and hashes it.
     pub(super) async fn hash_password(&self, password: Secret) -> AccountResult<String> {
         let limits = self.services.limits();
-        let (least, most) = (limits.account_password_minimum, limits.account_password_characters);
+        let least = limits.account_password_minimum;
+        let most = limits.account_password_characters;
         if !(least..=most).contains(&password.expose().chars().count()) {
             let advice = ADVICE.account_password_minimum;
             return Err(invalid("password", format!("a password has {least} to {most} characters. {advice}")));
@@ -43,10 +44,10 @@ impl Accounts {
     }
 
     async fn in_turn<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> AccountResult<T> {
-        let turn = tokio::time::timeout(self.services.limits().queue_wait, self.hashing.clone().acquire_owned());
-        let turn = turn.await.map_err(|_| AccountError::Busy)?;
-        // The thread holds the turn, since it works on even if the client hangs up.
-        let done = tokio::task::spawn_blocking(move || (work(), drop(turn)).0);
+        let permit = tokio::time::timeout(self.services.limits().queue_wait, self.hashing.clone().acquire_owned());
+        let permit = permit.await.map_err(|_| AccountError::Busy)?;
+        // The thread holds the permit, since it works on even if the client hangs up.
+        let done = tokio::task::spawn_blocking(move || (work(), drop(permit)).0);
         Ok(done.await.expect("hashing does not panic"))
     }
 }

@@ -32,7 +32,9 @@ impl Accounts {
 
     pub(super) async fn issue_link(&self, by: Option<&UserRecord>, purpose: Purpose) -> AccountResult<IssuedLink> {
         require(by.is_none_or(|by| purpose.may_be_issued_by(by)), "only the workspace's admins can invite")?;
-        let (secret, now, limits) = (random_token(""), self.services.clock.now(), self.services.limits());
+        let secret = random_token("");
+        let now = self.services.clock.now();
+        let limits = self.services.limits();
         let (path, lifetime, most) = match purpose {
             Purpose::Setup => ("join", limits.reset_link_lifetime, usize::MAX),
             Purpose::Reset { .. } => ("reset", limits.reset_link_lifetime, usize::MAX),
@@ -87,7 +89,8 @@ impl Accounts {
 
     /// Newest first.
     pub(super) async fn open_invitations(&self, holder: Holder) -> StoreResult<Vec<LinkRecord>> {
-        let (links, now) = (self.services.store.links_of(holder).await?, self.services.clock.now());
+        let links = self.services.store.links_of(holder).await?;
+        let now = self.services.clock.now();
         Ok(links.into_iter().rev().filter(|link| link.purpose.email().is_some() && now < link.expires_at).collect())
     }
 

@@ -117,7 +117,8 @@ impl Operating<'_> {
 
     /// Of the workspace that the user is in. `None` follows the settings.
     pub async fn set_export_cap(&self, id: UserId, limit: Option<u32>) -> AccountResult<UserRecord> {
-        let (services, user) = (&self.accounts.services, self.user(id).await?);
+        let services = &self.accounts.services;
+        let user = self.user(id).await?;
         services.store.set_export_limit(user.workspace, limit).await?;
         let limit = limit.map_or("the default".into(), |limit| limit.to_string());
         let detail = format!("the workspace's daily exports: {limit}");

@@ -72,7 +72,8 @@ impl Registrar {
 
     fn sweep_later(&self, context: &mut Context<Self>) {
         context.run_later(self.services.limits().token_sweep_interval, |registrar, context| {
-            let (services, now) = (registrar.services.clone(), registrar.services.clock.now());
+            let services = registrar.services.clone();
+            let now = registrar.services.clock.now();
             registrar.refused.retain(|_, until| now < *until);
             let sweep = async move {
                 while services.store.sweep_tokens(now, SWEEP_STEP).await? == SWEEP_STEP {}
@@ -100,8 +101,10 @@ impl Handler<Register> for Registrar {
     type Result = ResponseActFuture<Self, Result<RateLimit, RegistrationError>>;
 
     fn handle(&mut self, Register { client, from }: Register, _: &mut Context<Self>) -> Self::Result {
-        let (services, network) = (self.services.clone(), client_network(from));
-        let (limit, now) = (hourly_limit(&services.settings, network), services.clock.now());
+        let services = self.services.clone();
+        let network = client_network(from);
+        let limit = hourly_limit(&services.settings, network);
+        let now = services.clock.now();
         let allowance = move |remaining, eases_at: Timestamp| {
             let reset = eases_at.duration_since(now).unsigned_abs();
             RateLimit { policy: "registrations", limit, remaining, reset }
@@ -146,7 +149,8 @@ pub struct Registrations {
 pub async fn busiest(services: &Services, most: usize) -> StoreResult<Vec<Registrations>> {
     let counts = services.store.busiest_networks(services.clock.now(), most).await?;
     let rows = counts.iter().filter_map(|count| {
-        let (network, limit) = (count.network, hourly_limit(&services.settings, count.network));
+        let network = count.network;
+        let limit = hourly_limit(&services.settings, count.network);
         Some(Registrations { network, count: count.total(), limit, last_at: count.last_at()? })
     });
     Ok(rows.collect())

@@ -12,7 +12,8 @@ use crate::store::StoreResult;
 impl Accounts {
     /// Gives the session's cookie.
     pub async fn sign_in(&self, email: &str, password: Secret, ip: IpAddr) -> AccountResult<Secret> {
-        let (store, email) = (&self.services.store, fold_email(email));
+        let store = &self.services.store;
+        let email = fold_email(email);
         let user = store.user_by_email(&email).await?;
         let user = self.check_password(&email, user.as_ref(), "", password, ip).await?;
         let cookie = self.admit(user, "password", ip).await?;
@@ -34,7 +35,8 @@ impl Accounts {
         password: Secret,
         ip: IpAddr,
     ) -> AccountResult<&'a UserRecord> {
-        let (address, account) = (Throttle::Address(ip), Throttle::Account(email));
+        let address = Throttle::Address(ip);
+        let account = Throttle::Account(email);
         let left = [self.attempt(address).await?, self.attempt(account).await?];
         let matches = self.password_matches(password, user.and_then(|user| user.password_hash.clone())).await;
         if !matches!(matches, Ok(false)) {
@@ -60,7 +62,9 @@ impl Accounts {
 
     /// The value of the cookie, which is never stored.
     pub async fn start_session(&self, user: UserId) -> StoreResult<Secret> {
-        let (cookie, now, limits) = (random_token(""), self.services.clock.now(), self.services.limits());
+        let cookie = random_token("");
+        let now = self.services.clock.now();
+        let limits = self.services.limits();
         let session = SessionRecord { id: TokenId::new(now), user, expires_at: now + limits.session_lifetime };
         self.services.store.add_session(Digest::of(cookie.expose()), &session, limits.sessions_per_user).await?;
         Ok(cookie)

@@ -12,7 +12,8 @@ const ERASURE_WATCH: Duration = Duration::from_secs(60 * 60);
 
 impl Accounts {
     pub async fn sweep(&self) -> StoreResult<()> {
-        let (store, now) = (&self.services.store, self.services.clock.now());
+        let store = &self.services.store;
+        let now = self.services.clock.now();
         store.sweep(now).await?;
         store.finish_erasures(now - ERASURE_WATCH).await
     }

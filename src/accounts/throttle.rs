@@ -42,7 +42,8 @@ impl Throttle<'_> {
 impl Accounts {
     /// Gives what is left after this attempt.
     pub async fn attempt(&self, throttle: Throttle<'_>) -> AccountResult<RateLimit> {
-        let (limits, now) = (self.services.limits(), self.services.clock.now());
+        let limits = self.services.limits();
+        let now = self.services.clock.now();
         let limit = match throttle {
             Throttle::Account(_) => limits.sign_in_failures_per_account,
             Throttle::Address(_) | Throttle::Provider(_) => limits.sign_in_failures_per_address,

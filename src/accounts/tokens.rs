@@ -39,7 +39,8 @@ pub enum TokenError {
 
 impl Accounts {
     pub async fn authenticate(&self, token: &str) -> StoreResult<Option<Caller>> {
-        let (store, clock) = (&self.services.store, &self.services.clock);
+        let store = &self.services.store;
+        let clock = &self.services.clock;
         let now = clock.now();
         let Some(record) = store.token(Digest::of(token)).await?.filter(|record| record.is_live(now)) else {
             return Ok(None);
@@ -126,7 +127,9 @@ impl Accounts {
         new: NewToken,
         latest: Option<Timestamp>,
     ) -> Result<(Secret, TokenRecord), TokenError> {
-        let (limits, now, label) = (self.services.limits(), self.services.clock.now(), new.label.trim());
+        let limits = self.services.limits();
+        let now = self.services.clock.now();
+        let label = new.label.trim();
         if !(1..=limits.label_characters).contains(&label.chars().count()) || label.contains(char::is_control) {
             let most = limits.label_characters;
             return Err(TokenError::Invalid(format!("give the token a label: one line of at most {most} characters")));
@@ -147,7 +150,8 @@ impl Accounts {
             expires_at: end.transpose()?.into_iter().chain(latest).min(),
             last_used_at: None,
         };
-        let (token, most) = (random_token(TOKEN_PREFIX), limits.personal_tokens_per_user);
+        let token = random_token(TOKEN_PREFIX);
+        let most = limits.personal_tokens_per_user;
         if !self.services.store.add_token(Digest::of(token.expose()), &record, most).await? {
             reached!(personal_tokens_per_user);
             return Err(TokenError::TooMany(most));

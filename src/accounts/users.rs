@@ -50,7 +50,8 @@ impl Accounts {
 
     /// ASCII only, as in a browser's email field, so that no address can pass for another.
     pub(super) fn parse_email(&self, typed: &str) -> AccountResult<String> {
-        let (email, most) = (fold_email(typed), self.services.limits().email_characters);
+        let email = fold_email(typed);
+        let most = self.services.limits().email_characters;
         let made_of = |part: &str, marks: &str| {
             !part.is_empty() && part.chars().all(|letter| letter.is_ascii_alphanumeric() || marks.contains(letter))
         };
@@ -98,7 +99,8 @@ impl Accounts {
         link: Option<&str>,
         ip: IpAddr,
     ) -> AccountResult<UserRecord> {
-        let (settings, mut user) = (&self.services.settings, self.draft(email)?);
+        let settings = &self.services.settings;
+        let mut user = self.draft(email)?;
         let mut event = AuditEvent::new(user.id, EventKind::AccountCreated).ip(ip);
         // The provider has shown whose address it is, so they may learn that it has an account.
         if matches!(credential, Credential::Identity(_))
@@ -113,7 +115,8 @@ impl Accounts {
             }
             user.operator = invitation.purpose == Purpose::Setup;
             if let Purpose::Member { workspace, admin, .. } = invitation.purpose {
-                (user.workspace, user.workspace_admin) = (workspace, admin);
+                user.workspace = workspace;
+                user.workspace_admin = admin;
             }
             event = event.by(invitation.issued_by.unwrap_or(user.id));
         } else {

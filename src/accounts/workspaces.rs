@@ -23,7 +23,8 @@ impl Accounts {
 
     pub async fn rename_workspace(&self, by: &UserRecord, name: &str) -> AccountResult<()> {
         require_admin(by)?;
-        let (name, most) = (name.trim(), self.services.limits().label_characters);
+        let name = name.trim();
+        let most = self.services.limits().label_characters;
         if !(1..=most).contains(&name.chars().count()) || name.contains(char::is_control) {
             return Err(invalid("name", format!("a name is one line of 1 to {most} characters")));
         }

@@ -159,7 +159,8 @@ impl Audit {
         let open = move |change: ChangeRecord| {
             let StoredChange { at, surface, method, path, query, body, cut, body_bytes, details } =
                 StoredChange::open(&services.vault, user, &change)?;
-            let (number, fate) = (change.number + 1, change.fate);
+            let number = change.number + 1;
+            let fate = change.fate;
             Ok(AuditedChange { number, at, surface, method, path, fate, query, body, cut, body_bytes, details })
         };
         let bytes = stored.iter().map(|change| change.sealed.0.len()).sum();

@@ -80,7 +80,7 @@ async fn grant(services: &Services, user: UserId) -> StoreResult<Result<u64, Cal
     Ok(Err(CallError::new(ErrorKind::QuotaExceeded, message)))
 }
 
-/// Sheds ahead of need, and tells the operator what shedding cannot mend.
+/// Sheds ahead of need, and tells the operator what shedding cannot fix.
 #[derive(Default)]
 pub(super) struct Survey {
     /// Users with nothing left to shed, and what they held then. They are passed by until that changes.

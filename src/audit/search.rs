@@ -112,7 +112,8 @@ impl Search {
         let Some(last) = unfinished_at else {
             return Ok(Some(std::mem::take(&mut self.held)));
         };
-        let (ids, limit) = (query.ids.start..last.head.id, MOST_BLOCKS.min(query.limit * 2));
+        let ids = query.ids.start..last.head.id;
+        let limit = MOST_BLOCKS.min(query.limit * 2);
         self.next = Some(BlockQuery { ids, limit, ..query });
         let known = self.held.partition_point(|record| record.id >= last.head.id);
         Ok(Some(self.held.drain(..known).collect()))
@@ -151,7 +152,8 @@ impl Search {
     }
 
     async fn runs(&mut self, head: &BlockHead, block: Runs, now: Timestamp) -> StoreResult<Vec<Record>> {
-        let (user, mut records) = (self.email(head.user).await?, Vec::new());
+        let user = self.email(head.user).await?;
+        let mut records = Vec::new();
         let clients_with_text: Vec<_> = block.clients.iter().map(|(name, _)| self.has_text(name)).collect();
         let mut program_starts = vec![None; block.programs.len()];
         for mut run in block.runs {
@@ -190,7 +192,10 @@ impl Search {
                 changes: run.changes.as_ref().map(|summary| summary.tally),
                 first_changes: run.changes.map(|summary| summary.first).unwrap_or_default(),
             };
-            let (id, at, user, user_id) = (run.id, run.id.time(), user.clone(), head.user);
+            let id = run.id;
+            let at = run.id.time();
+            let user = user.clone();
+            let user_id = head.user;
             records.push(Record { id, at, kind: "run", outcome, user, user_id, run: Some(facts), event: None });
         }
         Ok(records)

@@ -128,7 +128,8 @@ mod tests {
         let log = "a 19\" rack\nup\n{\"password\"\n:\n[\n\"p\", 1\n]\n}\ndown, {\"secret\":\"s,t\"}\nup\n";
         for (whole, size) in [json, log].iter().flat_map(|whole| (1..=whole.len()).map(|size| (whole.as_bytes(), size)))
         {
-            let (mut text, mut seen) = (BytesMut::new(), Vec::new());
+            let mut text = BytesMut::new();
+            let mut seen = Vec::new();
             for piece in whole.chunks(size) {
                 text.extend_from_slice(piece);
                 let cut = last_cut(&text);

@@ -24,11 +24,11 @@ pub(super) fn describe(entry: Entry, mut reader: Reader, about: &str) -> Result<
     let signature = reader.signature(operation)?;
     let focus = Focus::new(about, &operation.path);
     let request = |schema: &Schema| Outline::new(&focus, BODY_CHARACTERS, true).of(schema);
-    let place = if surface == Surface::Wsg { String::new() } else { format!(" (surface \"{surface}\")") };
-    let mut lines = vec![format!("{} {}{place}: {}", operation.method, operation.path, operation.summary)];
-    for (place, label) in [("query", "query"), ("formData", "form")] {
+    let on_surface = if surface == Surface::Wsg { String::new() } else { format!(" (surface \"{surface}\")") };
+    let mut lines = vec![format!("{} {}{on_surface}: {}", operation.method, operation.path, operation.summary)];
+    for (location, label) in [("query", "query"), ("formData", "form")] {
         let pages = |name: &Value| *name == "index" || *name == "listSize";
-        let given = signature.parameters.iter().filter(|it| it["in"] == place && !pages(&it["name"]));
+        let given = signature.parameters.iter().filter(|it| it["in"] == location && !pages(&it["name"]));
         let parameters: Vec<_> = given.collect();
         if !parameters.is_empty() {
             lines.push(format!("{label} {}", request(&*reader.parameters(&parameters)?)));

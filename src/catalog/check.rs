@@ -39,7 +39,7 @@ impl Catalog {
     }
 
     /// Whether the document says that the operation answers with an object or an array.
-    pub fn promises_json(&self, surface: Surface, method: &str, path: &str) -> bool {
+    pub(crate) fn promises_json(&self, surface: Surface, method: &str, path: &str) -> bool {
         self.signature(surface, method, path).is_some_and(|(mut reader, signature)| {
             let mut schemas = signature.successes().filter_map(|(_, reply)| reader.schema(reply.get("schema")?).ok());
             schemas.any(|schema| !schema.properties.is_empty() || schema.items.is_some())

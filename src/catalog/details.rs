@@ -28,7 +28,8 @@ impl Catalog {
         let arguments = Arguments::read("get_endpoint_details", KEYS, arguments)?;
         let depth = arguments.count("depth")?.unwrap_or(limits.details_depth);
         if depth > limits.details_depth_ceiling {
-            let (ceiling, advice) = (limits.details_depth_ceiling, reached!(details_depth_ceiling));
+            let ceiling = limits.details_depth_ceiling;
+            let advice = reached!(details_depth_ceiling);
             return Err(arguments.refuse(&format!("depth is at most {ceiling}. {}", advice.trim_end_matches('.'))));
         }
         let format = match arguments.text("format")?.map(folded).as_deref() {
@@ -58,7 +59,8 @@ impl Catalog {
             return self.scope(surface)?.by_id(id);
         };
         if let Some((first, rest)) = typed.split_once(' ').filter(|(first, _)| known_method(first).is_some()) {
-            (method, typed) = (method.or(Some(first)), rest.trim());
+            method = method.or(Some(first));
+            typed = rest.trim();
         }
         let unknown_method = || arguments.refuse(&format!("method must be one of {}", METHODS.join(", ")));
         let method = method.map(|method| known_method(method).ok_or_else(unknown_method)).transpose()?;

@@ -89,7 +89,7 @@ impl Document {
     }
 
     /// Bytes in memory. What is built on demand counts at its ceiling, so the answer never changes.
-    pub fn weight(&self) -> usize {
+    pub(crate) fn weight(&self) -> usize {
         let operations: usize = self.operations.iter().map(Operation::weight).sum();
         let names: usize = self.targets.keys().map(|name| name.len()).sum();
         let table = self.targets.capacity() * size_of::<(Box<str>, Range<usize>)>();

@@ -31,7 +31,7 @@ pub use encoding::Encoding;
 pub use error::CatalogError;
 use operation::Operation;
 pub use replacement::{Original, Replacement};
-pub use traps::{causes_of_500, trap_met};
+pub(crate) use traps::{causes_of_500, trap_met};
 
 use crate::model::Surface;
 

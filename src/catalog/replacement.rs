@@ -109,7 +109,7 @@ impl Original {
 
 impl Catalog {
     /// False if the document has the PUT, and no GET for its object: it is then an action, such as a reboot.
-    pub fn can_read(&self, surface: Surface, put: &str, original: &Original) -> bool {
+    pub(crate) fn can_read(&self, surface: Surface, put: &str, original: &Original) -> bool {
         let (Original::At { path, .. }, Some(document)) = (original, self.document(surface)) else { return true };
         let Some(replacing) = document.route(Some("PUT"), put) else { return true };
         let shape = |template| segments(template).map(is_placeholder);
@@ -119,7 +119,7 @@ impl Catalog {
     }
 
     /// `reply` is what reading the `original` gave. `None` if that does not hold it.
-    pub fn review_replacement(
+    pub(crate) fn review_replacement(
         &self,
         surface: Surface,
         method: &str,
@@ -199,11 +199,11 @@ fn find_omitted(
 ) {
     for (name, value) in current {
         let Some(inner) = member_schema(schema, name).filter(|inner| is_set(value, *inner)) else { continue };
-        let place = || format!("{prefix}{}", clipped(name, 60));
+        let field_path = || format!("{prefix}{}", clipped(name, 60));
         match (body.get(name), value) {
-            (None, _) => _ = omitted.insert(place()),
+            (None, _) => _ = omitted.insert(field_path()),
             (Some(given @ Value::Object(_)), Value::Object(set)) => {
-                find_omitted(set, given, inner, &format!("{}.", place()), omitted);
+                find_omitted(set, given, inner, &format!("{}.", field_path()), omitted);
             }
             _ => {}
         }

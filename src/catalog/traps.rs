@@ -106,7 +106,7 @@ const HIDDEN: &[(Surface, &str, &[&str], &str)] = &[
 ];
 
 /// The warning for a request that meets a trap. It is asked of every call, so it needs no document.
-pub fn trap_met(surface: Surface, method: &str, path: &str, body: Option<&Value>) -> Option<String> {
+pub(crate) fn trap_met(surface: Surface, method: &str, path: &str, body: Option<&Value>) -> Option<String> {
     if method != "POST" {
         return None;
     }
@@ -130,7 +130,7 @@ const DEPLOYED_LATER: [&str; 7] = [
 ];
 
 /// The notes that explain a 500 from this operation.
-pub fn causes_of_500(surface: Surface, method: &str, path: &str) -> impl Iterator<Item = &'static str> {
+pub(crate) fn causes_of_500(surface: Surface, method: &str, path: &str) -> impl Iterator<Item = &'static str> {
     matching(surface, method, path).filter(|note| CAUSES_OF_500.contains(note))
 }
 

@@ -549,7 +549,7 @@ pub fn bytes(size: ByteSize) -> usize {
 }
 
 /// `20000` as `20,000`, for messages.
-pub fn grouped(number: usize) -> String {
+pub(crate) fn grouped(number: usize) -> String {
     let digits = number.to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     groups.join(",")

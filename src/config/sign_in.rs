@@ -48,7 +48,7 @@ pub struct Issuer(pub String);
 
 impl Issuer {
     /// Whether a secret may be sent to `url`.
-    pub fn is_private(url: &Url) -> bool {
+    pub(crate) fn is_private(url: &Url) -> bool {
         let loopback = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
         url.scheme() == "https" || (url.scheme() == "http" && loopback)
     }

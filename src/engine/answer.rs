@@ -32,7 +32,8 @@ pub fn receive(scope: &Scope, host: &Host, inlet: &mut Inlet) -> Result<(), Stop
         return Ok(());
     }
     let Some(settlers) = host.close_question(header.id) else { return Ok(inlet.skip(header)?) };
-    let (head, pieces) = (inlet.head(header)?, host.take_pieces(header.id));
+    let head = inlet.head(header)?;
+    let pieces = host.take_pieces(header.id);
     let (settle, outcome) = match header.kind {
         Kind::Value => (settlers.resolve, value(scope, inlet, header)?),
         Kind::Reply => (settlers.resolve, reply(scope, &head, &body(scope, inlet, header, pieces)?)?.into_value()),

@@ -122,7 +122,7 @@ pub struct Start {
 
 impl Start {
     /// The most that a [`Kind::Grow`] may ask for.
-    pub fn memory_mib(&self) -> u32 {
+    pub(crate) fn memory_mib(&self) -> u32 {
         u32::try_from(self.memory_bytes.div_ceil(1 << 20)).unwrap_or(u32::MAX - 1)
     }
 }

@@ -82,7 +82,7 @@ impl Host {
         self.output.take();
     }
 
-    pub fn set_program(&self, program: Rc<Prepared>) {
+    pub(crate) fn set_program(&self, program: Rc<Prepared>) {
         self.agenda.borrow_mut().program = Some(program);
     }
 
@@ -94,7 +94,7 @@ impl Host {
         self.output.borrow_mut()
     }
 
-    pub fn time_left(&self) -> Duration {
+    pub(crate) fn time_left(&self) -> Duration {
         self.agenda
             .borrow()
             .deadline
@@ -127,7 +127,7 @@ impl Host {
     }
 
     /// Sends, in one write, as many queued questions as may be open.
-    pub fn send_questions(&self, ctx: &Ctx, outlet: &Outlet) -> Result<()> {
+    pub(crate) fn send_questions(&self, ctx: &Ctx, outlet: &Outlet) -> Result<()> {
         let mut agenda = self.agenda.borrow_mut();
         let mut batch = Vec::new();
         while agenda.open.len() < MAX_OPEN_QUESTIONS
@@ -145,19 +145,19 @@ impl Host {
     }
 
     /// `None` for a question of an earlier run.
-    pub fn close_question(&self, id: u32) -> Option<Settlers> {
+    pub(crate) fn close_question(&self, id: u32) -> Option<Settlers> {
         self.agenda.borrow_mut().open.remove(&id).inspect(|_| self.heap.refund(ENTRY_BYTES))
     }
 
-    pub fn is_open(&self, id: u32) -> bool {
+    pub(crate) fn is_open(&self, id: u32) -> bool {
         self.agenda.borrow().open.contains_key(&id)
     }
 
-    pub fn take_pieces(&self, id: u32) -> Option<Buffer<u8>> {
+    pub(crate) fn take_pieces(&self, id: u32) -> Option<Buffer<u8>> {
         self.agenda.borrow_mut().pieces.remove(&id)
     }
 
-    pub fn keep_pieces(&self, id: u32, pieces: Buffer<u8>) {
+    pub(crate) fn keep_pieces(&self, id: u32, pieces: Buffer<u8>) {
         self.agenda.borrow_mut().pieces.insert(id, pieces);
     }
 
@@ -171,25 +171,26 @@ impl Host {
         self.unanswered().saturating_sub(self.agenda.borrow().abandoned)
     }
 
-    pub fn set_abandoned(&self, count: usize) {
+    pub(crate) fn set_abandoned(&self, count: usize) {
         self.agenda.borrow_mut().abandoned = count;
     }
 
-    pub fn set_timer(&self, callback: Function, delay: Duration) -> Result<f64> {
+    pub(crate) fn set_timer(&self, callback: Function, delay: Duration) -> Result<f64> {
         self.charge_entry()?;
         let mut agenda = self.agenda.borrow_mut();
         agenda.last_serial += 1;
-        let (due, id) = (Instant::now() + delay, agenda.last_serial);
+        let due = Instant::now() + delay;
+        let id = agenda.last_serial;
         agenda.timers.insert((due, id), Persistent::save(&callback.ctx().clone(), callback));
         agenda.due_by_timer.insert(id, due);
         Ok(id as f64)
     }
 
-    pub fn clear_timer(&self, id: u64) {
+    pub(crate) fn clear_timer(&self, id: u64) {
         self.take_timer(id);
     }
 
-    pub fn take_timer(&self, id: u64) -> Option<Persistent<Function<'static>>> {
+    pub(crate) fn take_timer(&self, id: u64) -> Option<Persistent<Function<'static>>> {
         let mut agenda = self.agenda.borrow_mut();
         let due = agenda.due_by_timer.remove(&id)?;
         self.heap.refund(ENTRY_BYTES);
@@ -197,12 +198,19 @@ impl Host {
     }
 
     /// When the first timer is due, and its id.
-    pub fn next_timer(&self) -> Option<(Instant, u64)> {
+    pub(crate) fn next_timer(&self) -> Option<(Instant, u64)> {
         self.agenda.borrow().timers.keys().next().copied()
     }
 
-    pub fn track_rejection<'js>(&self, ctx: &Ctx<'js>, promise: Value<'js>, reason: Value<'js>, is_handled: bool) {
-        let (mut agenda, promise) = (self.agenda.borrow_mut(), Persistent::save(ctx, promise));
+    pub(crate) fn track_rejection<'js>(
+        &self,
+        ctx: &Ctx<'js>,
+        promise: Value<'js>,
+        reason: Value<'js>,
+        is_handled: bool,
+    ) {
+        let mut agenda = self.agenda.borrow_mut();
+        let promise = Persistent::save(ctx, promise);
         if is_handled {
             agenda.rejections.remove(&promise).inspect(|_| self.heap.refund(ENTRY_BYTES));
         } else if self.charge_entry().is_ok() {
@@ -213,7 +221,7 @@ impl Host {
     }
 
     /// How many rejections nobody has handled, and the reason of the first.
-    pub fn unhandled_rejections(&self) -> Option<(usize, Persistent<Value<'static>>)> {
+    pub(crate) fn unhandled_rejections(&self) -> Option<(usize, Persistent<Value<'static>>)> {
         let agenda = self.agenda.borrow();
         let first = agenda.rejections.values().min_by_key(|rejection| rejection.order)?;
         Some((agenda.rejections.len(), first.reason.clone()))

@@ -20,7 +20,7 @@ const MAX_NOTES: usize = 5;
 const MAX_PATH: usize = 80;
 
 /// Gives valid JSON of at most `characters` (one, if that is zero), and a warning if anything was dropped.
-pub fn shorten(json: &str, characters: usize) -> (String, Option<String>) {
+pub(crate) fn shorten(json: &str, characters: usize) -> (String, Option<String>) {
     if width(json, characters) <= characters {
         return (json.to_owned(), None);
     }
@@ -89,11 +89,11 @@ impl Shortener {
                 [b'\\', ..] => (2, 2),
                 _ => (first.len_utf8(), 1),
             };
-            used = used + characters;
-            total = total + 1;
+            used += characters;
+            total += 1;
             if used <= room {
                 kept = total;
-                end = end + bytes;
+                end += bytes;
             }
             rest = rest.get(bytes..).unwrap_or("");
         }

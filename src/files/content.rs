@@ -17,18 +17,20 @@ use crate::store::{StoreError, StoreResult};
 
 const CHUNK: &str = "file chunk";
 
-fn place(owner: UserId, file: FileId, position: u32, is_last: bool) -> Vec<u8> {
+fn chunk_binding(owner: UserId, file: FileId, position: u32, is_last: bool) -> Vec<u8> {
     [&owner.0[..], &file.0, &position.to_be_bytes(), &[u8::from(is_last)]].concat()
 }
 
 pub(super) fn read(services: Arc<Services>, file: &FileRecord) -> impl Stream<Item = StoreResult<Bytes>> + use<> {
-    let (owner, id, last) = (file.owner, file.id, (file.size / CHUNK_BYTES as u64) as u32);
+    let owner = file.owner;
+    let id = file.id;
+    let last = (file.size / CHUNK_BYTES as u64) as u32;
     stream::iter(0..=last).then(move |position| {
         let services = services.clone();
         async move {
             let sealed = services.store.chunk(owner, id, position).await?;
             let sealed = sealed.ok_or(StoreError::Gone("a file that is being read"))?;
-            Ok(services.vault.open(CHUNK, place(owner, id, position, position == last), &sealed)?.into())
+            Ok(services.vault.open(CHUNK, chunk_binding(owner, id, position, position == last), &sealed)?.into())
         }
     })
 }
@@ -55,7 +57,8 @@ fn not_stored(error: StoreError) -> CallError {
 
 impl FileWriter {
     pub(crate) async fn begin(services: Arc<Services>, file: FileRecord) -> Result<FileWriter, CallError> {
-        let (waiting, hash) = (Vec::new(), Context::new(&SHA256));
+        let waiting = Vec::new();
+        let hash = Context::new(&SHA256);
         let writer = FileWriter { services, file, position: 0, waiting, hash, is_kept: false };
         let FileWriter { services, file, .. } = &writer;
         match services.store.begin_file(file, services.limits().files_per_user.as_u64()).await.map_err(not_stored)? {
@@ -86,9 +89,11 @@ impl FileWriter {
     }
 
     async fn store_chunk(&mut self) -> Result<(), CallError> {
-        let (Services { store, vault, .. }, FileRecord { owner, id, .. }) = (&*self.services, &self.file);
-        let (bytes, room) = (self.waiting.len(), self.services.limits().files_per_user.as_u64());
-        let sealed = vault.seal(CHUNK, place(*owner, *id, self.position, bytes < CHUNK_BYTES), &self.waiting);
+        let Services { store, vault, .. } = &*self.services;
+        let FileRecord { owner, id, .. } = &self.file;
+        let bytes = self.waiting.len();
+        let room = self.services.limits().files_per_user.as_u64();
+        let sealed = vault.seal(CHUNK, chunk_binding(*owner, *id, self.position, bytes < CHUNK_BYTES), &self.waiting);
         if !store.append_chunk(*owner, *id, self.position, sealed, bytes as u64, room).await.map_err(not_stored)? {
             return Err(no_room(&self.services));
         }
@@ -121,7 +126,9 @@ impl Drop for FileWriter {
     /// If this fails, the file soon expires.
     fn drop(&mut self) {
         if let (false, Ok(runtime)) = (self.is_kept, tokio::runtime::Handle::try_current()) {
-            let (services, owner, id) = (self.services.clone(), self.file.owner, self.file.id);
+            let services = self.services.clone();
+            let owner = self.file.owner;
+            let id = self.file.id;
             runtime.spawn(async move { services.store.delete_file(owner, id).await });
         }
     }

@@ -90,7 +90,9 @@ impl Files {
         offset: usize,
         limit: usize,
     ) -> StoreResult<Vec<FileInfo>> {
-        let (services, mut found, mut read) = (&self.services, Vec::new(), 0);
+        let services = &self.services;
+        let mut found = Vec::new();
+        let mut read = 0;
         while found.len() < offset.saturating_add(limit) {
             let page = services.store.files_of(caller.user, read, 1_000).await?;
             if page.is_empty() {

@@ -35,7 +35,8 @@ impl Exports {
         let ExportAllowance { day, used, limit } = allowance.on(self.today());
         let daily_limit = limit.unwrap_or(self.services.limits().daily_exports);
         let midnight = day.tomorrow().and_then(|day| TimeZone::UTC.to_timestamp(day.into()));
-        let (remaining_today, resets_at) = (daily_limit.saturating_sub(used), midnight.unwrap_or(Timestamp::MAX));
+        let remaining_today = daily_limit.saturating_sub(used);
+        let resets_at = midnight.unwrap_or(Timestamp::MAX);
         DailyQuota { daily_limit, used_today: used, remaining_today, resets_at }
     }
 

@@ -26,7 +26,8 @@ impl Exports {
 
     async fn demand(self, export: ExportRecord) -> ExportResult<(RunId, DailyQuota)> {
         let long = self.admit(&export).await.map_err(ExportError::NotStarted)?;
-        let (execution, default_limit) = (self.execution(long.id, false), self.services.limits().daily_exports);
+        let execution = self.execution(long.id, false);
+        let default_limit = self.services.limits().daily_exports;
         let demand = ExportChange::Demand { execution, today: self.today(), default_limit };
         match self.services.store.change_export(export.id, &demand).await? {
             Ok((export, allowance)) => {
@@ -52,7 +53,8 @@ impl Exports {
 
     /// It reads, with secrets masked, whatever its creator or the member who asks may do.
     pub(super) async fn admit(&self, export: &ExportRecord) -> Result<LongRun, RunError> {
-        let (client, credential) = (format!("Export {}", export.name), TokenId(export.id.0));
+        let client = format!("Export {}", export.name);
+        let credential = TokenId(export.id.0);
         let caller =
             Caller { user: export.creator, access: Access::default(), client, kind: CallerKind::Session, credential };
         self.runs.admit_long_run(caller).await.map_err(|error| match error.code {
@@ -62,12 +64,14 @@ impl Exports {
     }
 
     pub(super) fn execution(&self, run: RunId, scheduled: bool) -> Execution {
-        let (clock, lease) = (&self.services.clock, self.services.limits().run_lease);
+        let clock = &self.services.clock;
+        let lease = self.services.limits().run_lease;
         Execution { run, scheduled, started_at: clock.now(), lease_until: clock.after(lease), end: None }
     }
 
     pub(super) async fn carry_out(&self, export: ExportRecord, long: LongRun) {
-        let (store, run) = (&self.services.store, long.id);
+        let store = &self.services.store;
+        let run = long.id;
         let renew = async |now, until, _| {
             Ok(match store.change_export(export.id, &ExportChange::Renew { run, now, until }).await? {
                 Ok(_) if self.why_disabled(&export).await?.is_some() => LeaseState::Withdrawn,
@@ -92,17 +96,19 @@ impl Exports {
             self.services.vault.seal(PROBLEM, export.id, &text[..text.floor_char_boundary(ExecutionEnd::PROBLEM_BYTES)])
         });
         let file = report.files.first();
-        let (rows, file) = (file.and_then(|file| file.rows).unwrap_or(0), file.map(|file| file.id));
+        let rows = file.and_then(|file| file.rows).unwrap_or(0);
+        let file = file.map(|file| file.id);
         ExecutionEnd { at: self.services.clock.now(), status, problem, rows, file }
     }
 
     async fn conclude(&self, export: &ExportRecord, run: RunId, report: &Report) -> StoreResult<()> {
-        let (store, end) = (&self.services.store, self.ending(export, report));
+        let store = &self.services.store;
+        let end = self.ending(export, report);
         let own_file = end.file;
         let unwanted = match store.change_export(export.id, &ExportChange::End { run, end }).await? {
             Ok((ExportRecord { history, .. }, _)) => {
-                let (last_good, kept) =
-                    (history.iter().position(Execution::is_good), self.services.limits().export_files);
+                let last_good = history.iter().position(Execution::is_good);
+                let kept = self.services.limits().export_files;
                 let old = history.into_iter().enumerate().skip(kept.max(1)).filter(|(at, _)| Some(*at) != last_good);
                 old.filter_map(|(_, execution)| execution.end?.file).collect()
             }

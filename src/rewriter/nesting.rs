@@ -76,7 +76,7 @@ pub(super) fn check(code: &str) -> Result<(), Fault> {
             let inner = Level { base: depth + BRACKET, in_template: length > 1, ..Level::default() };
             outer.push(std::mem::replace(&mut level, inner));
         }
-        at = at + length;
+        at += length;
         after_operand = is_operand;
         on_new_line = false;
     }

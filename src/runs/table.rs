@@ -62,8 +62,8 @@ type Row = Vec<(usize, Value)>;
 /// Adds the batch's new columns.
 fn parse_rows(json: &[u8], columns: &mut IndexSet<String>, most_cells: u64) -> Result<Vec<Row>, CallError> {
     let rows: Vec<Value> = serde_json::from_slice(json).map_err(|_| not_rows())?;
-    let mut place = |(name, value)| (columns.insert_full(name).0, value);
-    let rows: Vec<Row> = rows.into_iter().map(|row| members(row).into_iter().map(&mut place).collect()).collect();
+    let mut by_column = |(name, value)| (columns.insert_full(name).0, value);
+    let rows: Vec<Row> = rows.into_iter().map(|row| members(row).into_iter().map(&mut by_column).collect()).collect();
     if columns.len() > MAX_COLUMNS || (rows.len() * columns.len()) as u64 > most_cells {
         return Err(CallError::invalid("the rows have too many different keys for a table: save them as JSON"));
     }
@@ -162,8 +162,10 @@ impl Table {
         let record = FileRecord { id: FileId::new(services.clock.now()), size: 0, ..self.file.file.clone() };
         let mut wider = FileWriter::begin(services, record).await?;
         wider.write(&Sheet::new(&self.columns).take()).await?;
-        let (mut chunks, mut read) = (pin!(self.file.read_back().await?), Vec::new());
-        let (mut skip, width) = (header_length, self.columns.len());
+        let mut chunks = pin!(self.file.read_back().await?);
+        let mut read = Vec::new();
+        let mut skip = header_length;
+        let width = self.columns.len();
         for &length in &self.blocks {
             while read.len() < skip + length {
                 read.extend_from_slice(&chunks.try_next().await?.ok_or_else(not_rows)?);

@@ -154,7 +154,7 @@ impl Meter {
     }
 
     /// Whether the run's own limit leaves room for this much more.
-    pub fn may_claim(&self, bytes: usize) -> bool {
+    pub(crate) fn may_claim(&self, bytes: usize) -> bool {
         self.held().saturating_add(bytes as u64) <= self.budget.per_run
     }
 

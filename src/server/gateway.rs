@@ -47,7 +47,7 @@ pub struct Gateway {
 
 impl Gateway {
     /// This process's own executable, for starting workers. On Linux it still works after the file is replaced.
-    pub fn own_binary() -> std::io::Result<PathBuf> {
+    pub(crate) fn own_binary() -> std::io::Result<PathBuf> {
         if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
     }
 

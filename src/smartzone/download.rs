@@ -73,7 +73,7 @@ pub(crate) async fn read(
 
 impl Reply {
     /// Zero if the controller did not say.
-    pub fn declared_length(&self) -> usize {
+    pub(crate) fn declared_length(&self) -> usize {
         let declared = self.header(CONTENT_LENGTH).and_then(|length| length.parse().ok());
         declared.filter(|_| !matches!(self.status, 204 | 304)).unwrap_or(0)
     }

@@ -32,7 +32,7 @@ pub struct AddressGuard {
 pub struct Refused(pub IpAddr);
 
 impl AddressGuard {
-    pub fn allowing(ranges: &[IpNet]) -> AddressGuard {
+    pub(crate) fn allowing(ranges: &[IpNet]) -> AddressGuard {
         AddressGuard { allowed: ranges.to_vec() }
     }
 
@@ -43,7 +43,7 @@ impl AddressGuard {
     }
 
     /// Resolves `host` once and dials only what was checked, so a name cannot change its answer in between.
-    pub async fn dial(&self, host: &str, port: u16) -> io::Result<TcpStream> {
+    pub(crate) async fn dial(&self, host: &str, port: u16) -> io::Result<TcpStream> {
         let stream = TcpStream::connect(self.resolve(host, port).await?.as_slice()).await?;
         stream.set_nodelay(true)?;
         Ok(stream)

@@ -38,7 +38,7 @@ impl Reply {
     }
 
     /// SmartZone's own code in an error body, which says more than the status.
-    pub fn error_code(&self) -> Option<u32> {
+    pub(crate) fn error_code(&self) -> Option<u32> {
         #[derive(serde::Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Coded {
@@ -75,7 +75,7 @@ impl Link {
     }
 
     /// Sends one request, once. `target` is a path and query, already encoded.
-    pub async fn exchange(
+    pub(crate) async fn exchange(
         &self,
         method: Method,
         target: &str,

@@ -59,7 +59,7 @@ pub(crate) fn version_number(version: &str) -> Option<(u16, u16)> {
 }
 
 /// The newest version that the controller lists, or `None` if it has no `apiInfo`. Sends no password.
-pub async fn detect_version(link: &Link, limits: &Limits) -> Result<Option<String>, CallError> {
+pub(crate) async fn detect_version(link: &Link, limits: &Limits) -> Result<Option<String>, CallError> {
     Ok(match ask_for_versions(link, limits).await? {
         Versions::Newest(version) => Some(version),
         Versions::Unlisted { .. } => None,
@@ -197,7 +197,8 @@ fn says_any(reply: &Reply, words: &[&str]) -> bool {
 /// Controllers cap their sessions, and a ticket that is merely dropped holds one for a day. A failure is ignored:
 /// the ticket may be dead already.
 pub(crate) async fn log_off(link: &Link, api_version: &str, ticket: &Secret, limits: &Limits) {
-    let (root, ticket) = (Surface::Wsg.api_root(), escaped(ticket.expose()));
+    let root = Surface::Wsg.api_root();
+    let ticket = escaped(ticket.expose());
     let target = format!("{root}/{api_version}/serviceTicket?serviceTicket={ticket}");
     let _ = link.exchange(Method::DELETE, &target, None, Bounds::new(limits.logon, SMALL_REPLY)).await;
 }

@@ -19,7 +19,7 @@ pub use address::{Address, InvalidAddress};
 pub use download::{Download, Sink};
 pub use guard::AddressGuard;
 pub use link::{Bounds, Link, Reply};
-pub use logon::detect_version;
+pub(crate) use logon::detect_version;
 pub use path::ApiPath;
 pub use request::{Body, Request};
 pub use route::Route;
@@ -99,7 +99,7 @@ impl CallError {
     }
 
     /// The message by itself, without any fingerprint. One that starts with a host's name keeps that name's case.
-    pub fn sentence(&self) -> String {
+    pub(crate) fn sentence(&self) -> String {
         let message = self.message.split(" Its SHA-256").next().unwrap_or_default();
         match message.split_once(' ') {
             Some((word @ ("the" | "that" | "cannot" | "connecting"), rest)) => {

@@ -63,7 +63,7 @@ impl Request {
         Ok(Request { surface, method, path, query, body: None })
     }
 
-    pub fn with_method(self, method: Method) -> Result<Request, CallError> {
+    pub(crate) fn with_method(self, method: Method) -> Result<Request, CallError> {
         self.path.check_method(&method)?;
         Ok(Request { method, ..self })
     }

@@ -27,7 +27,7 @@ impl From<AddressGuard> for Route {
 
 impl Route {
     /// Through `outbound_proxy`, unless `no_proxy` names the host.
-    pub fn outbound(host: &str, settings: &Settings) -> Route {
+    pub(crate) fn outbound(host: &str, settings: &Settings) -> Route {
         let is_exempt = settings.no_proxy.iter().any(|exempt| exempt.eq_ignore_ascii_case(host));
         Route { guard: None, proxy: settings.outbound_proxy.clone().filter(|_| !is_exempt) }
     }

@@ -45,7 +45,7 @@ pub struct Untrusted {
 }
 
 impl Untrusted {
-    pub fn cause_of(error: &io::Error) -> Option<&Untrusted> {
+    pub(crate) fn cause_of(error: &io::Error) -> Option<&Untrusted> {
         match error.get_ref()?.downcast_ref()? {
             rustls::Error::InvalidCertificate(CertificateError::Other(other)) => other.0.downcast_ref(),
             _ => None,

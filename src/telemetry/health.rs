@@ -25,16 +25,16 @@ impl Health {
         Health { phase: AtomicU8::new(Phase::Serving as u8), store_up }
     }
 
-    pub fn phase(&self) -> Phase {
+    pub(crate) fn phase(&self) -> Phase {
         [Phase::Serving, Phase::Draining, Phase::Closing][usize::from(self.phase.load(SeqCst))]
     }
 
-    pub fn enter(&self, phase: Phase) {
+    pub(crate) fn enter(&self, phase: Phase) {
         self.phase.store(phase as u8, SeqCst);
     }
 
     /// Returns what it was before.
-    pub fn set_store_up(&self, up: bool) -> bool {
+    pub(crate) fn set_store_up(&self, up: bool) -> bool {
         self.store_up.set(up.into()) == 1
     }
 

@@ -28,7 +28,7 @@ pub enum Range {
 impl Range {
     pub const ALL: [Range; 3] = [Range::FiveMinutes, Range::Hour, Range::Day];
 
-    pub fn step_seconds(self) -> i64 {
+    pub(crate) fn step_seconds(self) -> i64 {
         [5, 30, 600][self as usize]
     }
 
@@ -116,7 +116,7 @@ impl Sample {
         self.peaks[level as usize]
     }
 
-    pub fn merge(&mut self, later: &Sample) {
+    pub(crate) fn merge(&mut self, later: &Sample) {
         self.watched += later.watched;
         self.events.combine(&later.events, u64::saturating_add);
         self.peaks = std::array::from_fn(|level| self.peaks[level].max(later.peaks[level]));

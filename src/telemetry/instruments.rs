@@ -121,14 +121,14 @@ pub struct LatencyCounts(pub(super) [u64; BOUNDS.len()]);
 
 impl LatencyCounts {
     /// In seconds, interpolated within its bucket as Prometheus does. `None` if nothing was observed.
-    pub fn quantile(&self, share: f64) -> Option<f64> {
+    pub(crate) fn quantile(&self, share: f64) -> Option<f64> {
         let mut rank = share * self.0.iter().sum::<u64>() as f64;
         let mut lower = 0.0;
         for (upper, count) in BOUNDS.into_iter().zip(self.0.map(|count| count as f64)) {
             if count > 0.0 && rank <= count {
                 return Some(if upper.is_finite() { lower + (upper - lower) * rank / count } else { lower });
             }
-            rank = rank - count;
+            rank -= count;
             lower = upper;
         }
         None

@@ -92,7 +92,7 @@ impl Leaders {
         self.users.lock().add(user, &Usage { runs: 1, failed: (!ok).into(), wall, cpu });
     }
 
-    pub fn controller_failed(&self, user: [u8; 16], cause: &'static str) {
+    pub(crate) fn controller_failed(&self, user: [u8; 16], cause: &'static str) {
         self.controllers.lock().add(user, &Failures { count: 1, last_cause: cause });
     }
 }

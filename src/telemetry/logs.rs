@@ -8,7 +8,7 @@ use tracing_subscriber::prelude::*;
 
 use crate::config::{LogFormat, LogSettings};
 
-pub fn start_logging(settings: &LogSettings) {
+pub(crate) fn start_logging(settings: &LogSettings) {
     // Libraries stay quiet at every level: their debug lines hold URLs, and a controller's URLs hold tickets.
     let filter = Targets::new().with_target("sz_mcp", settings.level.0).with_default(Level::ERROR);
     let terminal = std::io::stderr().is_terminal();

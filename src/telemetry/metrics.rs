@@ -120,14 +120,14 @@ impl Metrics {
     pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
     /// A run whose program was started.
-    pub fn run_ended(&self, user: [u8; 16], outcome: &'static str, wall: Duration, cpu: Duration) {
+    pub(crate) fn run_ended(&self, user: [u8; 16], outcome: &'static str, wall: Duration, cpu: Duration) {
         self.runs.count(outcome);
         self.run_seconds.observe(wall.as_secs_f64());
         self.run_cpu_seconds.inc_by(cpu.as_secs_f64());
         self.leaders.ran(user, outcome == "ok", wall, cpu);
     }
 
-    pub fn run_refused(&self, user: [u8; 16], outcome: &'static str) {
+    pub(crate) fn run_refused(&self, user: [u8; 16], outcome: &'static str) {
         self.runs.count(outcome);
         self.leaders.ran(user, false, Duration::ZERO, Duration::ZERO);
     }

@@ -11,7 +11,7 @@ mod requests;
 
 pub use health::{Health, Phase};
 pub use instruments::{Counts, Held, LatencyCounts};
-pub use logs::start_logging;
+pub(crate) use logs::start_logging;
 pub use metrics::{DATABASE_ROUND_TRIPS, Metrics, STORE_ERRORS};
 pub use process::OwnProcess;
-pub use requests::{RequestSpan, admit};
+pub(crate) use requests::{RequestSpan, admit};

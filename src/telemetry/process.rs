@@ -15,7 +15,7 @@ impl Default for OwnProcess {
 }
 
 impl OwnProcess {
-    pub fn measure(&mut self, metrics: &Metrics) {
+    pub(crate) fn measure(&mut self, metrics: &Metrics) {
         let (Some(system), pid) = (&mut self.0, Pid::from_u32(std::process::id())) else { return };
         let wanted = ProcessRefreshKind::nothing().without_tasks().with_memory().with_cpu();
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, wanted);

@@ -30,7 +30,7 @@ fn is_probe(path: &str) -> bool {
 }
 
 /// Middleware, inside [`RequestSpan`]'s.
-pub async fn admit(
+pub(crate) async fn admit(
     metrics: web::Data<Metrics>,
     request: ServiceRequest,
     next: Next<impl MessageBody + 'static>,

@@ -262,7 +262,8 @@ fn an_ended_run_that_waits_for_a_change_gives_way_before_a_lighter_user() {
 
 #[test]
 fn a_request_that_cannot_fit_in_its_runs_memory_fails_alone() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let reply = app.user(&simulator, WRITE).run(
         "const body = '[' + '{\"a\":1,\"b\":2,\"c\":3,\"d\":4},'.repeat(120000) + '0]';
          const refused = await call({method: 'PATCH', path: '/aps/00:00:5E:00:53:01', body});
@@ -325,7 +326,8 @@ fn a_run_that_has_used_much_cpu_yields_and_short_ones_do_not() {
 
 #[test]
 fn one_users_requests_to_a_controller_wait_for_each_other_and_not_anothers() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let [greedy, modest] = [(); 2].map(|()| app.user(&simulator, READ));
     simulator.inject(Fault::Stall(Duration::from_secs(60)).on("/aps"));
     let stalled = || simulator.requests().iter().filter(|request| request.path.ends_with("/aps")).count();

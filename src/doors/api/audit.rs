@@ -32,7 +32,8 @@ async fn search(rooms: &Rooms, owner: Owner, query: &AuditQuery) -> Result<Searc
 
 async fn list(owner: Owner, rooms: Data<Rooms>, shares: Data<Shares>, query: Query<AuditQuery>) -> ApiResult {
     let turn = shares.audit_turn(owner.0.user).await?;
-    let (paging, size) = (Paging::from(&*query), query.size(rooms.services.limits()));
+    let paging = Paging::from(&*query);
+    let size = query.size(rooms.services.limits());
     let found = search(&rooms, owner, &query).await?.page(paging.offset, size + 1).await?;
     let stopped = found.stopped_at.map(|id| {
         format!("The search took long, and stopped at {}: ask again with before={id} and no offset.", id.time())

@@ -26,7 +26,8 @@ impl<T: DeserializeOwned> FromRequest for Json<T> {
     type Future = LocalBoxFuture<'static, Result<Self, ApiError>>;
 
     fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
-        let (request, payload) = (request.clone(), payload.take());
+        let request = request.clone();
+        let payload = payload.take();
         Box::pin(async move {
             let body = read_body(&request, payload, bytes(Rooms::of(&request).services.limits().form_size)).await?;
             let text = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body).trim_ascii();

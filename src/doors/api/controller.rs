@@ -44,17 +44,17 @@ async fn describe(rooms: &Rooms, user: UserId) -> Result<Value, SaveError> {
     }))
 }
 
-/// The answer to a save or a test, with what is left of their ration.
+/// The answer to a save or a test, with what is left of their rate limit.
 async fn rationed(rooms: &Rooms, user: UserId, outcome: Result<Value, SaveError>) -> ApiResult {
     let (remaining, reset) = rooms.controllers.tests_left(user).await?;
     let limit = rooms.services.limits().controller_tests;
-    let ration = RateLimit { policy: "controller-tests", limit, remaining, reset };
+    let rate_limit = RateLimit { policy: "controller-tests", limit, remaining, reset };
     if let Err(error @ SaveError::TooOften { wait }) = outcome {
         let refusal = json!({ "error": ApiError::from(error) });
-        return Ok(RateLimit { reset: wait, ..ration }.refusal().json(refusal));
+        return Ok(RateLimit { reset: wait, ..rate_limit }.refusal().json(refusal));
     }
     let mut response = HttpResponse::Ok();
-    ration.describe(&mut response);
+    rate_limit.describe(&mut response);
     Ok(response.json(outcome?))
 }
 

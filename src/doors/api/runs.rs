@@ -96,7 +96,8 @@ async fn cancel(rooms: Data<Rooms>, Owner(caller): Owner, id: Path<RunId>) -> Ap
 }
 
 async fn quota(rooms: Data<Rooms>, Owner(caller): Owner) -> ApiResult {
-    let (quota, mut response) = (rooms.accounts.quota(caller.user).await?, HttpResponse::Ok());
+    let quota = rooms.accounts.quota(caller.user).await?;
+    let mut response = HttpResponse::Ok();
     allowance(&rooms, &quota).describe(&mut response);
     Ok(response.json(quota))
 }

@@ -89,7 +89,8 @@ impl Mcp {
         let on_disconnect = if revision == Revision::Modern { OnDisconnect::Cancel } else { OnDisconnect::Finish };
         let report = self.runs.run(caller.clone(), arguments, Waiting { progress, ..on_disconnect.into() }).await;
         // Text alone: some clients drop it when there is structured content too.
-        let (text, is_error) = (Value::String(report.to_json()), report.error.is_some());
+        let text = Value::String(report.to_json());
+        let is_error = report.error.is_some();
         Ok(format!(r#"{{"content":[{{"type":"text","text":{text}}}],"isError":{is_error}}}"#))
     }
 }

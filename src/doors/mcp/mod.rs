@@ -71,7 +71,9 @@ impl Mcp {
         let Some(token) = progress::token(request, text) else {
             return Ok(respond(self.serve_message(request, &caller, text, None).await));
         };
-        let (request, text, (progress, seen)) = (request.clone(), text.to_owned(), watch::channel(Report::default()));
+        let request = request.clone();
+        let text = text.to_owned();
+        let (progress, seen) = watch::channel(Report::default());
         let reply = async move { self.serve_message(&request, &caller, &text, Some(progress)).await };
         Ok(progress::respond(token, seen, Box::pin(reply)).await)
     }

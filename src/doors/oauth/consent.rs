@@ -108,7 +108,8 @@ pub(super) async fn decide(oauth: web::Data<OAuth>, page: Page, Form(form): Form
         Ok(request) => request,
         Err(obstacle) => return obstacle.show(&page),
     };
-    let (issuer, now) = (&oauth.services.public_url, oauth.services.clock.now());
+    let issuer = &oauth.services.public_url;
+    let now = oauth.services.clock.now();
     if form.decision != "approve" {
         return Ok(page.redirect(&callback.with_error(&OAuthError::AccessDenied, issuer)));
     }
@@ -138,7 +139,8 @@ fn here(page: &Page) -> String {
 
 /// A bad request is refused before anyone signs in for it.
 async fn read_request<'a>(oauth: &OAuth, page: &'a Page) -> Result<Request<'a>, Obstacle> {
-    let (query, issuer) = (Parameters::parse(page.request.query_string()), &oauth.services.public_url);
+    let query = Parameters::parse(page.request.query_string());
+    let issuer = &oauth.services.public_url;
     let client = find_client(oauth, page, query.require("client_id").map_err(Obstacle::because)?).await?;
     let callback = Callback::of(&client, &query).map_err(Obstacle::because)?;
     let with_way_back = |error: OAuthError| {

@@ -12,14 +12,16 @@ use crate::model::ClientRecord;
 use crate::store::StoreError;
 
 pub(super) async fn register(oauth: &OAuth, request: &HttpRequest, body: &str) -> Result<HttpResponse, OAuthError> {
-    let (services, metadata) = (&oauth.services, Metadata::parse(body)?);
+    let services = &oauth.services;
+    let metadata = Metadata::parse(body)?;
     let method = match metadata.token_endpoint_auth_method.as_deref() {
         None => "client_secret_basic",
         Some(method) if AUTH_METHODS.contains(&method) => method,
         // The reply says what the client got, and PKCE protects it either way.
         Some(_) => "none",
     };
-    let (now, secret) = (services.clock.now(), (method != "none").then(|| random_token("szms_")));
+    let now = services.clock.now();
+    let secret = (method != "none").then(|| random_token("szms_"));
     let client = ClientRecord {
         secret: secret.as_ref().map(|secret| Digest::of(secret.expose())),
         expires_at: Some(now + services.limits().registration_lifetime),

@@ -13,7 +13,8 @@ pub(super) async fn token(oauth: &OAuth, request: &HttpRequest, body: &str) -> R
     form.audience(&oauth.services.public_url)?;
     let issued = match grant_type {
         "authorization_code" => {
-            let (code, verifier) = (form.require("code")?, form.require("code_verifier")?);
+            let code = form.require("code")?;
+            let verifier = form.require("code_verifier")?;
             oauth.accounts.redeem_code(&client, code, verifier, form.get("redirect_uri")?).await?
         }
         "refresh_token" => oauth.accounts.refresh_grant(&client, form.require("refresh_token")?).await?,

@@ -53,7 +53,8 @@ pub(super) fn routes(config: &mut web::ServiceConfig) {
 
 impl<'a> View<'a> {
     async fn of(visit: &'a SignedIn, tab: &str) -> Result<View<'a>, PageError> {
-        let (rooms, user) = (&visit.rooms, visit.user.id);
+        let rooms = &visit.rooms;
+        let user = visit.user.id;
         let setups = setup::all(&rooms.services.public_url);
         let usable = setups.iter().position(|setup| rooms.is_https() || !setup.hosted);
         Ok(View {

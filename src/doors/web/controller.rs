@@ -145,7 +145,8 @@ async fn delete(visit: SignedIn, Form(Next { next }): Form<Next>) -> PageResult 
 }
 
 async fn approve(visit: SignedIn, Form(Pin { fingerprint, host, replace, next }): Form<Pin>) -> PageResult {
-    let (controllers, user) = (&visit.rooms.controllers, visit.user.id);
+    let controllers = &visit.rooms.controllers;
+    let user = visit.user.id;
     match controllers.approve_certificate(user, &Approval { fingerprint, host, replace }).await {
         Ok(()) if replace => after_test(&visit, &next, controllers.test_controller(user).await),
         Ok(()) => Ok(visit.done(&here(&next), "the certificate is approved")),

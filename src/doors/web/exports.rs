@@ -154,7 +154,8 @@ async fn save_edit(page: SignedIn, name: Path<String>, Form(fields): Form<Fields
 
 async fn show(page: SignedIn, name: Path<String>) -> PageResult {
     let room = &page.rooms.exports;
-    let (export, quota) = (room.show(&page.user, &name).await?, room.daily_quota(page.user.workspace).await?);
+    let export = room.show(&page.user, &name).await?;
+    let quota = room.daily_quota(page.user.workspace).await?;
     let preview = match room.file(&page.user, &name, None).await {
         Ok((file, info)) => Some(room.preview(&file, &info.name).await?),
         Err(ExportError::NotFound(_)) => None,

@@ -151,7 +151,8 @@ async fn set_quota(page: SignedIn, id: Path<UserId>, Form(form): Form<QuotaField
 
 async fn reset_link(page: SignedIn, id: Path<UserId>, _: Form<Nothing>) -> PageResult {
     let operating = operating(&page)?;
-    let (user, link) = (operating.user(*id).await?, operating.reset_link(*id).await?);
+    let user = operating.user(*id).await?;
+    let link = operating.reset_link(*id).await?;
     Ok(page.hand_over_link(&format!("{USERS}/{id}"), &user.email, &link))
 }
 

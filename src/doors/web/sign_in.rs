@@ -86,7 +86,8 @@ async fn show(page: Page, query: web::Query<Next>) -> PageResult {
 }
 
 async fn sign_in(page: Page, Form(Credentials { email, password, next }): Form<Credentials>) -> PageResult {
-    let (email, next) = (email.as_str(), safe_next(&next));
+    let email = email.as_str();
+    let next = safe_next(&next);
     match page.rooms.accounts.sign_in(email, password, page.ip()).await {
         Ok(session) => page.enter(&session, page.redirect(next)).await,
         Err(error) => again(error, async |problem| form(&page, email, next, problem)).await,

@@ -88,7 +88,9 @@ async fn form(page: &Page, typed: &str, next: &str, problem: Problem) -> PageRes
         _ => ("Create your account", "Next you will connect your controller and your AI client.".into()),
     };
     let invited = purpose.as_ref().and_then(Purpose::email);
-    let (email, fixed, invitation) = (invited.unwrap_or(typed), invited.is_some(), secret.unwrap_or_default());
+    let email = invited.unwrap_or(typed);
+    let fixed = invited.is_some();
+    let invitation = secret.unwrap_or_default();
     Ok(page.dialog(title, &View { page, title, lead, email, fixed, invitation, next, problem }))
 }
 
@@ -100,7 +102,9 @@ impl View<'_> {
 }
 
 async fn create(page: Page, Form(Credentials { email, password, next }): Form<Credentials>) -> PageResult {
-    let (accounts, secret, next) = (&page.rooms.accounts, page.request.match_info().get("link"), safe_next(&next));
+    let accounts = &page.rooms.accounts;
+    let secret = page.request.match_info().get("link");
+    let next = safe_next(&next);
     match accounts.sign_up(&email, Credential::Password(password), secret, page.ip()).await {
         Ok(user) => page.enter(&accounts.start_session(user.id).await?, page.redirect(next)).await,
         Err(error) => again(error, async |problem| form(&page, &email, next, problem).await).await,

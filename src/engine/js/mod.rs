@@ -2,7 +2,7 @@
 
 mod natives;
 
-pub use natives::add_natives;
+pub(crate) use natives::add_natives;
 
 macro_rules! modules {
     ($($folder:literal: [$($name:literal),*],)*) => {

@@ -17,7 +17,7 @@ use crate::primitives::{Global, Primitive};
 use crate::reversal;
 
 /// Adds members to `host`, once, before the snapshot.
-pub fn add_natives<'js>(ctx: &Ctx<'js>, host: &Object<'js>) -> Result<()> {
+pub(crate) fn add_natives<'js>(ctx: &Ctx<'js>, host: &Object<'js>) -> Result<()> {
     macro_rules! native {
         ($name:literal, $function:expr) => {
             host.set($name, Function::new(ctx.clone(), $function)?)?

@@ -85,7 +85,7 @@ fn is_in_word(character: char) -> bool {
 
 /// The value that follows the name which ends at `end`.
 fn value_after(text: &str, end: usize) -> Option<Range<usize>> {
-    let place = |rest: &str| text.len() - rest.len();
+    let offset_of = |rest: &str| text.len() - rest.len();
     let rest = QUOTES.iter().find_map(|(_, close)| text[end..].strip_prefix(close)).unwrap_or(&text[end..]);
     let mut rest = rest.trim_start_matches(' ');
     for filler in ["value", "is", "was", "of"] {
@@ -94,7 +94,7 @@ fn value_after(text: &str, end: usize) -> Option<Range<usize>> {
     }
     let assigned = rest.strip_prefix(['=', ':']).map(|value| value.trim_start_matches(' '));
     let rest = assigned.unwrap_or(rest);
-    let start = place(rest);
+    let start = offset_of(rest);
     if rest.starts_with(MASK) {
         return Some(start..start + MASK.len());
     }

@@ -1,6 +1,6 @@
 //! A database of format 1, read as the entries of a backup.
 
-use super::lease::{Lease, params};
+use super::checkout::{Checkout, params};
 use super::schema::Import;
 use crate::store::StoreResult;
 use crate::store::backup::Writer;
@@ -51,7 +51,7 @@ fn entry(row: &tokio_postgres::Row) -> StoreResult<serde_json::Value> {
     Ok(serde_json::from_str(row.try_get(0)?)?)
 }
 
-pub(super) async fn copy(snapshot: &mut Lease, to: &mut Writer<'_>) -> StoreResult<()> {
+pub(super) async fn copy(snapshot: &mut Checkout, to: &mut Writer<'_>) -> StoreResult<()> {
     for (_, sql) in sources() {
         snapshot.each(&sql, |row| to.entry(&entry(row)?)).await?;
     }
@@ -60,7 +60,7 @@ pub(super) async fn copy(snapshot: &mut Lease, to: &mut Writer<'_>) -> StoreResu
 
 /// A replica of format 1 that is still running waits from here on, and then finds its tables gone. So nothing that it
 /// was told is stored can be left behind.
-pub(super) async fn migrate(tx: &mut Lease) -> StoreResult<()> {
+pub(super) async fn migrate(tx: &mut Checkout) -> StoreResult<()> {
     // Such a replica may hold one table while it waits for another.
     let lock = format!("BEGIN LOCK {TABLES}; EXIT; EXCEPTION WHEN deadlock_detected THEN END");
     tx.script(&format!("DO $$ BEGIN LOOP {lock}; END LOOP; END $$")).await?;
@@ -81,6 +81,6 @@ pub(super) async fn migrate(tx: &mut Lease) -> StoreResult<()> {
     drop_tables(tx).await
 }
 
-pub(super) async fn drop_tables(tx: &mut Lease) -> StoreResult<()> {
+pub(super) async fn drop_tables(tx: &mut Checkout) -> StoreResult<()> {
     tx.script(&format!("DROP TABLE {TABLES}; DROP FUNCTION count_audit_bytes")).await
 }

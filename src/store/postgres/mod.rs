@@ -3,9 +3,9 @@
 //! Each kind has a table, and all SQL is made from the kinds' declarations. A lock travels with the first read, and
 //! the writes with the commit, so most operations take two round trips or one. Every write is durable when it returns.
 
+mod checkout;
 mod connect;
 mod format_1;
-mod lease;
 mod pool;
 mod schema;
 mod statements;
@@ -16,8 +16,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
+use self::checkout::{Checkout, params};
 pub use self::connect::Database;
-use self::lease::{Lease, params};
 use self::pool::Pool;
 use super::backup::Writer;
 use super::kind::{Query, key};
@@ -36,22 +36,22 @@ impl Postgres {
 struct PostgresSession<'a> {
     pool: &'a Arc<Pool>,
     /// From the first lock on. Before that, a read gives its connection straight back.
-    locked: Option<Lease>,
+    locked: Option<Checkout>,
 }
 
 impl PostgresSession<'_> {
-    async fn transaction(&mut self) -> StoreResult<Lease> {
+    async fn transaction(&mut self) -> StoreResult<Checkout> {
         match self.locked.take() {
-            Some(lease) => Ok(lease),
-            None => Ok(self.pool.lease().await?.begin()),
+            Some(checkout) => Ok(checkout),
+            None => Ok(self.pool.check_out().await?.begin()),
         }
     }
 
-    async fn ask(&mut self, statements: Vec<lease::Statement>) -> StoreResult<Vec<Vec<tokio_postgres::Row>>> {
+    async fn ask(&mut self, statements: Vec<checkout::Statement>) -> StoreResult<Vec<Vec<tokio_postgres::Row>>> {
         match &mut self.locked {
-            Some(lease) => lease.ask(statements).await,
+            Some(checkout) => checkout.ask(statements).await,
             None if statements.is_empty() => Ok(Vec::new()),
-            None => self.pool.lease().await?.ask(statements).await,
+            None => self.pool.check_out().await?.ask(statements).await,
         }
     }
 }
@@ -59,8 +59,8 @@ impl PostgresSession<'_> {
 #[async_trait]
 impl Session for PostgresSession<'_> {
     async fn lock(&mut self, number: i64) -> StoreResult<()> {
-        let lease = self.transaction().await?;
-        self.locked.insert(lease).lock(number);
+        let checkout = self.transaction().await?;
+        self.locked.insert(checkout).lock(number);
         Ok(())
     }
 
@@ -80,9 +80,9 @@ impl Session for PostgresSession<'_> {
         if writes.is_empty() && self.locked.is_none() {
             return Ok(());
         }
-        let mut lease = self.transaction().await?;
-        statements::queue_writes(&mut lease, writes);
-        lease.commit().await
+        let mut checkout = self.transaction().await?;
+        statements::queue_writes(&mut checkout, writes);
+        checkout.commit().await
     }
 }
 
@@ -102,13 +102,13 @@ impl Engine for Postgres {
 
     async fn purge(&self, query: Query) -> StoreResult<usize> {
         let (sql, params) = statements::purge(query);
-        Ok(self.0.lease().await?.rows(sql, params).await?.len())
+        Ok(self.0.check_out().await?.rows(sql, params).await?.len())
     }
 
     async fn holders(&self, kind: &str, class: u8, above: u64) -> StoreResult<Vec<([u8; 16], u64)>> {
         let sql = "SELECT meter, bytes FROM totals WHERE meter BETWEEN $1 AND $2 AND bytes > $3";
         let [first, last] = [0, u8::MAX].map(|byte| key![kind, [0, class], [byte; 16]]);
-        let rows = self.0.lease().await?.rows(sql, params![first, last, statements::number(above)]).await?;
+        let rows = self.0.check_out().await?.rows(sql, params![first, last, statements::number(above)]).await?;
         let holder = |row: &tokio_postgres::Row| {
             let holder =
                 row.try_get::<_, &[u8]>(0)?.last_chunk().ok_or_else(|| StoreError::damaged("a total's key"))?;
@@ -128,11 +128,11 @@ impl Engine for Postgres {
     async fn size(&self) -> StoreResult<u64> {
         let sql = "SELECT CASE current_setting('transaction_read_only')
                    WHEN 'off' THEN pg_database_size(current_database()) END";
-        let size = self.0.lease().await?.value::<Option<i64>>(sql, params![]).await?;
+        let size = self.0.check_out().await?.value::<Option<i64>>(sql, params![]).await?;
         size.map(|size| size as u64).ok_or_else(|| StoreError::unavailable("the database does not allow writes"))
     }
 
     async fn copy(&self, to: &mut Writer<'_>) -> StoreResult<()> {
-        schema::copy(self.0.lease().await?, to).await
+        schema::copy(self.0.check_out().await?, to).await
     }
 }

@@ -13,8 +13,8 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Statement};
 
+use super::checkout::Checkout;
 use super::connect::{Database, describe};
-use super::lease::Lease;
 use crate::config::reached;
 use crate::store::{StoreError, StoreResult};
 
@@ -105,12 +105,12 @@ impl Pool {
         self.connections.manager().database.wait
     }
 
-    pub(super) async fn lease(self: &Arc<Self>) -> StoreResult<Lease> {
+    pub(super) async fn check_out(self: &Arc<Self>) -> StoreResult<Checkout> {
         self.refuse_in_outage()?;
         let deadline = Instant::now() + self.patience();
         loop {
             let error = match timeout_at(deadline, self.connections.get()).await {
-                Ok(Ok(connection)) => return Ok(Lease::new(self.clone(), connection)),
+                Ok(Ok(connection)) => return Ok(Checkout::new(self.clone(), connection)),
                 Ok(Err(PoolError::Backend(error))) => error,
                 Ok(Err(_)) => return Err(StoreError::unavailable("the pool of connections is closed")),
                 // With none open, the time went on dialling.

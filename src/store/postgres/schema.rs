@@ -1,8 +1,8 @@
 //! The database as a whole: its header and tables, and making, migrating, copying and restoring them. Each of those
 //! is one transaction, so a kill at any point changes nothing.
 
+use super::checkout::{Checkout, params};
 use super::connect::APPLICATION;
-use super::lease::{Lease, params};
 use super::{Postgres, format_1, statements};
 use crate::crypto::Vault;
 use crate::store::backup::{Reader, RestoreError, Writer};
@@ -42,8 +42,8 @@ fn additions() -> i64 {
 
 impl Postgres {
     /// Replicas that start together go one after another, and all but the first find nothing to do.
-    async fn lock_schema(&self) -> StoreResult<Lease> {
-        let mut tx = self.0.lease().await?.begin().unhurried();
+    async fn lock_schema(&self) -> StoreResult<Checkout> {
+        let mut tx = self.0.check_out().await?.begin().unhurried();
         tx.lock(lock_number("schema", &[]));
         Ok(tx)
     }
@@ -98,7 +98,7 @@ impl Postgres {
 }
 
 /// The header, and how many [`additions`] its tables have. `None` in a database without a store.
-async fn read_header(tx: &mut Lease) -> Result<Option<(Header, i64)>, OpenError> {
+async fn read_header(tx: &mut Checkout) -> Result<Option<(Header, i64)>, OpenError> {
     // Unlike `to_regclass`, this sees a table that another replica has made while this one waited for the lock.
     let exists = "SELECT EXISTS (SELECT FROM pg_tables WHERE tablename = 'store' AND schemaname = current_schema())";
     if !tx.value::<bool>(exists, params![]).await? {
@@ -113,19 +113,19 @@ async fn read_header(tx: &mut Lease) -> Result<Option<(Header, i64)>, OpenError>
     if applied > additions() { Err(OpenError::NewerTables) } else { Ok(Some((header, applied))) }
 }
 
-fn write_header(tx: &mut Lease, header: &Header) {
+fn write_header(tx: &mut Checkout, header: &Header) {
     let header = serde_json::to_string(header).expect("a header is plain data");
     tx.queue("DELETE FROM store", params![]);
     tx.queue("INSERT INTO store (header, migrations) VALUES ($1::text::json, $2)", params![header, additions()]);
 }
 
-async fn create_tables(tx: &mut Lease) -> StoreResult<()> {
+async fn create_tables(tx: &mut Checkout) -> StoreResult<()> {
     let tables: String = KINDS.iter().map(|table| statements::create(*table)).collect();
     tx.script(&format!("{COMMON}{tables}")).await
 }
 
-pub(super) async fn copy(lease: Lease, to: &mut Writer<'_>) -> StoreResult<()> {
-    let mut snapshot = lease.begin_as("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").unhurried();
+pub(super) async fn copy(checkout: Checkout, to: &mut Writer<'_>) -> StoreResult<()> {
+    let mut snapshot = checkout.begin_as("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").unhurried();
     let stored = read_header(&mut snapshot).await.map_err(|error| StoreError::Backup(error.to_string()))?;
     let (header, _) = stored.ok_or(StoreError::Backup("the database holds no store: check database_url".into()))?;
     to.begin(&header)?;
@@ -158,7 +158,7 @@ fn for_metered(statement: &str) -> String {
 
 impl Import {
     /// Totals are counted at the end, since each update of a row slows the next in the same transaction.
-    pub(super) async fn begin(tx: &mut Lease) -> StoreResult<Import> {
+    pub(super) async fn begin(tx: &mut Checkout) -> StoreResult<Import> {
         // A gateway that has started here has left a setup link, and strangers may have left more.
         let tables: String = KINDS.iter().map(|table| statements::name(*table) + ", ").collect();
         let disable = for_metered("ALTER TABLE {} DISABLE TRIGGER count_bytes;");
@@ -166,7 +166,7 @@ impl Import {
         Ok(Import { waiting: Vec::new(), bytes: 0 })
     }
 
-    pub(super) async fn add(&mut self, tx: &mut Lease, row: Row) -> StoreResult<()> {
+    pub(super) async fn add(&mut self, tx: &mut Checkout, row: Row) -> StoreResult<()> {
         self.bytes += row.size();
         self.waiting.push(Write::Put(row, Mode::AddOrReplace));
         if self.bytes > IMPORT_BYTES {
@@ -177,7 +177,7 @@ impl Import {
         Ok(())
     }
 
-    pub(super) async fn finish(self, tx: &mut Lease) -> StoreResult<()> {
+    pub(super) async fn finish(self, tx: &mut Checkout) -> StoreResult<()> {
         statements::queue_writes(tx, self.waiting);
         let count = for_metered(
             "INSERT INTO totals SELECT meter, sum(bytes) FROM {} GROUP BY meter;

@@ -2,7 +2,7 @@
 
 use std::fmt::Write as _;
 
-use super::lease::{Lease, Params, Statement, params};
+use super::checkout::{Checkout, Params, Statement, params};
 use crate::store::StoreResult;
 use crate::store::kind::{EXPIRY, KEY, Parent, Query, Row, Table, key};
 use crate::store::transaction::{Found, Mode, Write};
@@ -147,7 +147,7 @@ fn count_to_parent(parts: &[Write], sign: i64) -> Option<Statement> {
 }
 
 /// A parent is updated once for a series of its parts, since each update of a row slows the next in the transaction.
-pub(super) fn queue_writes(lease: &mut Lease, writes: Vec<Write>) {
+pub(super) fn queue_writes(checkout: &mut Checkout, writes: Vec<Write>) {
     let series = writes.chunk_by(|one, next| counted(one) == counted(next));
     let series: Vec<_> = series.map(|parts| (parts.len(), [-1, 1].map(|sign| count_to_parent(parts, sign)))).collect();
     let mut statements = writes.into_iter().map(|write| match write {
@@ -156,7 +156,7 @@ pub(super) fn queue_writes(lease: &mut Lease, writes: Vec<Write>) {
     });
     for (length, [before, after]) in series {
         for (sql, params) in before.into_iter().chain(statements.by_ref().take(length)).chain(after) {
-            lease.queue(sql, params);
+            checkout.queue(sql, params);
         }
     }
 }

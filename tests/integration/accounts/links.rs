@@ -14,7 +14,8 @@ fn the_first_operator_comes_from_a_printed_link_that_is_never_logged() {
     let earlier = secret(&serve(&[]), "setup_url");
 
     let server = serve(&[]);
-    let (browser, link) = (Browser::new(server.fact("url")), secret(&server, "setup_url"));
+    let browser = Browser::new(server.fact("url"));
+    let link = secret(&server, "setup_url");
     assert_mentions(browser.get(&link).text, "Set up this gateway");
     assert_eq!(browser.post(&link, &[("email", "op@example.com"), ("password", PASSWORD)]).status, 303);
     assert_eq!(browser.get("/operator/users").status, 200);
@@ -46,7 +47,8 @@ fn setup_links_last_a_day_and_racing_ones_make_one_operator() {
     app.clock.advance(MINUTE);
     assert_eq!(app.visitor().get(&old).status, 410);
 
-    let (links, app) = ([(); 4].map(|()| link()), &app);
+    let links = [(); 4].map(|()| link());
+    let app = &app;
     let mut statuses = std::thread::scope(|scope| {
         let racers = [0, 1, 2, 3].map(|n| (links[n].as_str(), format!("op{n}@example.com")));
         racers.map(|(link, email)| scope.spawn(move || join(app, link, &email))).map(|thread| thread.join().unwrap())
@@ -60,7 +62,8 @@ fn an_invitation_works_once_for_its_email_for_seven_days() {
     let app = TestApp::start();
     let operator = person(&app, "op@example.com", true);
     let invite = |email| operator.issue("/operator/invitations", json!({ "email": email })).0;
-    let (replaced, late) = (invite("ann@example.com"), invite("bob@example.com"));
+    let replaced = invite("ann@example.com");
+    let late = invite("bob@example.com");
     let page = operator.submit("/operator/invitations", &[("email", "Ann@example.com")]);
     let link = page.between("<pre>", "</pre>");
     assert!(!operator.get("/operator/invitations").text.contains(link), "it is shown once");
@@ -100,14 +103,16 @@ fn open_invitations_are_bounded_and_can_be_withdrawn() {
 #[test]
 fn a_reset_link_works_once_for_a_day_ends_sessions_and_lifts_the_throttle() {
     let app = TestApp::with_limits(|limits| limits.sign_in_failures_per_account = 1);
-    let (operator, ann) = (person(&app, "op@example.com", true), person(&app, "ann@example.com", false));
+    let operator = person(&app, "op@example.com", true);
+    let ann = person(&app, "ann@example.com", false);
     let issue = || operator.issue(&format!("/operator/users/{}/reset-link", ann.id), Value::Null).0;
     let reset = |link: &str, password| app.visitor().post(link, &[("password", password)]).status;
     let expired = issue();
     app.clock.advance(DAY);
     assert_eq!(reset(&expired, "a newer password"), 410);
 
-    let (replaced, link) = (issue(), issue());
+    let replaced = issue();
+    let link = issue();
     app.clock.advance(DAY - MINUTE);
     assert_eq!(reset(&replaced, "a newer password"), 410);
     assert_eq!(join(&app, &link.replace("/reset/", "/join/"), "eve@example.com"), 410);

@@ -162,7 +162,8 @@ fn keyed(client: &Client, key: &str, path: &str, body: &Value) -> Response {
 
 #[test]
 fn a_run_with_a_key_makes_its_change_once_though_its_sender_hangs_up() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, WRITE);
     let code = r#"await sleep(300); return (await call({ method: "POST", path: "/rkszones", body: { name: "Once" } })).status"#;
     let arguments = json!({ "code": code });
@@ -184,7 +185,8 @@ fn a_run_with_a_key_makes_its_change_once_though_its_sender_hangs_up() {
 
 #[test]
 fn a_key_is_for_one_request_of_one_token_and_a_refusal_frees_it() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, WRITE);
     let random = json!({ "code": "return Math.random()" });
     assert_eq!(keyed(&user, "a", "/api/v1/runs", &json!({})).status, 400);

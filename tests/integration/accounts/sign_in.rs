@@ -91,8 +91,10 @@ fn racing_guesses_never_pass_the_limit() {
 #[test]
 fn one_address_cannot_try_many_accounts_or_make_many() {
     let app = TestApp::with_settings(|settings| {
-        (settings.limits.sign_in_failures_per_address, settings.limits.sign_ups_per_address) = (2, 2);
-        (settings.trusted_proxies, settings.sign_up) = (vec!["127.0.0.1/32".parse().unwrap()], SignUp::Open);
+        settings.limits.sign_in_failures_per_address = 2;
+        settings.limits.sign_ups_per_address = 2;
+        settings.trusted_proxies = vec!["127.0.0.1/32".parse().unwrap()];
+        settings.sign_up = SignUp::Open;
     });
     for (path, allowed) in [("/sign-in", 422), ("/sign-up", 303)] {
         let from = |address: &str| {
@@ -169,7 +171,8 @@ fn hashing_gives_its_memory_back() {
             scope.spawn(|| assert_eq!(sign_in(&Browser::new(credentials.0), credentials.1, credentials.2).status, 303));
         }
     });
-    let (after, peak) = (mebibytes("RssAnon:"), mebibytes("VmHWM:") - mebibytes("RssFile:"));
+    let after = mebibytes("RssAnon:");
+    let peak = mebibytes("VmHWM:") - mebibytes("RssFile:");
     println!("{before} MiB before, {peak} at the peak, {after} after");
     assert!(after < before + 10 && peak < before + 3 * 46, "{before} MiB before, {peak} at the peak, {after} after");
 }

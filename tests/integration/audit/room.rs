@@ -94,7 +94,8 @@ fn a_user_without_room_sends_no_change_and_the_operator_is_told() {
     on_both_stores(
         |_| (),
         |mut app, simulator| {
-            let (user, other) = (app.user(simulator, WRITE), app.user(simulator, WRITE));
+            let user = app.user(simulator, WRITE);
+            let other = app.user(simulator, WRITE);
             assert!(!overview(&app, "before").contains("space in the audit log"));
             let refusal = fill(&user);
             assert_eq!(refusal["error"], "quota_exceeded", "{refusal}");

@@ -11,7 +11,8 @@ use crate::support::assert_mentions;
 
 #[test]
 fn requests_are_sent_as_models_write_them() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, WRITE);
     let sent = |request: serde_json::Value| {
         let method = request["method"].as_str().unwrap().trim().to_uppercase();
@@ -38,7 +39,8 @@ fn requests_are_sent_as_models_write_them() {
 
 #[test]
 fn a_request_that_cannot_be_sent_as_written_is_refused_with_the_fix() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, WRITE);
     for (request, fix) in [
         (r#"{path: "/../../../switchm/api/v13_1/switch"}"#, ".."),
@@ -68,7 +70,8 @@ fn a_request_that_cannot_be_sent_as_written_is_refused_with_the_fix() {
 
 #[test]
 fn odd_replies_are_told_apart_from_good_ones() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     let answer = |fault: Fault| {
         simulator.inject(fault.on("/rkszones").times(1));
@@ -97,7 +100,8 @@ fn odd_replies_are_told_apart_from_good_ones() {
 
 #[test]
 fn misleading_statuses_get_hints() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, WRITE);
     for (request, status, hint) in [
         (json!({ "path": "/rkszones/no-such-zone" }), 403, "does not exist"),
@@ -116,8 +120,10 @@ fn misleading_statuses_get_hints() {
 
 #[test]
 fn an_unapproved_certificate_gets_no_request_and_shows_its_fingerprint() {
-    let (app, simulator) = (TestApp::start(), simulator());
-    let (unpinned, pinned) = (app.user_without_controller(READ), app.user(&simulator, READ));
+    let app = TestApp::start();
+    let simulator = simulator();
+    let unpinned = app.user_without_controller(READ);
+    let pinned = app.user(&simulator, READ);
     app.connect(&unpinned, ControllerForm { pins: Vec::new(), ..form(&simulator) });
     assert_eq!(pinned.call(json!({ "path": "/rkszones" }))["status"], 200);
     for user in [unpinned, pinned] {
@@ -131,7 +137,8 @@ fn an_unapproved_certificate_gets_no_request_and_shows_its_fingerprint() {
 
 #[test]
 fn loopback_is_refused_in_any_spelling_unless_its_range_is_allowed() {
-    let (app, simulator) = (TestApp::with_settings(|settings| settings.controllers.allow.clear()), simulator());
+    let app = TestApp::with_settings(|settings| settings.controllers.allow.clear());
+    let simulator = simulator();
     let user = app.user_without_controller(READ);
     for host in ["127.0.0.1", "localhost", "2130706433", "0x7f.1", "[::ffff:127.0.0.1]"] {
         app.connect(
@@ -147,7 +154,8 @@ fn loopback_is_refused_in_any_spelling_unless_its_range_is_allowed() {
 
 #[test]
 fn a_change_to_a_controller_that_is_down_is_not_sent() {
-    let (app, simulator) = (TestApp::with_limits(|limits| limits.user_idle = Duration::from_millis(50)), simulator());
+    let app = TestApp::with_limits(|limits| limits.user_idle = Duration::from_millis(50));
+    let simulator = simulator();
     let user = app.user(&simulator, WRITE);
     user.call(json!({ "path": "/rkszones" }));
     drop(simulator);

@@ -108,7 +108,8 @@ fn bad_messages_get_the_right_status_and_code() {
 
 #[test]
 fn bad_arguments_are_tool_errors_that_name_the_fix() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     for (arguments, fix) in [
         (json!({}), "code is required"),
@@ -145,7 +146,8 @@ fn through_both_doors(user: &Client, arguments: Value) -> Value {
 
 #[test]
 fn input_arrives_as_it_was_meant() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     let run = |code: &str, input: &Value| through_both_doors(&user, json!({ "code": code, "input": input }));
     for (sent, meant) in [(json!(r#"["a"]"#), json!(["a"])), (json!(" {\"a\": \"[1]\"}\n"), json!({ "a": "[1]" }))] {
@@ -170,7 +172,8 @@ fn input_arrives_as_it_was_meant() {
 
 #[test]
 fn a_whole_number_may_have_a_point() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, WRITE);
     let code = r#"for (const n of [1, 2, 3]) await call({method: "PUT", path: `/aps/00:00:5E:00:53:0${n}/reboot`})"#;
     for two in [json!(2.0), json!("2.0")] {
@@ -184,7 +187,8 @@ fn a_whole_number_may_have_a_point() {
 
 #[test]
 fn an_unknown_argument_is_ignored_only_if_it_resembles_none_of_ours() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, WRITE);
     let from_n8n = json!({
         "code": "return 1", "toolCallId": "call_1", "sessionId": "s", "action": "sendMessage", "chatInput": "check the APs",
@@ -230,7 +234,8 @@ fn the_tool_types_every_argument_and_hints_at_what_the_token_may_do() {
 
 #[test]
 fn initialize_agrees_on_a_version_whatever_its_header_says() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     for (asked, agreed) in [("2024-11-05", "2024-11-05"), ("2026-07-28", "2025-11-25"), ("2099-01-01", "2025-11-25")] {
         let hello =
@@ -250,7 +255,8 @@ fn initialize_agrees_on_a_version_whatever_its_header_says() {
 
 #[test]
 fn only_2025_03_26_takes_batches() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     let notification = json!({ "jsonrpc": "2.0", "method": "notifications/initialized" });
     let batch = json!([tool_call(json!({ "code": "return 7" })), notification, { "jsonrpc": "2.0", "id": "p", "method": "ping" }, 5]);
@@ -264,8 +270,10 @@ fn only_2025_03_26_takes_batches() {
 
 #[test]
 fn a_modern_name_may_come_in_base64() {
-    let (app, simulator) = (TestApp::start(), simulator());
-    let (user, body) = (app.user(&simulator, READ), modern(tool_call(json!({ "code": "1" }))).to_string());
+    let app = TestApp::start();
+    let simulator = simulator();
+    let user = app.user(&simulator, READ);
+    let body = modern(tool_call(json!({ "code": "1" }))).to_string();
     let send = |name| user.send("POST", "/mcp", &[MODERN[0], MODERN[1], ("mcp-name", name)], &body).json();
     assert_eq!(send("=?base64?Y29kZV9tb2Rl?=")["result"]["resultType"], "complete");
     assert_eq!(send("=?base64?b3RoZXI=?=")["error"]["code"], -32020);
@@ -273,7 +281,8 @@ fn a_modern_name_may_come_in_base64() {
 
 #[test]
 fn hanging_up_cancels_a_modern_run_and_not_a_legacy_one() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, WRITE);
     for (is_modern, ending, changes) in [(true, "cancelled", 0), (false, "ok", 1)] {
         simulator.reset_observations();
@@ -293,7 +302,8 @@ fn hanging_up_cancels_a_modern_run_and_not_a_legacy_one() {
 
 #[test]
 fn the_description_fits_every_client_and_its_example_works() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let user = app.user(&simulator, READ);
     let list = user.send("POST", "/mcp", &[], r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#).json();
     let description = list["result"]["tools"][0]["description"].as_str().unwrap();

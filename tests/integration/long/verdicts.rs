@@ -185,7 +185,8 @@ fn a_run_whose_changes_never_left_costs_no_quota() {
 
 #[test]
 fn a_file_from_a_dry_run_or_an_incomplete_list_is_marked() {
-    let (app, simulator) = (TestApp::start(), Simulator::start(Options { clients: 300, ..small() }).unwrap());
+    let app = TestApp::start();
+    let simulator = Simulator::start(Options { clients: 300, ..small() }).unwrap();
     let user = app.user(&simulator, READ);
     let program = "const {list} = await paginate({path: '/query/client', body: {limit: 100}});
                    await save('clients.csv', list.map(({clientMac}) => ({clientMac})))";

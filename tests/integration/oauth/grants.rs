@@ -10,7 +10,8 @@ use crate::support::assert_mentions;
 #[test]
 fn a_code_is_bound_to_its_client_redirect_resource_and_challenge() {
     let (app, browser, client) = setting();
-    let (code, other) = (client.code(&browser), OAuthClient::register(&app.url, public()));
+    let code = client.code(&browser);
+    let other = OAuthClient::register(&app.url, public());
     assert_error(other.redeem(&code, &[]), 400, "invalid_grant");
     assert_error(client.redeem(&code, &[("redirect_uri", "https://client.example/other")]), 400, "invalid_grant");
     assert_error(client.redeem(&code, &[("resource", "https://other.example/mcp")]), 400, "invalid_target");
@@ -83,7 +84,8 @@ fn a_refresh_keeps_the_grant_and_outlives_a_restart() {
 #[test]
 fn another_client_or_a_clipped_token_can_neither_use_nor_end_a_grant() {
     let (app, browser, client) = setting();
-    let (issued, other) = (client.connect(&browser), OAuthClient::register(&app.url, public()));
+    let issued = client.connect(&browser);
+    let other = OAuthClient::register(&app.url, public());
     assert_error(other.refresh(&issued.refresh), 400, "invalid_grant");
     assert_error(client.refresh(&issued.refresh[..80]), 400, "invalid_grant");
     let personal = app.user_without_controller(Default::default());
@@ -121,8 +123,10 @@ fn a_token_is_for_the_url_that_it_was_issued_under() {
 
 #[test]
 fn grants_codes_and_access_tokens_are_bounded() {
-    let (app, browser, client) =
-        setting_in(TestApp::with_limits(|limits| (limits.clients_per_user, limits.access_tokens_per_client) = (2, 2)));
+    let (app, browser, client) = setting_in(TestApp::with_limits(|limits| {
+        limits.clients_per_user = 2;
+        limits.access_tokens_per_client = 2;
+    }));
     let [used, unused] = [(); 2].map(|()| OAuthClient::register(&app.url, public()).connect(&browser));
     assert!(works(&app.url, &used.access));
     let first = client.connect(&browser);
@@ -141,8 +145,10 @@ fn a_suspended_account_gets_no_tokens() {
     let app = TestApp::start();
     let operator = NewUser { email: "op@example.com".into(), password: None, operator: true };
     let operator = app.browser(app.inside(async |rooms| rooms.accounts.create_user(operator).await.unwrap().id));
-    let (user, client) = (new_user(&app), OAuthClient::register(&app.url, public()));
-    let (issued, code) = (client.connect(&app.browser(user)), client.code(&app.browser(user)));
+    let user = new_user(&app);
+    let client = OAuthClient::register(&app.url, public());
+    let issued = client.connect(&app.browser(user));
+    let code = client.code(&app.browser(user));
     let suspend = |on| operator.post(&format!("/operator/users/{user}/standing"), &[("suspended", on)]);
     suspend("true");
     assert!(!works(&app.url, &issued.access));

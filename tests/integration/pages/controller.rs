@@ -12,7 +12,8 @@ use crate::support::client::Response;
 use crate::support::{assert_mentions, eventually};
 
 fn fill_in(browser: &Browser, simulator: &Simulator, password: &str, next: &str) -> Response {
-    let (host, username) = (format!(" {}/wsg/ ", simulator.url().to_uppercase()), simulator.username());
+    let host = format!(" {}/wsg/ ", simulator.url().to_uppercase());
+    let username = simulator.username();
     browser.submit("/controller", &[("host", &host), ("username", &username), ("password", password), ("next", next)])
 }
 
@@ -90,7 +91,8 @@ fn a_server_that_is_no_smartzone_is_not_said_to_refuse_the_password() {
 
 #[test]
 fn saving_leads_to_the_approval_and_then_back_to_where_the_user_came_from() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     for (next, end) in [("/connect?client=cursor", "/connect?client=cursor"), ("//example.com", "/controller")] {
         let (user, browser) = newcomer(&app);
         let page = fill_in(&browser, &simulator, &simulator.password(), next);
@@ -102,9 +104,12 @@ fn saving_leads_to_the_approval_and_then_back_to_where_the_user_came_from() {
 
 #[test]
 fn only_the_fingerprint_that_was_shown_is_approved_and_only_for_its_address() {
-    let (app, simulator, other) = (TestApp::start(), simulator(), simulator());
+    let app = TestApp::start();
+    let other = simulator();
+    let simulator = simulator();
     let (_, browser) = newcomer(&app);
-    let (page, shown) = (fill_in(&browser, &simulator, &simulator.password(), ""), simulator.pin());
+    let page = fill_in(&browser, &simulator, &simulator.password(), "");
+    let shown = simulator.pin();
     simulator.swap_certificate().unwrap();
     approve(&browser, &page);
     assert_eq!((&saved(&browser)["pins"], simulator.counts().requests), (&json!([shown]), 0));
@@ -117,7 +122,8 @@ fn only_the_fingerprint_that_was_shown_is_approved_and_only_for_its_address() {
 
 #[test]
 fn the_link_in_untrusted_certificate_leads_straight_to_the_approval() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let (user, browser) = newcomer(&app);
     save(&browser, &simulator, json!({}));
     simulator.swap_certificate().unwrap();
@@ -131,7 +137,8 @@ fn the_link_in_untrusted_certificate_leads_straight_to_the_approval() {
 
 #[test]
 fn a_second_pin_carries_a_renewal_and_a_removed_one_counts_at_once() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let (user, browser) = newcomer(&app);
     let old = simulator.pin();
     save(&browser, &simulator, json!({}));
@@ -152,7 +159,9 @@ fn a_second_pin_carries_a_renewal_and_a_removed_one_counts_at_once() {
 
 #[test]
 fn a_new_host_needs_the_password_again_and_an_approval_of_its_own() {
-    let (app, first, second) = (TestApp::start(), simulator(), simulator());
+    let app = TestApp::start();
+    let first = simulator();
+    let second = simulator();
     let (_, browser) = newcomer(&app);
     save(&browser, &first, json!({}));
     assert_mentions(fill_in(&browser, &first, "", "").text, ">Connected<");
@@ -169,7 +178,8 @@ fn a_new_host_needs_the_password_again_and_an_approval_of_its_own() {
 
 #[test]
 fn deleting_logs_off_and_ends_runs() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let (user, browser) = newcomer(&app);
     save(&browser, &simulator, json!({}));
     assert_mentions(browser.submit("/controller/delete", &[]).text, "Connect your controller");
@@ -180,7 +190,8 @@ fn deleting_logs_off_and_ends_runs() {
 
 #[test]
 fn each_field_is_taken_at_its_length_and_refused_one_past_it() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let (user, browser) = newcomer(&app);
     for (field, most) in [("username", 200), ("password", 500), ("label", 100)] {
         assert_eq!(save(&browser, &simulator, json!({ field: "é".repeat(most) })).status, 200);
@@ -200,7 +211,8 @@ fn each_field_is_taken_at_its_length_and_refused_one_past_it() {
 
 #[test]
 fn hostile_fields_and_replies_stay_text() {
-    let (app, simulator) = (TestApp::start(), simulator());
+    let app = TestApp::start();
+    let simulator = simulator();
     let (_, browser) = newcomer(&app);
     assert_only_as_text(&browser.post("/controller", &[("host", HOSTILE), ("next", HOSTILE)]));
     let rights = json!({ "list": [{ "display": HOSTILE, "access": "READ" }] }).to_string();

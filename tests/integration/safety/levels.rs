@@ -11,7 +11,8 @@ const ADMIN: Access = Access { level: Level::Admin, secrets: false };
 #[test]
 fn each_level_may_do_its_own_and_is_told_where_to_get_more() {
     let (app, simulator, reader) = start(READ);
-    let (writer, admin) = (app.token(reader.id, WRITE), app.token(reader.id, ADMIN));
+    let writer = app.token(reader.id, WRITE);
+    let admin = app.token(reader.id, ADMIN);
     assert_eq!(reader.call(json!({ "method": "POST", "path": "/alert/alarm/list", "body": {} }))["status"], 200);
     assert_refused(&reader, rename("Lobby"), "needs write access, and this token has read");
     assert_refused(&reader, rename("Lobby"), &format!("{}/connect", app.url));

@@ -88,7 +88,8 @@ fn a_bulk_change_and_a_vlan_are_guarded_too() {
 }
 
 fn a_put_cannot_open_a_wlan(options: Options) {
-    let (app, simulator) = (TestApp::start(), Simulator::start(options).unwrap());
+    let app = TestApp::start();
+    let simulator = Simulator::start(options).unwrap();
     let user = app.user(&simulator, EVERYTHING);
     let path = wlan(&user, "Guest");
     let put = |body: &Value| json!({ "method": "PUT", "path": path, "body": body });

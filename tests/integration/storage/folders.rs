@@ -26,7 +26,8 @@ fn put(folder: &Path, name: &str) {
 #[track_caller]
 fn assert_refuses(folder: &Path, command: &mut Command, cause: &str) {
     let listing = || finish(Command::new("find").arg(folder), "").1;
-    let (before, (succeeded, _, error)) = (listing(), finish(command, ""));
+    let before = listing();
+    let (succeeded, _, error) = finish(command, "");
     assert!(!succeeded && error.contains(cause) && error.contains("Nothing was changed"), "{error}");
     assert_eq!(listing(), before);
 }
@@ -74,7 +75,8 @@ fn other_peoples_files_are_never_deleted() {
     }
 
     let folder = tempfile::tempdir().unwrap();
-    let (folder, names) = (folder.path(), ["files/notes.txt", "files/photos/one.jpg", &like_ours]);
+    let folder = folder.path();
+    let names = ["files/notes.txt", "files/photos/one.jpg", &like_ours];
     drop(Server::start(&mut on(folder, &["serve"])));
     names.iter().for_each(|name| put(folder, name));
     drop(Server::start(&mut on(folder, &["serve"])));

@@ -141,7 +141,8 @@ fn a_long_queue_for_a_lock_is_not_reported_as_a_silent_database() {
 
 #[test]
 fn a_read_only_spell_makes_it_unready_and_loses_no_runs_end() {
-    let (database, simulator) = (TestDatabase::create(), simulator());
+    let database = TestDatabase::create();
+    let simulator = simulator();
     let app = TestApp::on_sled(|settings| database.configure(settings));
     let user = app.user(&simulator, WRITE);
     let ready = || http("GET", &format!("{}/readyz", app.url), &[], "").status;

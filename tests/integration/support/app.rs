@@ -136,9 +136,11 @@ impl TestApp {
     }
 
     fn launch(&mut self) {
-        let (settings, clock) = (self.settings.clone(), self.clock.clone());
+        let settings = self.settings.clone();
+        let clock = self.clock.clone();
         let worker = self.worker.clone();
-        let ((stop, stopped), (ready, is_ready)) = (oneshot::channel(), mpsc::channel());
+        let (stop, stopped) = oneshot::channel();
+        let (ready, is_ready) = mpsc::channel();
         let thread = std::thread::spawn(move || {
             actix::System::new().block_on(async move {
                 let gateway = Gateway::start(settings, &worker, clock).unwrap();
@@ -177,7 +179,8 @@ impl TestApp {
 
     /// Calls into the rooms, for what a test sets up rather than what it tests.
     pub fn inside<T: Send + 'static>(&self, work: impl AsyncFnOnce(Rooms) -> T + Send + 'static) -> T {
-        let (rooms, (done, result)) = (self.rooms().clone(), mpsc::channel());
+        let rooms = self.rooms().clone();
+        let (done, result) = mpsc::channel();
         let start = move || drop(actix::spawn(async move { done.send(work(rooms).await) }));
         self.running.as_ref().unwrap().arbiter.spawn_fn(start);
         result.recv().unwrap()

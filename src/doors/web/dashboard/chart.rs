@@ -70,7 +70,8 @@ fn bars(heights: impl Iterator<Item = Option<f64>>, floors: &mut [f64]) -> Strin
 }
 
 fn line(heights: impl Iterator<Item = Option<f64>>) -> String {
-    let (mut path, mut drawing) = (String::new(), false);
+    let mut path = String::new();
+    let mut drawing = false;
     for (step, height) in heights.enumerate() {
         match height.map(|height| 100.0 - height) {
             Some(y) if drawing => path += &format!("L{step}.5 {y:.1}"),

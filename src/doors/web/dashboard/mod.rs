@@ -73,12 +73,14 @@ pub(super) fn routes(config: &mut web::ServiceConfig) {
 
 async fn show(page: SignedIn, query: web::Query<Query>) -> PageResult {
     page.require_operator()?;
-    let (services, range) = (&*page.rooms.services, query.range);
+    let services = &*page.rooms.services;
+    let range = query.range;
     let steps = services.metrics.history.read(range, services.clock.now());
     let mut whole = Sample::default();
     steps.iter().flatten().for_each(|step| whole.merge(step));
 
-    let (mut users, mut controllers) = (Vec::new(), Vec::new());
+    let mut users = Vec::new();
+    let mut controllers = Vec::new();
     for (id, usage) in whole.users.heaviest(TABLE_ROWS) {
         users.extend(person(&page, UserId(id)).await?.map(|person| (person, usage)));
     }
@@ -124,7 +126,8 @@ fn duration(duration: &Duration) -> String {
 }
 
 fn tiles(services: &Services, whole: &Sample) -> Vec<Tile> {
-    let (metrics, events) = (&services.metrics, &whole.events);
+    let metrics = &services.metrics;
+    let events = &whole.events;
     let size = |bytes: i64| Unit::Bytes.show(bytes as f64);
     let time = |share| Unit::Seconds.show_any(events.run_latency.quantile(share));
     let ended = |outcome| events.runs.get(outcome).copied().unwrap_or(0);

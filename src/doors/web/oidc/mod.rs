@@ -126,7 +126,8 @@ async fn link(page: SignedIn, Form(form): Form<Confirmation>) -> PageResult {
 }
 
 async fn come_back(page: Page, web::Query(answer): web::Query<Answer>) -> PageResult {
-    let (accounts, services) = (&page.rooms.accounts, &page.rooms.services);
+    let accounts = &page.rooms.accounts;
+    let services = &page.rooms.services;
     let trip = page.rooms.sealed_cookie::<Trip>(&page.request, COOKIE).filter(|trip| {
         Digest::of(&trip.challenge.state) == Digest::of(&answer.state)
             && !services.clock.has_passed(trip.began_at, services.limits().oidc_sign_in)
@@ -157,7 +158,8 @@ async fn come_back(page: Page, web::Query(answer): web::Query<Answer>) -> PageRe
 }
 
 async fn sign_in(page: &Page, person: Person, SignIn { next, invitation }: SignIn) -> PageResult {
-    let (accounts, invitation) = (&page.rooms.accounts, Some(invitation.as_str()).filter(|link| !link.is_empty()));
+    let accounts = &page.rooms.accounts;
+    let invitation = Some(invitation.as_str()).filter(|link| !link.is_empty());
     if let Some(user) = page.rooms.accounts.user_by_identity(person.identity).await? {
         let next = invitation.map_or(next, |link| format!("/join/{link}"));
         let session = accounts.admit(&user, "single sign-on", page.ip()).await?;

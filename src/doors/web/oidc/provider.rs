@@ -107,7 +107,8 @@ impl<'a> Provider<'a> {
         let claims = id_token.claims(&verifier.insecure_disable_signature_check(), &challenge.nonce)?;
         let is_ours = claims.authorized_party().is_none_or(|party| party == self.client.client_id());
         ensure!(is_ours, "the ID token was issued to another client");
-        let (mut email, mut verified) = (claims.email().cloned(), claims.email_verified());
+        let mut email = claims.email().cloned();
+        let mut verified = claims.email_verified();
         // The standard puts the email here, though most providers copy it into the ID token.
         if email.is_none() {
             let request = self.client.user_info(tokens.access_token().clone(), Some(claims.subject().clone()))?;
@@ -115,7 +116,8 @@ impl<'a> Provider<'a> {
                 io::Result::Ok(self.ask(request).await?.map(|body| only_used(&body).unwrap_or(body)))
             };
             let info: CoreUserInfoClaims = request.request_async(&http).await?;
-            (email, verified) = (info.email().cloned(), info.email_verified());
+            email = info.email().cloned();
+            verified = info.email_verified();
         }
         Ok(Person {
             identity: Digest::of(format!("{}\0{}", claims.issuer().as_str(), claims.subject().as_str())),

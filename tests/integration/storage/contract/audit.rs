@@ -37,7 +37,8 @@ async fn blocks_are_found_by_owner_shelf_time_and_tag(store: &Replicas) -> Store
     blocks[3].head.workspace = WorkspaceId(id(2));
     blocks[4].head.oldest = RecordId(id(0));
     store.put_blocks(blocks).await?;
-    let (all, record) = (|| everything_of(1), |number| RecordId(id(number)));
+    let all = || everything_of(1);
+    let record = |number| RecordId(id(number));
     let cases: [(_, &[u8]); 8] = [
         (all(), &[5, 4, 2, 1]),
         (BlockQuery { limit: 2, ..all() }, &[5, 4]),
@@ -55,7 +56,8 @@ async fn blocks_are_found_by_owner_shelf_time_and_tag(store: &Replicas) -> Store
 }
 
 async fn changes_keep_their_order_and_get_their_fates(store: &Replicas) -> StoreResult<()> {
-    let (run, done) = (RecordId(id(1)), Fate { outcome: Outcome::Done, status: Some(204), error: None });
+    let run = RecordId(id(1));
+    let done = Fate { outcome: Outcome::Done, status: Some(204), error: None };
     assert!(matches!(store.add_change(run, &change(0), None).await, Err(StoreError::Gone(_))), "there is no such run");
     store
         .charge_run(&Block { changes: vec![change(7)], ..block(1, 1, Shelf::Changes) }, None, Some((TODAY, ROOMY)))

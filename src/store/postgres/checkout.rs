@@ -27,8 +27,8 @@ pub(super) use params;
 /// For migrations, backups and restores, whose statements take as long as the data needs.
 const LONG_PATIENCE: Duration = Duration::from_secs(3600);
 
-/// A transaction that is dropped without [`Lease::commit`] is rolled back.
-pub(super) struct Lease {
+/// A transaction that is dropped without [`Checkout::commit`] is rolled back.
+pub(super) struct Checkout {
     pool: Arc<Pool>,
     /// `None` once the connection has gone silent.
     held: Option<Pooled>,
@@ -41,25 +41,32 @@ pub(super) struct Lease {
 /// `None` if the database has not answered in time.
 type Answer<T> = Option<Result<T, tokio_postgres::Error>>;
 
-impl Lease {
-    pub(super) fn new(pool: Arc<Pool>, connection: Pooled) -> Lease {
+impl Checkout {
+    pub(super) fn new(pool: Arc<Pool>, connection: Pooled) -> Checkout {
         let patience = pool.patience();
-        Lease { pool, held: Some(connection), queued: Vec::new(), in_transaction: false, is_streaming: false, patience }
+        Checkout {
+            pool,
+            held: Some(connection),
+            queued: Vec::new(),
+            in_transaction: false,
+            is_streaming: false,
+            patience,
+        }
     }
 
     /// At this level each statement sees all that was committed before it began, so a read that follows a lock is
     /// current.
-    pub(super) fn begin(self) -> Lease {
+    pub(super) fn begin(self) -> Checkout {
         self.begin_as("BEGIN ISOLATION LEVEL READ COMMITTED")
     }
 
-    pub(super) fn begin_as(mut self, sql: &'static str) -> Lease {
+    pub(super) fn begin_as(mut self, sql: &'static str) -> Checkout {
         self.in_transaction = true;
         self.queue(sql, params![]);
         self
     }
 
-    pub(super) fn unhurried(mut self) -> Lease {
+    pub(super) fn unhurried(mut self) -> Checkout {
         self.patience = LONG_PATIENCE;
         self.queue("SET LOCAL idle_in_transaction_session_timeout = 0", params![]);
         self.queue("SET LOCAL statement_timeout = 0", params![]);
@@ -142,7 +149,7 @@ impl Lease {
     }
 }
 
-impl Drop for Lease {
+impl Drop for Checkout {
     fn drop(&mut self) {
         let Some(connection) = self.held.take() else { return };
         if self.is_streaming || connection.client.is_closed() {
