@@ -18,6 +18,7 @@ pub mod files;
 mod keyed_semaphore;
 pub mod library;
 pub mod model;
+mod json_weight;
 mod offload;
 pub mod policy;
 pub mod primitives;

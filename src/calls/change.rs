@@ -8,26 +8,19 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::CallResult;
-use super::prepare::Call;
+use super::prepare::{Call, Origin};
 use crate::catalog::secrets::contextual_secret_names;
-use crate::model::Surface;
 use crate::offload::aside_by_size;
 use crate::policy::mask::{mask, query_object};
-use crate::smartzone::{Body, CallError, Request};
+use crate::reversal::ApiCall;
+use crate::smartzone::{Body, CallError};
 
 /// A request that changes something. It holds secrets, so it is sealed wherever it is stored. It carries no rights:
 /// the [`Executor`](super::Executor) classifies and checks it afresh for whoever applies it.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Change {
-    pub surface: Surface,
-    pub method: String,
-    /// As it is sent, with its escapes.
-    pub path: String,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub query: Vec<(String, String)>,
-    /// JSON, or the fields of a form or an upload.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub body: Option<Value>,
+    /// With an upload, its body holds the other parts.
+    pub call: ApiCall,
     #[serde(skip_serializing_if = "Option::is_none")]
     upload: Option<Upload>,
 }
@@ -39,40 +32,32 @@ struct Upload {
     base64: String,
 }
 
+impl From<ApiCall> for Change {
+    fn from(call: ApiCall) -> Change {
+        Change { call, upload: None }
+    }
+}
+
 impl Change {
     /// From the argument of `call`, as JSON.
     pub fn parse(argument: &[u8]) -> CallResult<Change> {
-        Call::parse(argument).map(|call| Change::of(&call))
-    }
-
-    pub(super) fn of(call: &Call) -> Change {
-        let request = &call.request;
-        let upload = request.body.as_ref().filter(|_| call.has_files).map(|Body { content_type, bytes }| Upload {
+        let Call { request, body, has_files, .. } = Call::parse(argument)?;
+        let upload = request.body.as_ref().filter(|_| has_files).map(|Body { content_type, bytes }| Upload {
             content_type: content_type.clone(),
             base64: STANDARD.encode(bytes),
         });
-        Change {
-            surface: request.surface,
-            method: request.method.to_string(),
-            path: request.path.encoded().to_string(),
-            query: request.query().to_vec(),
-            body: call.body.clone(),
-            upload,
-        }
+        Ok(Change { call: ApiCall::of(&request, body), upload })
     }
 
     /// The path and query are checked again, since a stored value may come from a release with other rules.
-    pub(super) fn into_call(self) -> CallResult<Call> {
-        let mut request = Request::new(self.surface, &self.method, &self.path, self.query)?;
+    pub(super) fn into_call(self, origin: Origin) -> CallResult<Call> {
+        let mut request = self.call.request()?;
         let has_files = self.upload.is_some();
-        request.body = match self.upload {
-            Some(Upload { content_type, base64 }) => {
-                let bytes = STANDARD.decode(base64).map_err(|_| CallError::invalid("the stored upload is damaged"))?;
-                Some(Body { content_type, bytes: bytes.into() })
-            }
-            None => self.body.as_ref().map(Body::json),
-        };
-        Ok(Call { body: self.body, has_files, ..Call::of(request) })
+        if let Some(Upload { content_type, base64 }) = self.upload {
+            let bytes = STANDARD.decode(base64).map_err(|_| CallError::invalid("the stored upload is damaged"))?;
+            request.body = Some(Body { content_type, bytes: bytes.into() });
+        }
+        Ok(Call { body: self.call.body, has_files, origin, ..Call::of(request) })
     }
 }
 

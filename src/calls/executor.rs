@@ -14,7 +14,7 @@ use super::failures::Failure;
 use super::journal::Journal;
 use super::ledger::{Entry, Ledger, Target};
 use super::masker::Masker;
-use super::prepare::Call;
+use super::prepare::{Call, Origin};
 use super::reading::{self, Flaw};
 use super::relay::Relay;
 use super::run_files::RunFiles;
@@ -30,6 +30,7 @@ use crate::files::FileInfo;
 use crate::model::{Level, Outcome, Verdict};
 use crate::offload::aside_if_large;
 use crate::policy::permit;
+use crate::reversal::ApiCall;
 use crate::sandbox::{Answer, Charge, Meter, Pieces};
 use crate::smartzone::{CallError, ErrorKind, Reply, Request};
 
@@ -105,7 +106,7 @@ pub struct Executor<'a> {
 }
 
 impl<'a> Executor<'a> {
-    pub(crate) fn new(
+    pub fn new(
         rooms: &'a Calls,
         mandate: &'a Mandate<'a>,
         connection: &'a Connection,
@@ -198,13 +199,14 @@ impl<'a> Executor<'a> {
 
     /// Sends a change that no program is asking for, past the same checks.
     pub async fn apply(&self, change: Change) -> CallResult<Response> {
-        let target = Target { method: change.method.clone(), path: change.path.clone(), surface: change.surface };
-        self.apply_call(change.into_call(), target).await
+        self.apply_as(change, Origin::Written).await
     }
 
-    pub(super) async fn apply_call(&self, call: CallResult<Call>, target: Target) -> CallResult<Response> {
+    pub(super) async fn apply_as(&self, change: Change, origin: Origin) -> CallResult<Response> {
         self.ledger.borrow_mut().begin_call();
-        let call = self.encode(call.map_err(|error| (error, target))).await;
+        let ApiCall { method, path, surface, .. } = &change.call;
+        let target = Target { method: method.clone(), path: path.clone(), surface: *surface };
+        let call = self.encode(change.into_call(origin).map_err(|error| (error, target))).await;
         self.carry_out(&call, &self.client.meter.charge(0), None).await
     }
 

@@ -314,6 +314,11 @@ impl Ledger {
         self.refused.saturating_sub(self.listed_refusals)
     }
 
+    /// The number that the next change will get.
+    pub(super) fn listed(&self) -> u32 {
+        self.changes.len() as u32
+    }
+
     pub(super) fn calls(&self) -> usize {
         self.total
     }

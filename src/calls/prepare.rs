@@ -71,11 +71,6 @@ impl Call {
         call.encode(self.encoding).map(|()| call)
     }
 
-    pub(super) fn derived(call: ApiCall, origin: Origin) -> Result<Call, CallError> {
-        let request = call.request()?;
-        Ok(Call { body: call.body, origin, ..Call::of(request) })
-    }
-
     /// For the argument of `update`.
     pub(super) fn into_update(mut self) -> Result<Call, CallError> {
         let is_plain = self.request.method == "GET" && self.request.query().is_empty() && self.save_as.is_none();

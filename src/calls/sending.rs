@@ -18,7 +18,7 @@ use super::reading::{self, Flaw};
 use super::save_as::Saving;
 use super::tracker::{Claim, Tracked};
 use super::undo::{Original, conflict_sentence};
-use super::{CallResult, Executor, PLANNED_ID, Response, hints, reset_guard};
+use super::{CallResult, Change, Executor, PLANNED_ID, Response, hints, reset_guard};
 use crate::catalog::Class;
 use crate::config::reached;
 use crate::model::{OriginalRecord, Outcome};
@@ -36,6 +36,8 @@ pub(super) struct ReadBacks {
     was_queued: Notify,
     unfinished: Cell<usize>,
     one_finished: Notify,
+    /// The latest creation to be read back, and its id, which some replies lack.
+    pub(super) found_id: RefCell<Option<(Entry, String)>>,
     one_differed: Cell<bool>,
 }
 
@@ -61,12 +63,13 @@ impl Executor<'_> {
             Err(refusal) => Err(refusal),
         };
         let masked = MaskedChange::of(call).await;
+        let body_bytes = self.tracker.weigh_body(call).await;
         // Nothing is awaited between listing a change and noting it, so a run that ends has both or neither.
         let admitted = rules.and_then(|rules| Ok((self.admit(call)?, rules)));
         let (entry, rules) = admitted.inspect_err(|error| *listed = self.refuse(call, &masked, error))?;
         *listed = Some(entry);
         self.journal.note_change(entry, &call.request, &masked);
-        let claim = self.tracker.claim(rules, call);
+        let claim = self.tracker.claim(rules, call, body_bytes);
         let ready = self.examine(call, class, masked, claim, entry).await;
         let ready = ready.inspect_err(|error| self.ledger.borrow_mut().turn_down(entry, error.kind))?;
         match self.mandate().dry_run {
@@ -107,7 +110,7 @@ impl Executor<'_> {
         let (before, update) = self.tracker.before(self.client(), claim, written).await?;
         let other = match (&written.origin, update) {
             (_, Some(update)) => {
-                let call = Call { expect: written.expect.clone(), ..Call::derived(update, Origin::Written)? };
+                let call = Call { expect: written.expect.clone(), ..Change::from(update).into_call(Origin::Written)? };
                 let call = self.encode(Ok(call)).await.map_err(|(error, _)| error)?;
                 let permitted;
                 (class, permitted) = self.judge(&call).await;
@@ -298,6 +301,9 @@ impl Executor<'_> {
             }
         };
         let (owner, effect) = tokio::join!(owner, effect);
+        if let Some(id) = tracked.change.as_ref().and_then(|change| change.created_id()) {
+            self.read_backs.found_id.replace_with(|known| known.take().max(Some((entry, id.into()))));
+        }
         // A change that asked for the values which were there already leaves no trace.
         let shows = |change: &reversal::Change| {
             change.was_made() == Some(true) && change.diff().iter().any(|field| field.changed)

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 use tokio::sync::OnceCell;
@@ -20,7 +21,8 @@ use crate::catalog::secrets::contextual_secret_names;
 use crate::catalog::{classify, needs_catalog};
 use crate::config::limits::bytes;
 use crate::config::{Limits, reached};
-use crate::offload::aside_by_size;
+use crate::json_weight::tree_bytes;
+use crate::offload::{aside_by_size, aside_if_large};
 use crate::reversal::{self, Answer, ApiCall, Effect, Known, Rules};
 use crate::sandbox::Charge;
 use crate::smartzone::{CallError, ErrorKind};
@@ -28,11 +30,14 @@ use crate::smartzone::{CallError, ErrorKind};
 /// A controller can take a moment to show a change, so one that seems not to hold is read again after each of these.
 const SETTLING: [Duration; 3] = [Duration::from_millis(200), Duration::from_millis(600), Duration::from_millis(1200)];
 
-/// About how much more than its text a parsed object takes.
-pub(super) const TREE_FACTOR: usize = 6;
+/// How many times the limit on its text a change may take in memory. Only text made to be dense comes near this.
+const TREE_FACTOR: usize = 8;
 
-/// A dry run forgets what its earlier steps would have made of their objects once it has read this much.
-const PLANNED_BYTES: usize = 4 << 20;
+/// The rules keep a body as it was sent, and as what it writes.
+const BODY_COPIES: usize = 3;
+
+/// A dry run forgets what its earlier steps would have made of their objects once that takes this much memory.
+const PLANNED_BYTES: usize = 32 << 20;
 
 type Once<T> = RefCell<HashMap<ApiCall, Rc<OnceCell<Option<T>>>>>;
 
@@ -41,17 +46,31 @@ pub(super) struct Tracker<'a> {
     mandate: &'a Mandate<'a>,
     locks: Rc<ObjectLocks>,
     /// What each collection held before the run's first creation in it.
-    censuses: Once<Rc<(Answer, Charge)>>,
+    censuses: Once<Rc<Reading>>,
     owner_names: Once<String>,
     planned: RefCell<Rc<Knowledge>>,
 }
 
-/// What reads have given, and the memory that it takes.
+/// What the gateway's own read gave, and the memory that it takes.
+pub(super) struct Reading {
+    pub answer: Answer,
+    bytes: usize,
+    pub charge: Charge,
+}
+
+/// What reads have given.
 #[derive(Default)]
 pub(super) struct Knowledge {
     known: RefCell<Known>,
     bytes: Cell<usize>,
-    charge: RefCell<Option<Charge>>,
+    charges: RefCell<Vec<Charge>>,
+}
+
+impl Knowledge {
+    fn count(&self, bytes: usize, charge: Charge) {
+        self.bytes.update(|held| held + bytes);
+        self.charges.borrow_mut().push(charge);
+    }
 }
 
 /// A change that has its place in the order of those to the same objects.
@@ -60,6 +79,7 @@ pub(super) struct Claim {
     lock: ObjectLock,
     /// `None` for a change that is too large to follow.
     reads: Option<Vec<ApiCall>>,
+    body_bytes: usize,
 }
 
 /// A change with the state before it. It holds secrets.
@@ -84,22 +104,43 @@ impl<'a> Tracker<'a> {
         }
     }
 
-    pub(super) fn claim(&self, rules: Rules, call: &Call) -> Claim {
+    fn most_bytes(&self) -> usize {
+        TREE_FACTOR * bytes(self.limits.undo_change_size)
+    }
+
+    /// The memory that `text` takes once it is parsed, or `None` if that is too much to follow.
+    async fn weigh(&self, text: &Bytes) -> Option<usize> {
+        if text.len() > bytes(self.limits.undo_change_size) {
+            return None;
+        }
+        let weight = text.len() + aside_if_large(text, |text| tree_bytes(&text)).await;
+        (weight <= self.most_bytes()).then_some(weight)
+    }
+
+    /// What following the change would take for its body, or `None` if that is too much.
+    pub(super) async fn weigh_body(&self, call: &Call) -> Option<usize> {
+        let Some(body) = call.request.body.as_ref().filter(|_| !call.has_files) else { return Some(0) };
+        self.weigh(&body.bytes).await.map(|weight| BODY_COPIES * weight).filter(|weight| *weight <= self.most_bytes())
+    }
+
+    pub(super) fn claim(&self, rules: Rules, call: &Call, body_bytes: Option<usize>) -> Claim {
         let request = &call.request;
-        let body_bytes = request.body.as_ref().filter(|_| !call.has_files).map_or(0, |body| body.bytes.len());
-        let reads = (body_bytes <= bytes(self.limits.undo_change_size)).then(|| match call.origin {
+        let reads = body_bytes.map(|_| match call.origin {
             Origin::Update => rules.reads_for_update(request.surface, request.path.as_str(), &Known::default()),
             _ => rules.reads_before(&call.api_call(), &Known::default()),
         });
         let reads = reads.filter(|reads| reads.len() <= self.limits.undo_change_objects);
-        Claim { lock: self.locks.claim(Objects::of(reads.iter().flatten())), rules, reads }
+        // A deletion takes what lies below its path too, whether or not that can be read.
+        let deleted = (request.method == "DELETE" && request.body.is_none()).then(|| ApiCall::of(request, None));
+        let lock = self.locks.claim(Objects::of(reads.iter().flatten().chain(&deleted)));
+        Claim { lock, rules, reads, body_bytes: body_bytes.unwrap_or(0) }
     }
 
     /// Reads the objects that `call` will change. For an `update`, it also gives the request that makes it.
     pub(super) async fn before(
         &self,
         client: &Client<'_>,
-        Claim { rules, lock, reads }: Claim,
+        Claim { rules, lock, reads, body_bytes }: Claim,
         call: &Call,
     ) -> CallResult<(Before, Option<ApiCall>)> {
         lock.acquired().await;
@@ -112,9 +153,8 @@ impl<'a> Tracker<'a> {
             (_, Origin::Update) => rules.reads_for_update(surface, path, &knowledge.known.borrow()),
             _ => rules.reads_before(&call.api_call(), &knowledge.known.borrow()),
         };
-        let most_bytes = knowledge.bytes.get() + bytes(self.limits.undo_change_size);
-        let read = async |read: &ApiCall| self.read(client, read, false).await;
-        let is_whole = self.learn(client, &knowledge, &unread, most_bytes, read).await.map_err(|error| {
+        knowledge.count(body_bytes, client.meter.charge(body_bytes));
+        let is_whole = self.learn(client, &knowledge, &unread, false).await.map_err(|error| {
             let is_about_the_object = matches!(error.kind, ErrorKind::NetworkError | ErrorKind::TooLarge);
             let lead = if is_about_the_object {
                 "the change was not sent, since its object could not be read first: "
@@ -157,7 +197,7 @@ impl<'a> Tracker<'a> {
                 None => None,
             };
             let change = change.insert(rules.change(call, &knowledge.known.borrow()));
-            census.inspect(|census| change.note_census(&census.0));
+            census.inspect(|census| change.note_census(&census.answer));
         } else {
             reached!(undo_change_size);
         }
@@ -165,9 +205,8 @@ impl<'a> Tracker<'a> {
     }
 
     /// Without one, a creation whose answer is lost cannot be told from a namesake.
-    async fn take_census(&self, client: &Client<'_>, list: &ApiCall) -> Option<Rc<(Answer, Charge)>> {
-        let (answer, size) = self.read(client, list, false).await.ok()?;
-        Some(Rc::new((answer, client.meter.charge(size * TREE_FACTOR))))
+    async fn take_census(&self, client: &Client<'_>, list: &ApiCall) -> Option<Rc<Reading>> {
+        self.read(client, list, false).await.ok().map(Rc::new)
     }
 
     fn knowledge(&self) -> Rc<Knowledge> {
@@ -180,30 +219,25 @@ impl<'a> Tracker<'a> {
         self.planned.borrow().clone()
     }
 
-    /// False if the answers pass `most_bytes`.
-    async fn learn(
-        &self,
-        client: &Client<'_>,
-        knowledge: &Knowledge,
-        reads: &[ApiCall],
-        most_bytes: usize,
-        read: impl AsyncFn(&ApiCall) -> CallResult<(Answer, usize)>,
-    ) -> CallResult<bool> {
-        let answers = stream::iter(reads).map(async |call| read(call).await.map(|answer| (call, answer)));
-        let mut answers = answers.buffer_unordered(self.limits.requests_per_user);
-        while let Some((call, (answer, size))) = answers.try_next().await? {
-            knowledge.known.borrow_mut().learn(call, answer);
-            knowledge.bytes.update(|bytes| bytes + size);
-            knowledge.charge.replace(Some(client.meter.charge(knowledge.bytes.get() * TREE_FACTOR)));
-            if knowledge.bytes.get() > most_bytes && !self.mandate.dry_run {
+    /// False if the answers take too much memory.
+    async fn learn(&self, client: &Client<'_>, knowledge: &Knowledge, reads: &[ApiCall], afresh: bool) -> CallResult<bool> {
+        let readings = stream::iter(reads).map(async |read| self.read(client, read, afresh).await.map(|it| (read, it)));
+        let mut readings = readings.buffer_unordered(self.limits.requests_per_user);
+        let mut total = 0;
+        while let Some((read, Reading { answer, bytes, charge })) = readings.try_next().await? {
+            knowledge.known.borrow_mut().learn(read, answer);
+            knowledge.count(bytes, charge);
+            total += bytes;
+            if total > self.most_bytes() {
                 return Ok(false);
             }
         }
         Ok(true)
     }
 
-    /// The answer and its size. A read that would act, or whose secrets cannot be masked, is never sent.
-    pub(super) async fn read(&self, client: &Client<'_>, read: &ApiCall, afresh: bool) -> CallResult<(Answer, usize)> {
+    /// A reply that is too large counts as refused. A read that would act, or whose secrets cannot be masked, is never sent.
+    pub(super) async fn read(&self, client: &Client<'_>, read: &ApiCall, afresh: bool) -> CallResult<Reading> {
+        let refused = || Reading { answer: Answer::Refused, bytes: 0, charge: client.meter.charge(0) };
         let ApiCall { surface, method, path, .. } = read;
         let document = match needs_catalog(*surface, method, path) {
             true => client.document(*surface).await.ok(),
@@ -212,11 +246,13 @@ impl<'a> Tracker<'a> {
         let class = classify(*surface, method, path, document.as_deref());
         let is_planned = self.mandate.dry_run && path.split('/').any(is_planned_id);
         if class.changes || class.download || class.needs_secrets || is_planned || read.request().is_err() {
-            return Ok((Answer::Refused, 0));
+            return Ok(refused());
         }
         let reply = if afresh { client.look_afresh(read).await? } else { client.look_up(read).await? };
-        let size = reply.body.len();
-        Ok((aside_by_size(size, move || Answer::of(reply.status, opening(&reply.body))).await, size))
+        let Some(bytes) = self.weigh(&reply.body).await else { return Ok(refused()) };
+        let charge = client.meter.claim(bytes).await;
+        let answer = aside_by_size(reply.body.len(), move || Answer::of(reply.status, opening(&reply.body))).await;
+        Ok(Reading { answer, bytes, charge })
     }
 
     /// Gives up at the first read that gets no answer.
@@ -225,9 +261,7 @@ impl<'a> Tracker<'a> {
         let mut pauses = SETTLING.iter();
         loop {
             let knowledge = Knowledge::default();
-            let read = async |read: &ApiCall| self.read(client, read, true).await;
-            let most_bytes = 2 * bytes(self.limits.undo_change_size);
-            if !self.learn(client, &knowledge, &reads, most_bytes, read).await.unwrap_or(false) {
+            if !self.learn(client, &knowledge, &reads, true).await.unwrap_or(false) {
                 return Effect::Unverified;
             }
             let effect = change.verify(&knowledge.known.borrow());
@@ -248,7 +282,7 @@ impl<'a> Tracker<'a> {
         if let Some(planned) = self.planned.borrow().known.borrow().predicted(&owner) {
             return name(planned);
         }
-        once(&self.owner_names, &owner, async || name(self.read(client, &owner, true).await.ok()?.0)).await
+        once(&self.owner_names, &owner, async || name(self.read(client, &owner, true).await.ok()?.answer)).await
     }
 
     /// Whoever asks for the name of one of these next gets it afresh.

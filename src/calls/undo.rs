@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::ledger::Target;
-use super::prepare::{Call, Origin};
-use super::tracker::TREE_FACTOR;
-use super::{CallResult, Executor, Response};
+use super::prepare::Origin;
+use super::{CallResult, Change, Executor, Response};
 use crate::audit::details::masked_values;
 use crate::audit::stored::StoredChange;
 use crate::catalog::Catalog;
 use crate::catalog::secrets::contextual_secret_names;
+use crate::json_weight::tree_bytes;
 use crate::model::{Outcome, RunId, Surface, UserId};
 use crate::offload::aside_by_size;
 use crate::reversal::{self, ApiCall, Conflict, NewIds, Rules, Step, Undo, UndoPlan, label};
@@ -23,6 +23,8 @@ use crate::smartzone::CallError;
 use crate::store::StoreError;
 
 const RECORDS_AT_ONCE: usize = 50;
+
+const SPARE_BYTES: usize = 8 << 20;
 
 /// The reply lists this many conflicts, changes left and objects made anew. It counts them all.
 const MOST_LISTED: usize = 25;
@@ -188,10 +190,11 @@ impl Executor<'_> {
                 let bound_to = Original::bound_to(author, run, record.number);
                 let json =
                     services.vault.open(Original::PURPOSE, bound_to, &stored.sealed).map_err(StoreError::from)?;
-                if !meter.may_claim(json.len() * TREE_FACTOR) {
+                let weight = json.len() + tree_bytes(&json);
+                if !meter.may_claim(weight) {
                     return Err(UndoError::Memory);
                 }
-                history.charges.push(meter.charge(json.len() * TREE_FACTOR));
+                history.charges.push(meter.charge(weight));
                 let Original { controller, change } = serde_json::from_slice(&json).map_err(StoreError::from)?;
                 if controller != own_controller {
                     return Err(UndoError::OtherController(controller));
@@ -232,12 +235,13 @@ impl Executor<'_> {
             let answers =
                 stream::iter(&reads).map(async |read| Ok((read, self.tracker.read(client, read, true).await?)));
             let mut answers = answers.buffer_unordered(self.rooms.services.limits().requests_per_user);
-            while let Some((read, (answer, bytes))) = answers.try_next().await.map_err(UndoError::Unread)? {
-                if !client.meter.may_claim(bytes) {
+            while let Some((read, reading)) = answers.try_next().await.map_err(UndoError::Unread)? {
+                charges.push(reading.charge);
+                undo.learn(read, reading.answer);
+                // With room to spare for the reads that are on their way.
+                if !client.meter.may_claim(SPARE_BYTES) {
                     return Err(UndoError::Memory);
                 }
-                charges.push(client.meter.charge(bytes));
-                undo.learn(read, answer);
             }
         }
     }
@@ -252,9 +256,15 @@ impl Executor<'_> {
         }
         let mut ids = NewIds::default();
         let mut recreated = 0;
+        let patience = self.rooms.services.limits().read_back_wait;
         for Step { undoes, mut change, placeholder, notes, may_be_refused } in steps {
             ids.apply_to(&mut change);
-            let Ok(response) = self.send_inverse(change).await else { return };
+            let position = self.ledger().listed();
+            let Ok(mut response) = self.send_inverse(change).await else { return };
+            if placeholder.is_some() && response.ok && response.created_id.is_none() {
+                self.read_backs_finished(patience).await;
+                response.created_id = self.read_backs.found_id.take().filter(|(entry, _)| entry.number() == position).map(|(_, id)| id);
+            }
             // Its refusal is listed as a failed call, and leaves only those fields set.
             if !(response.ok || (may_be_refused && matches!(response.status, 400 | 422))) {
                 return;
@@ -286,15 +296,13 @@ impl Executor<'_> {
     }
 
     async fn may_send(&self, call: &ApiCall) -> bool {
-        match Call::derived(call.clone(), Origin::Written) {
+        match Change::from(call.clone()).into_call(Origin::Written) {
             Ok(call) => self.judge(&call).await.1.is_ok(),
             Err(_) => false,
         }
     }
 
     async fn send_inverse(&self, change: reversal::Change) -> CallResult<Response> {
-        let ApiCall { method, path, surface, .. } = change.call.clone();
-        let call = Call::derived(change.call.clone(), Origin::Inverse(Arc::new(change)));
-        self.apply_call(call, Target { method, path, surface }).await
+        self.apply_as(Change::from(change.call.clone()), Origin::Inverse(Arc::new(change))).await
     }
 }

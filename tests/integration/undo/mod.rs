@@ -1,7 +1,9 @@
 //! What each change changed, whether it held, and taking it back: through the tool, against the simulator.
 
 mod diffs;
+mod kills;
 mod runs;
+mod stored_change;
 mod update;
 
 use serde_json::{Value, json};
