@@ -1,5 +1,7 @@
 //! What a change changed, as the reply, the pages, the CSV and the CLI show it. Secrets are masked, whoever asks.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -40,6 +42,20 @@ fn is_zero(count: &usize) -> bool {
 /// The fields that changed or did not hold, masked. A field that holds a secret also counts if `may_be_guess` says
 /// so, since leaving it out would confirm that the secret was guessed.
 pub(crate) fn masked_diff(fields: &[Field], also: &[&str], may_be_guess: impl Fn(&str) -> bool) -> Vec<Field> {
+    // Several objects of one change may have the same name, and their fields must not be taken for each other's.
+    let mut seen = HashSet::new();
+    let objects = fields.chunk_by(|earlier, next| {
+        seen.insert(earlier.field.clone());
+        let is_repeat = seen.contains(&next.field);
+        if is_repeat {
+            seen.clear();
+        }
+        !is_repeat
+    });
+    objects.flat_map(|fields| masked_fields(fields, also, &may_be_guess)).collect()
+}
+
+fn masked_fields(fields: &[Field], also: &[&str], may_be_guess: impl Fn(&str) -> bool) -> Vec<Field> {
     let from = masked_values(fields.iter().map(|it| (&*it.field, it.from.as_ref())), also);
     let to = masked_values(fields.iter().map(|it| (&*it.field, it.to.as_ref())), also);
     let got = masked_values(fields.iter().map(|it| (&*it.field, it.got.as_ref())), also);

@@ -106,12 +106,7 @@ pub struct Executor<'a> {
 }
 
 impl<'a> Executor<'a> {
-    pub fn new(
-        rooms: &'a Calls,
-        mandate: &'a Mandate<'a>,
-        connection: &'a Connection,
-        meter: Arc<Meter>,
-    ) -> Self {
+    pub fn new(rooms: &'a Calls, mandate: &'a Mandate<'a>, connection: &'a Connection, meter: Arc<Meter>) -> Self {
         let limits = rooms.services.limits();
         Executor {
             rooms,

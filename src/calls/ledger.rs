@@ -319,6 +319,10 @@ impl Ledger {
         self.changes.len() as u32
     }
 
+    pub(super) fn outcome_of(&self, number: u32) -> Option<Outcome> {
+        self.changes.get(number as usize).map(|change| change.outcome)
+    }
+
     pub(super) fn calls(&self) -> usize {
         self.total
     }

@@ -17,6 +17,10 @@ impl Objects {
         Objects(reads.into_iter().map(key).collect())
     }
 
+    pub(super) fn add(&mut self, read: &ApiCall) {
+        self.0.insert(key(read));
+    }
+
     pub(super) fn include(&self, read: &ApiCall) -> bool {
         self.touch(&key(read))
     }

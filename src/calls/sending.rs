@@ -132,13 +132,32 @@ impl Executor<'_> {
         Ok(Ready { call, class, masked, tracked })
     }
 
-    /// Returns the change's summary.
+    /// Returns what the change was to do, in words.
     fn describe(&self, entry: Entry, tracked: &Tracked, owner: Option<&str>, effect: Option<Effect>) -> String {
+        let outcome = self.ledger().fate(entry).outcome;
+        self.describe_as(outcome, entry, tracked, owner, effect)
+    }
+
+    fn describe_as(
+        &self,
+        outcome: Outcome,
+        entry: Entry,
+        tracked: &Tracked,
+        owner: Option<&str>,
+        effect: Option<Effect>,
+    ) -> String {
         let mut details = tracked.details(owner, self.mandate().caller.access.secrets);
         details.effect = effect;
         let mut ledger = self.ledger.borrow_mut();
         let Target { method, path, .. } = ledger.target(entry);
         let summary = details.summary.clone().unwrap_or_else(|| format!("{method} {path}"));
+        // The summary is shown by itself, so it must not pass for something that happened.
+        let doubt = match outcome {
+            Outcome::Done | Outcome::Planned => "",
+            Outcome::Rejected | Outcome::NotSent => "Not made: ",
+            Outcome::Unknown => "Not confirmed: ",
+        };
+        details.summary.iter_mut().for_each(|summary| summary.insert_str(0, doubt));
         self.journal.describe(entry, details.clone());
         ledger.describe(entry, details);
         summary
@@ -165,7 +184,7 @@ impl Executor<'_> {
     async fn send(&self, ready: Ready, entry: Entry, charge: &Charge) -> CallResult<Response> {
         let Ready { call, class, mut tracked, .. } = ready;
         drop(ready.masked);
-        self.describe(entry, &tracked, None, None);
+        self.describe_as(Outcome::Unknown, entry, &tracked, None, None);
         let masker = self.masker(&call, class);
         let sent = async {
             let saving = Saving::begin(self.files(), &call, masker).await?;
@@ -236,6 +255,7 @@ impl Executor<'_> {
     async fn follow_up(&self, entry: Entry, tracked: &mut Tracked, reply: Option<&Reply>) -> Option<String> {
         let fate = self.ledger().fate(entry);
         if fate.outcome == Outcome::NotSent {
+            self.describe(entry, tracked, None, None);
             return None;
         }
         let mut created_id = None;
@@ -309,9 +329,11 @@ impl Executor<'_> {
             change.was_made() == Some(true) && change.diff().iter().any(|field| field.changed)
         };
         let was_made = outcome == Outcome::Unknown && tracked.change.as_ref().is_some_and(shows);
-        let summary = self.describe(entry, &tracked, owner.as_deref(), effect);
         if was_made {
             self.ledger.borrow_mut().confirm(entry);
+        }
+        let summary = self.describe(entry, &tracked, owner.as_deref(), effect);
+        if was_made {
             self.warn(format!("A change got no answer, but reading back shows that it was made: {summary:.300}"));
         }
         if effect == Some(Effect::Differs) && !self.read_backs.one_differed.replace(true) {

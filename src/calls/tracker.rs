@@ -154,7 +154,9 @@ impl<'a> Tracker<'a> {
             _ => rules.reads_before(&call.api_call(), &knowledge.known.borrow()),
         };
         knowledge.count(body_bytes, client.meter.charge(body_bytes));
-        let is_whole = self.learn(client, &knowledge, &unread, false).await.map_err(|error| {
+        // An undo has read its objects to plan its steps, and must see whether they are still so.
+        let afresh = matches!(call.origin, Origin::Inverse(_));
+        let is_whole = self.learn(client, &knowledge, &unread, afresh).await.map_err(|error| {
             let is_about_the_object = matches!(error.kind, ErrorKind::NetworkError | ErrorKind::TooLarge);
             let lead = if is_about_the_object {
                 "the change was not sent, since its object could not be read first: "
@@ -220,7 +222,13 @@ impl<'a> Tracker<'a> {
     }
 
     /// False if the answers take too much memory.
-    async fn learn(&self, client: &Client<'_>, knowledge: &Knowledge, reads: &[ApiCall], afresh: bool) -> CallResult<bool> {
+    async fn learn(
+        &self,
+        client: &Client<'_>,
+        knowledge: &Knowledge,
+        reads: &[ApiCall],
+        afresh: bool,
+    ) -> CallResult<bool> {
         let readings = stream::iter(reads).map(async |read| self.read(client, read, afresh).await.map(|it| (read, it)));
         let mut readings = readings.buffer_unordered(self.limits.requests_per_user);
         let mut total = 0;

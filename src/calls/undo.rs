@@ -1,6 +1,7 @@
 //! Takes a run's changes back, in reverse. Each inverse goes through the [`Executor`] as a request of the caller's.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::ledger::Target;
+use super::objects::Objects;
 use super::prepare::Origin;
 use super::{CallResult, Change, Executor, Response};
 use crate::audit::details::masked_values;
@@ -23,6 +25,10 @@ use crate::smartzone::CallError;
 use crate::store::StoreError;
 
 const RECORDS_AT_ONCE: usize = 50;
+
+const REFUSED_ADVICE: &str = "The undo stopped at a step that the controller refused. With skip_conflicts: true, it goes \
+                              on with the other objects.";
+const REFUSED_ADVICE_ON_A_PAGE: &str = "The undo stopped at a step that the controller refused.";
 
 const SPARE_BYTES: usize = 8 << 20;
 
@@ -50,16 +56,19 @@ impl Original<'_> {
 pub(crate) struct UndoOrder {
     pub run: RunId,
     pub author: UserId,
-    /// Leaves alone the objects that someone has changed since, and undoes the rest.
+    /// Leaves alone the objects that someone has changed since or whose steps are refused, and undoes the rest.
     pub skip_conflicts: bool,
+    /// An earlier attempt may have taken some steps.
+    pub is_resumed: bool,
 }
 
-/// Why nothing was sent.
+/// Why nothing was undone.
 pub(crate) enum UndoError {
     Conflicts { listed: Vec<Conflict>, count: usize },
     OtherController(String),
     Unread(CallError),
     Memory,
+    NoStepTaken(String),
     Store(StoreError),
 }
 
@@ -162,9 +171,14 @@ impl Executor<'_> {
         if steps.is_empty() && undone.conflicts.is_empty() && undone.irreversible.is_empty() {
             self.warn("Nothing was left to undo: every field already holds its earlier value.".into());
         }
-        self.take_steps(steps, &labels, &mut undone).await;
-        undone.is_complete = count == 0 && undone.steps_done == undone.steps;
-        Ok(undone)
+        if self.may_send_all(&steps).await {
+            self.take_steps(steps, order.skip_conflicts, &mut undone).await;
+        }
+        undone.is_complete = undone.steps_done == undone.steps;
+        match self.ledger().shortfall() {
+            Some(why) if undone.steps_done == 0 && !undone.is_complete => Err(UndoError::NoStepTaken(why)),
+            _ => Ok(undone),
+        }
     }
 
     async fn history(&self, UndoOrder { run, author, .. }: UndoOrder) -> Result<History, UndoError> {
@@ -246,63 +260,104 @@ impl Executor<'_> {
         }
     }
 
-    /// Stops at the first step that fails. If the caller may not send one of them, none is sent.
-    async fn take_steps(&self, mut steps: Vec<Step>, labels: &[Left], undone: &mut Undone) {
-        for index in 0..steps.len() {
-            if !self.may_send(&steps[index].change.call).await {
-                steps = vec![steps.swap_remove(index)];
-                break;
+    /// Lists the first step that the caller may not send as a failed call.
+    async fn may_send_all(&self, steps: &[Step]) -> bool {
+        for Step { change: reversal::Change { call, .. }, .. } in steps {
+            let permitted = match Change::from(call.clone()).into_call(Origin::Written) {
+                Ok(call) => self.judge(&call).await.1,
+                Err(invalid) => Err(invalid),
+            };
+            if let Err(refusal) = permitted {
+                let target = Target { method: call.method.clone(), path: call.path.clone(), surface: call.surface };
+                self.ledger.borrow_mut().begin_call();
+                let _ = self.carry_out(&Err((refusal, target)), &self.client().meter.charge(0), None).await;
+                return false;
             }
         }
+        true
+    }
+
+    /// Stops at the first step that fails. With `goes_on`, a step that the controller refuses stops only the later
+    /// ones that may depend on it.
+    async fn take_steps(&self, steps: Vec<Step>, goes_on: bool, undone: &mut Undone) {
         let mut ids = NewIds::default();
-        let mut recreated = 0;
-        let patience = self.rooms.services.limits().read_back_wait;
-        for Step { undoes, mut change, placeholder, notes, may_be_refused } in steps {
+        let mut refused = Refused::default();
+        for Step { mut change, placeholder, notes, may_be_refused, .. } in steps {
             ids.apply_to(&mut change);
-            let position = self.ledger().listed();
-            let Ok(mut response) = self.send_inverse(change).await else { return };
-            if placeholder.is_some() && response.ok && response.created_id.is_none() {
-                self.read_backs_finished(patience).await;
-                response.created_id = self.read_backs.found_id.take().filter(|(entry, _)| entry.number() == position).map(|(_, id)| id);
+            if refused.holds_back(&change.call) {
+                refused.placeholders.extend(placeholder);
+                continue;
             }
+            let object = change.subject().map(|subject| subject.name);
+            let call = ApiCall { body: None, ..change.call.clone() };
+            let position = self.ledger().listed();
+            let Ok(response) = self.send_inverse(change, placeholder.is_some()).await else { return };
             // Its refusal is listed as a failed call, and leaves only those fields set.
             if !(response.ok || (may_be_refused && matches!(response.status, 400 | 422))) {
-                return;
+                if self.ledger().outcome_of(position) != Some(Outcome::Rejected) {
+                    return;
+                }
+                if !goes_on {
+                    return self
+                        .warn(self.mandate().caller.reader().choose(REFUSED_ADVICE, REFUSED_ADVICE_ON_A_PAGE).into());
+                }
+                refused.add(&call, placeholder);
+                continue;
             }
             undone.steps_done += 1;
             match (placeholder, &response.created_id) {
                 (Some(placeholder), Some(id)) => ids.insert(placeholder, id.clone()),
                 (Some(_), None) if undone.steps_done < undone.steps => {
-                    return self.fall_short(
-                        "The controller gave no id for an object that was made anew. Undo again to go on.".into(),
-                    );
+                    let why = "The controller gave no id for an object that was made anew. Undo again to go on.";
+                    return self.fall_short(why.into());
                 }
                 _ => {}
             }
-            if let Some(note) = notes.first() {
-                recreated += 1;
-                let object = labels[undoes].object.clone();
-                if recreated == 1 {
-                    self.warn(format!(
-                        "{}: {note} See recreated in the result.",
-                        object.as_deref().unwrap_or("An object")
-                    ));
-                }
-                if recreated <= MOST_LISTED {
-                    undone.recreated.push(Recreated { object, id: response.created_id, notes });
-                }
+            if let Some(note) = notes.first().filter(|_| undone.recreated.is_empty()) {
+                self.warn(format!("{} was made anew. {note}", object.as_deref().unwrap_or("An object")));
+            }
+            if !notes.is_empty() && undone.recreated.len() < MOST_LISTED {
+                undone.recreated.push(Recreated { object, id: response.created_id, notes });
             }
         }
     }
 
-    async fn may_send(&self, call: &ApiCall) -> bool {
-        match Change::from(call.clone()).into_call(Origin::Written) {
-            Ok(call) => self.judge(&call).await.1.is_ok(),
-            Err(_) => false,
+    async fn send_inverse(&self, change: reversal::Change, needs_id: bool) -> CallResult<Response> {
+        let position = self.ledger().listed();
+        let mut response = self.apply_as(Change::from(change.call.clone()), Origin::Inverse(Arc::new(change))).await?;
+        if needs_id && response.ok && response.created_id.is_none() {
+            self.read_backs_finished(self.rooms.services.limits().read_back_wait).await;
+            let found = self.read_backs.found_id.take().filter(|(entry, _)| entry.number() == position);
+            response.created_id = found.map(|(_, id)| id);
+        }
+        Ok(response)
+    }
+}
+
+/// What the controller has refused to restore.
+#[derive(Default)]
+struct Refused {
+    is_any: bool,
+    objects: Objects,
+    /// Of objects that were not made anew.
+    placeholders: HashSet<String>,
+}
+
+impl Refused {
+    fn add(&mut self, call: &ApiCall, placeholder: Option<String>) {
+        self.is_any = true;
+        match placeholder {
+            Some(placeholder) => _ = self.placeholders.insert(placeholder),
+            None => self.objects.add(call),
         }
     }
 
-    async fn send_inverse(&self, change: reversal::Change) -> CallResult<Response> {
-        self.apply_as(Change::from(change.call.clone()), Origin::Inverse(Arc::new(change))).await
+    /// Nothing more is deleted, since an object that stayed as it was may refer to it.
+    fn holds_back(&self, call: &ApiCall) -> bool {
+        let names_a_missing_object = || {
+            let text = serde_json::json!(call).to_string();
+            text.split(['"', '/']).any(|word| self.placeholders.contains(word))
+        };
+        self.is_any && (call.method == "DELETE" || self.objects.include(call) || names_a_missing_object())
     }
 }

@@ -59,7 +59,7 @@ struct Source {
 }
 
 /// One revision of a user's controller.
-pub(crate) struct Connection {
+pub struct Connection {
     pub(crate) session: Rc<Session>,
     consulting: tokio::sync::Mutex<()>,
     /// For each surface, the last failed download. Held during a download, so that there is only one.
@@ -67,7 +67,7 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    pub(crate) fn new(session: Rc<Session>) -> Connection {
+    pub fn new(session: Rc<Session>) -> Connection {
         Connection { session, consulting: Default::default(), failures: Default::default() }
     }
 

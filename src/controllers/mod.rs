@@ -13,8 +13,9 @@ use std::sync::Arc;
 
 pub use self::attempts::{Attempts, minutes};
 use self::catalogs::Catalogs;
+pub use self::catalogs::Connection;
 pub use self::catalogs::LookUp;
-pub(crate) use self::catalogs::{Connection, Missing};
+pub(crate) use self::catalogs::Missing;
 pub use self::checkup::{Certificate, Sighting};
 pub use self::credentials::{ControllerForm, SaveError};
 pub use self::pins::{Approval, MAX_PINS};

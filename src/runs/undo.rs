@@ -101,7 +101,12 @@ impl Runs {
                 return Err(invalid("that run is too old to be undone".into()).advising(reached!(undo_retention)));
             }
         };
-        let order = UndoOrder { run: request.run, author: record.user_id, skip_conflicts: request.skip_conflicts };
+        let order = UndoOrder {
+            run: request.run,
+            author: record.user_id,
+            skip_conflicts: request.skip_conflicts,
+            is_resumed: earlier.is_some(),
+        };
         let is_free = record.run.is_some_and(|run| run.undoes.is_none());
         let program = RunRequest {
             dry_run: request.dry_run,
@@ -154,6 +159,7 @@ impl Undoing {
                 RunError::new(ErrorCode::MemoryExceeded, "that run's changes need more memory than an undo has")
                     .advising("Ask the operator to raise limits.run_memory.")
             }
+            UndoError::NoStepTaken(why) => RunError::new(ErrorCode::RuntimeError, format!("nothing was undone: {why}")),
             UndoError::Store(error) => RunError::internal(error),
         })?;
         Ok((to_raw_value(&undone).expect("the result is plain data"), undone.is_complete))

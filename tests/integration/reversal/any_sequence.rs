@@ -18,7 +18,7 @@ const TRIES: usize = 12;
 
 /// Only its reply identifies what such a creation made: DPSKs have no names of their own, and the simulator's queries
 /// do not list what is created under `/avc`.
-fn needs_its_reply(call: &ApiCall) -> bool {
+pub fn needs_its_reply(call: &ApiCall) -> bool {
     call.method == "POST" && (call.path.contains("/dpsk/") || call.path.starts_with("/avc/"))
 }
 

@@ -11,6 +11,7 @@ use sz_mcp::model::Surface::{Switchm, Wsg};
 use sz_mcp::reversal::{Answer, ApiCall, Change, Effect, Known, NewIds, Rules, Step, Undo, UndoPlan};
 use sz_mcp::simulator::Configuration;
 
+pub use self::any_sequence::needs_its_reply;
 use crate::simulator::client::{Admin, Reply};
 use crate::support::changes::catalog_of;
 
@@ -40,7 +41,7 @@ fn differences(first: &Configuration, later: &Configuration) -> Vec<String> {
     named_differences(&first.by_name(), &later.by_name())
 }
 
-fn named_differences(first: &Configuration, later: &Configuration) -> Vec<String> {
+pub fn named_differences(first: &Configuration, later: &Configuration) -> Vec<String> {
     let mut lines = first.differences(later);
     lines.retain(|line| !line.ends_with(r#"null -> """#) && !line.ends_with(r#""" -> null"#));
     lines

@@ -169,3 +169,17 @@ fn the_program_does_not_wait_for_a_read_back_and_the_reply_not_for_ever() {
     assert_whole(&reply);
     assert_eq!((&reply["result"], &first_change(&reply)["effect"]), (&json!(200), &json!("unverified")));
 }
+
+#[test]
+fn objects_of_one_name_keep_their_own_values() {
+    let (_app, _simulator, user) = start(WRITE);
+    let code = "const {list} = await paginate({method: 'POST', path: '/query/ap'}, {fields: ['apMac', 'zoneId']});
+                const [one, other, third] = Object.values(Object.groupBy(list, ap => ap.zoneId)).map(aps => aps[0]);
+                for (const ap of [one, other]) await update({path: `/aps/${ap.apMac}`, body: {name: 'Lobby'}});
+                await call('POST', '/aps/move', {body: {targetZoneId: third.zoneId, apMacs: [one.apMac, other.apMac]}});
+                return [one.zoneId, other.zoneId]";
+    let reply = user.run(code);
+    let diff = reply["calls"]["changes"][2]["diff"].as_array().unwrap();
+    let zones: Vec<_> = diff.iter().filter(|it| it["field"] == "Lobby.zoneId").map(|it| &it["from"]).collect();
+    assert_eq!(json!(zones), reply["result"], "{reply}");
+}

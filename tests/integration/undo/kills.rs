@@ -27,7 +27,8 @@ fn kill_during(gateway: Server, simulator: &Simulator, arguments: Value, request
     let headers = [("authorization", bearer.as_str()), ("content-type", "application/json")];
     let last = simulator.counts().requests + requests;
     std::thread::scope(|scope| {
-        let asking = scope.spawn(|| try_http("POST", &url, &headers, tool_call(arguments).to_string().as_bytes()).is_ok());
+        let asking =
+            scope.spawn(|| try_http("POST", &url, &headers, tool_call(arguments).to_string().as_bytes()).is_ok());
         while simulator.counts().requests < last && !asking.is_finished() {
             std::thread::yield_now();
         }

@@ -83,6 +83,7 @@ fn a_field_that_was_changed_since_stops_it_all_unless_the_rest_is_asked_for() {
     let rest = undo_with(&user, &run, json!({ "skip_conflicts": true }));
     assert_eq!((&rest["partial"], &read(&user, &path)["vlan"]["accessVlan"]), (&json!(true), &json!(130)));
     assert_eq!([&read(&user, AP)["name"], &read(&user, AP)["location"]], [&name, &json!("Roof")]);
+    assert_mentions(&undo(&user, &run)["error"]["message"], "undone already");
     assert!(![refused, rest].map(|reply| reply.to_string()).concat().contains("d passphrase"));
 }
 
@@ -111,10 +112,8 @@ fn only_the_author_or_an_admin_may_ask_and_only_with_the_rights_for_every_step()
     assert_mentions(&undo(&app.user(&simulator, EVERYTHING), &run)["error"]["message"], "not yours");
     for access in [READ, Access { level: Level::Write, secrets: true }] {
         let refused = undo(&app.token(user.id, access), &run);
-        assert_eq!(
-            (&refused["partial"], &refused["calls"]["failed"][0]["error"]),
-            (&json!(true), &json!("not_permitted"))
-        );
+        assert_eq!(refused["calls"]["failed"][0]["error"], "not_permitted");
+        assert_mentions(&refused["error"]["message"], "nothing was undone");
     }
     let elsewhere = crate::support::app::simulator();
     app.connect(&user, form(&elsewhere));
@@ -215,4 +214,32 @@ fn the_command_shows_the_steps_and_then_takes_them() {
         assert!(succeeded && shown.contains(&format!("Lobby → {name}")), "{shown}");
         assert_eq!(read(&user, AP)["name"], name_after);
     }
+}
+
+#[test]
+fn a_step_that_is_refused_holds_up_the_others_only_until_the_rest_is_asked_for() {
+    let (_app, simulator, user) = start(WRITE);
+    let path = wlan(&user, "Guest");
+    let vlan_before = read(&user, &path)["vlan"].clone();
+    let group = json!({ "method": "POST", "path": sibling(&path, "apgroups"), "body": { "name": "Annex" } });
+    let run = send(&user, &[group, vlan(&path, 120), rename("Lobby")]);
+    simulator.inject(Fault::reply(422, "{}").on(AP).method("PATCH"));
+    let stopped = undo(&user, &run);
+    assert_mentions(&stopped["error"]["message"], "nothing was undone");
+    assert_mentions(&stopped["warnings"], "skip_conflicts");
+    assert!(first_change(&stopped)["summary"].as_str().unwrap().starts_with("Not made: "), "{stopped}");
+
+    let rest = undo_with(&user, &run, json!({ "skip_conflicts": true }));
+    assert_eq!((&rest["partial"], &read(&user, &path)["vlan"]), (&json!(true), &vlan_before));
+    assert!(simulator.requests().iter().all(|request| request.method != "DELETE"));
+}
+
+#[test]
+fn each_step_looks_at_its_object_again() {
+    let (_app, simulator, user) = start(WRITE);
+    let path = wlan(&user, "Guest");
+    let run = send(&user, &[vlan(&path, 120)]);
+    simulator.reset_observations();
+    assert_whole(&undo(&user, &run));
+    assert_eq!(super::count(&simulator, "GET", &path), 3, "to plan, before its step, and after");
 }

@@ -21,12 +21,14 @@ fn apply(app: &TestApp, client: &Client, stored: &str) -> Result<u16, ErrorKind>
         let services = rooms.services.clone();
         let caller = rooms.accounts.authenticate(&token).await.unwrap().unwrap();
         let controller = services.store.controller(caller.user).await.unwrap().unwrap();
+        let controller_id = controller.id;
         let connection = Connection::new(Session::new(services.clone(), caller.user, controller));
         let pool = Pool::start(BINARY.as_ref(), services.limits(), Default::default()).unwrap();
         let mandate = Mandate {
             run: RunId::new(services.clock.now()),
             caller: &caller,
             workspace: services.store.user(caller.user).await.unwrap().unwrap().workspace,
+            controller: controller_id,
             program: "",
             input: &[],
             dry_run: false,
@@ -52,7 +54,10 @@ fn a_stored_upload_is_applied_with_no_worker_past_the_same_checks() {
     let stored = serde_json::to_string(&Change::parse(request.to_string().as_bytes()).unwrap()).unwrap();
 
     assert_eq!(apply(&app, &app.token(user.id, READ), &stored), Err(ErrorKind::NotPermitted));
-    assert_eq!(apply(&app, &user, &stored.replace("/dpsk/upload", "/../../../serviceTicket")), Err(ErrorKind::InvalidRequest));
+    assert_eq!(
+        apply(&app, &user, &stored.replace("/dpsk/upload", "/../../../serviceTicket")),
+        Err(ErrorKind::InvalidRequest)
+    );
     assert_eq!(simulator.counts().attempted_changes, 0);
 
     let status = apply(&app, &user, &stored).unwrap();

@@ -85,7 +85,9 @@ fn a_put_keeps_a_secret_that_the_program_cannot_see_and_is_refused_if_the_contro
         earlier.0.iter().filter(|(_, fields)| json!(fields).to_string().to_lowercase().contains("password"));
     let paths: Vec<String> =
         with_secrets.map(|(path, _)| path.clone()).filter(|path| !path.contains("/aps/")).collect();
-    let by_collection: BTreeMap<_, _> = paths.iter().map(|path| (path.rsplit('/').nth(1), path)).collect();
+    let is_name = |segment: &&str| !segment.contains(|it: char| it.is_ascii_digit());
+    let without_ids = |path: &str| path.split('/').filter(is_name).collect::<String>();
+    let by_collection: BTreeMap<_, _> = paths.iter().map(|path| (without_ids(path), path)).collect();
     let mut outcomes = BTreeSet::new();
     for path in by_collection.into_values().filter(|path| read(&user, path).get("description").is_some()) {
         let reply = update(&unseeing, json!({ "path": path, "body": { "description": "Changed" } }));
@@ -95,7 +97,7 @@ fn a_put_keeps_a_secret_that_the_program_cannot_see_and_is_refused_if_the_contro
         assert_eq!(differences.len(), usize::from(reply["result"]["ok"] == true), "{path}: {reply}");
         outcomes.insert(reply["result"]["ok"] == true);
     }
-    assert_eq!(outcomes.len(), 2, "some are changed, and some refused");
+    assert_eq!(outcomes.len(), 2, "some are changed, and some refused: {paths:?}");
 }
 
 #[test]
