@@ -8,11 +8,18 @@ import { click } from "./support/click.ts";
 import { type DemoFacts, type Server, start } from "./support/gateway.ts";
 import { needs } from "./support/tools.ts";
 
+const rename = (name: string) =>
+  `await call({method: "PATCH", path: "/aps/00:00:5E:00:53:01", body: {name: "${name}"}});`;
+
 describe("the console on a slow link", needs("chromium"), () => {
   let demo: Server<DemoFacts>, browser: Browser, page: Page;
 
   const see = (text: string) => page.locator("#outcome").getByText(text, { exact: true }).first().waitFor();
   const run = () => page.getByRole("button", { name: "Run", exact: true });
+
+  async function runsThatSent(name: string): Promise<number> {
+    return (await (await page.request.get(`/api/v1/audit?q=${name}`)).json()).results.length;
+  }
 
   async function signIn(): Promise<void> {
     await page.getByLabel("Email").fill(demo.facts.email);
@@ -44,6 +51,25 @@ describe("the console on a slow link", needs("chromium"), () => {
     await page.goto("/console");
   });
   after(() => Promise.all([browser?.close(), demo?.stop()]));
+
+  test("a double click sends a change once, even if its first answer comes in between", async () => {
+    await write(rename("Doubled"));
+    // With the page's clock stopped, the second click is part of a double click however slow this machine is.
+    await page.evaluate("{ const now = Date.now(); Date.now = () => now; }");
+    await run().dblclick();
+    await see("Done");
+    await page.locator("#run:not([aria-disabled])").waitFor();
+    await Promise.all([page.waitForResponse(/api\/v1\/runs\?/), run().click()]);
+    assert.equal(await runsThatSent("Doubled"), 1);
+  });
+
+  test("an answer that is lost is asked for again, and the change is sent once", async () => {
+    await write(rename("Retried"));
+    await page.route(/api\/v1\/runs\?/, (route) => route.fetch().then(() => route.abort()), { times: 1 });
+    await run().click();
+    await see("Done");
+    assert.equal(await runsThatSent("Retried"), 1);
+  });
 
   test("a background run stays running through dropped polls and a visit to its page", async () => {
     await write("await sleep(600000);", { background: true });

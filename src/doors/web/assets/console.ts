@@ -252,7 +252,7 @@ function showUnknown(run: Run, why: string): void {
 
 /** A second press of Run for the same request within this time is a repeat of the first. */
 const REPEAT_MILLISECONDS = 1000;
-const SENDING_TRIES = 1;
+const SENDING_TRIES = 5;
 
 const signInLink = () => link("Sign in again", "/sign-in?next=/console");
 const pause = (tries: number) => new Promise((resolve) => setTimeout(resolve, Math.min(250 * 2 ** tries, 5000)));
