@@ -111,7 +111,7 @@ describe("every page", needs("chromium"), () => {
     await operator.getByRole("button", { name: "Approve" }).waitFor();
   });
 
-  test("a controller, a run, a file and an export with long names", async () => {
+  test("a controller, a run, its undo, a file and an export with long names", async () => {
     const { host, username } = await api("GET", "/controller");
     await api("PUT", "/controller", { host, username, label: LONG_NAME });
     const code = `const long = "W".repeat(300);
@@ -129,6 +129,15 @@ describe("every page", needs("chromium"), () => {
     await check(operator);
     const paths = ["/", "/history?q=WWW", `/history/${run_id}`, "/history/files", "/library", `/exports/${name}/edit`];
     for (const path of [...paths, "/controller"]) await check(operator, path);
+
+    await operator.goto(`/history/${run_id}`);
+    await operator.getByRole("button", { name: "Undo", exact: true }).press("Enter");
+    await operator.getByRole("button", { name: "Undo now" }).waitFor();
+    await check(operator);
+    await operator.getByRole("button", { name: "Undo now" }).press("Enter");
+    await operator.getByRole("heading", { name: "Undo", exact: true }).waitFor();
+    await operator.getByRole("link", { name: "The run that it undoes" }).press("Enter");
+    await operator.getByText("This run has been undone").waitFor();
 
     await operator.goto("/console");
     await operator.locator("#gutter", { hasText: "1" }).waitFor();

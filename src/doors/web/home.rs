@@ -5,7 +5,7 @@ use askama::Template;
 use jiff::SignedDuration;
 
 use super::condition::ConditionView;
-use super::history::Entry;
+use super::history::{Entry, entries_of};
 use crate::accounts::Quota;
 use crate::audit::{Filter, Record, Viewer};
 use crate::doors::kit::{Page, PageResult};
@@ -75,7 +75,7 @@ async fn show(page: Page) -> PageResult {
         has_client: rooms.accounts.has_tokens(user.id).await?,
         mcp_url: format!("{}/mcp", rooms.services.public_url),
         has_others: changes.iter().any(|record| record.user_id != user.id),
-        changes: changes.iter().map(Entry::of_record).collect(),
+        changes: entries_of(&page, &changes, None).await?,
         quota,
     };
     Ok(page.render("Home", &home))

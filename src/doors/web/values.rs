@@ -3,6 +3,8 @@
 use indexmap::IndexSet;
 use serde_json::Value;
 
+use crate::audit::ChangeDetails;
+
 /// These bound a page, since names are repeated for each row and field.
 const MOST_COLUMNS: usize = 40;
 const MOST_ROWS: usize = 1000;
@@ -66,6 +68,17 @@ impl Fields {
         Some(fields)
     }
 
+    /// Each field that a change changed, before and after.
+    pub(super) fn of_diff(details: &ChangeDetails) -> Fields {
+        let listed = details.diff.iter().map(|field| {
+            let values = Vec::from_iter([&field.from, &field.to].into_iter().flatten().map(in_words)).join(" → ");
+            let removed = if field.to.is_none() { " (removed)" } else { "" };
+            let got = field.got.as_ref().map(|got| format!(", but the controller has {}", in_words(got)));
+            (field.field.clone(), format!("{values}{removed}{}", got.unwrap_or_default()))
+        });
+        Fields { listed: listed.collect(), left_off: details.diff_omitted }
+    }
+
     fn add(&mut self, path: &str, value: &Value) {
         let below = |name: &str| {
             format!("{:.NAME_CHARACTERS$}", if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") })
@@ -95,7 +108,7 @@ impl Table {
     }
 }
 
-fn in_words(value: &Value) -> String {
+pub(super) fn in_words(value: &Value) -> String {
     let nested = |value: &Value| match value {
         Value::Object(_) | Value::Array(_) => format!("({})", in_words(value)),
         _ => in_words(value),

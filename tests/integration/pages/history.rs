@@ -57,9 +57,10 @@ fn a_search_shows_the_change_that_matched_and_leads_to_it() {
     let run = user.run(&format!("{others} {RENAME}"))["run_id"].take();
     let link = format!("/history/{}?offset=50", run.as_str().unwrap());
     for search in ["0000.5e00.5301", "east+lobby"] {
-        let row = row(&browser, &format!("/history?q={search}"), "PATCH /aps/00:00:5E:00:53:01</a>");
+        let row = row(&browser, &format!("/history?q={search}"), " → East lobby</a>");
         assert_mentions(&row, &format!("{link}#change-53"));
     }
+    assert_mentions(browser.get("/history?q=0000.5e00.5301").text, "<mark>PATCH /aps/00:00:5E:00:53:01</mark>");
     assert_mentions(browser.get("/history?q=east+lobby").text, "<mark>name: East lobby</mark>");
     assert_mentions(browser.get(&link).between("change-53", "</li>"), "<dt>name</dt><dd>East lobby</dd>");
 }
@@ -102,8 +103,8 @@ fn home_shows_the_last_changes_and_what_needs_attention() {
     assert!(!browser.get("/").text.contains("/* planned */"));
     assert_mentions(browser.get("/").text, "Nothing needs your attention");
 
-    simulator.inject(Fault::reply(504, "").on("/aps").times(1));
-    let unanswered = user.run(RENAME)["run_id"].take();
+    simulator.inject(Fault::reply(504, "").on("/aps").method("PATCH"));
+    let unanswered = user.run(&RENAME.replace("East", "West"))["run_id"].take();
     user.send(
         "POST",
         "/api/v1/exports",
@@ -113,4 +114,56 @@ fn home_shows_the_last_changes_and_what_needs_attention() {
     user.send("POST", "/api/v1/exports/broken/execute", &[], "");
     eventually("the export has failed", || browser.get("/").text.contains("no such site"));
     assert_mentions(browser.get("/").between("Needs attention", "</section>"), unanswered.as_str().unwrap());
+}
+
+/// Presses the button of that name on `page`, and gives the page that it leads to, once no run on it is under way.
+#[track_caller]
+fn press(browser: &Browser, page: &str, button: &str) -> String {
+    let (before, _) = page.split_once(&format!(">{button}</button>")).unwrap_or_else(|| panic!("no {button}: {page}"));
+    let form = before.rsplit("<form").next().unwrap();
+    let after = |start: &str| form.split_once(start).unwrap().1.split('"').next().unwrap();
+    let fields = ["confirmed", "skip_conflicts"].map(|name| (name, after(&format!(r#"name="{name}" value=""#))));
+    let next = browser.post(after(r#"action=""#), &fields).header("location").to_owned();
+    eventually("the undo ends", || !browser.get(&next).text.contains("data-live"));
+    browser.get(&next).text
+}
+
+#[test]
+fn an_undo_shows_its_steps_first_and_offers_the_rest_after_a_conflict() {
+    let (app, simulator, user, browser) = start();
+    let ap = |number| format!("/aps/00:00:5E:00:53:0{number}");
+    let rename =
+        |number, name| format!("await call({{method: 'PATCH', path: '{}', body: {{name: '{name}'}}}});", ap(number));
+    let names = || [1, 2].map(|number| user.result(&format!("return (await call('{}')).body.name", ap(number))));
+    let first = names();
+    let reboot = format!("await call({{method: 'PUT', path: '{}/reboot'}})", ap(3));
+    let run = user.run(&format!("{} {} {reboot}", rename(1, "One"), rename(2, "Two")))["run_id"].take();
+    let address = format!("/history/{}", run.as_str().unwrap());
+    user.run(&rename(2, "Since"));
+    assert_mentions(browser.get(&address).between("change-3", "</li>"), "Cannot be undone");
+    let stranger = app.browser(app.user(&simulator, WRITE).id);
+    assert_eq!(stranger.post(&format!("/runs/{}/undo", run.as_str().unwrap()), &[("confirmed", "true")]).status, 404);
+
+    let stopped = press(&browser, &browser.get(&address).text, "Undo");
+    assert_mentions(&stopped, r#"Two</td><td data-label="It is now">Since"#);
+    assert!(!stopped.contains("Undo now") && !stopped.contains("skip_conflicts: "));
+    let steps = press(&browser, &stopped, "Undo the rest");
+    assert_mentions(&steps, &format!("One → {}", first[0].as_str().unwrap()));
+    assert_eq!(names(), ["One", "Since"]);
+    assert_mentions(press(&browser, &steps, "Undo now"), &format!(r#"href="{address}""#));
+    assert_eq!(names(), [first[0].clone(), json!("Since")]);
+    assert_mentions(browser.get(&address).text, "did not take everything back");
+}
+
+#[test]
+fn a_change_that_did_not_hold_is_not_shown_as_done() {
+    let (_app, simulator, user, browser) = start();
+    simulator.inject(Fault::reply(204, "").on("/aps").method("PATCH"));
+    let run = user.run(RENAME)["run_id"].take();
+    let page = browser.get(&format!("/history/{}", run.as_str().unwrap()));
+    let change = page.between("change-1", "</li>");
+    assert!(
+        change.contains("Did not hold") && change.contains("but the controller has") && !change.contains("Done"),
+        "{change}"
+    );
 }

@@ -10,6 +10,10 @@ interface Call {
   status?: number;
   error?: string;
   message?: string;
+  summary?: string;
+  effect?: string;
+  irreversible?: string;
+  diff?: { field: string; from?: unknown; to?: unknown; got?: unknown }[];
   query?: unknown;
   body?: unknown;
 }
@@ -193,16 +197,32 @@ function errorPart({ code: kind, message, advice, line, column }: NonNullable<Re
 
 const TONES: Record<string, string> = { done: "good", planned: "info", unknown: "warn", not_sent: "warn" };
 
-function callList(calls: Call[]): HTMLElement {
-  const item = ({ method, path, outcome, status, error, message, query, body }: Call) => {
-    const words = [outcome, status ? `HTTP ${status}` : error].filter(Boolean).join(", ").replaceAll("_", " ");
-    const request = make("p", "mono grow", `${method} ${path}`);
-    const head = make("div", "row spread", request, badge(TONES[outcome ?? ""] ?? "bad", capitalized(words)));
-    const sent = [query, body].filter((part) => part != null).map(fieldList);
-    return make("li", "", head, ...(message ? [make("p", "", capitalized(message))] : []), ...sent);
-  };
-  return make("ol", "changes", ...calls.map(item));
+function diffList(diff: NonNullable<Call["diff"]>): HTMLElement {
+  const values = ({ from, to, got }: (typeof diff)[number]) =>
+    [from, to]
+      .filter((value) => value !== undefined)
+      .map(inWords)
+      .join(" → ") + (got === undefined ? "" : `, but the controller has ${inWords(got)}`);
+  const fields = fieldList(Object.fromEntries(diff.map((it) => [it.field, values(it)])));
+  return make("details", "", make("summary", "", counted(diff.length, "field")), fields);
 }
+
+function callItem(call: Call): HTMLElement {
+  const { method, path, outcome, status, error, message, summary, irreversible, diff } = call;
+  const words = [outcome, status ? `HTTP ${status}` : error].filter(Boolean).join(", ").replaceAll("_", " ");
+  const state =
+    call.effect === "differs" ? badge("bad", "Did not hold") : badge(TONES[outcome ?? ""] ?? "bad", capitalized(words));
+  const what = make("p", "grow", make("span", summary ? "mono muted" : "mono", `${method} ${path}`));
+  if (summary) what.prepend(make("b", "", summary), make("br", ""));
+  const item = make("li", "", make("div", "row spread", what, state));
+  if (message) item.append(make("p", "", capitalized(message)));
+  if (irreversible) item.append(make("p", "hint", badge("warn", "Cannot be undone"), ` ${capitalized(irreversible)}`));
+  if (diff?.length) item.append(diffList(diff));
+  else item.append(...[call.query, call.body].filter((part) => part != null).map(fieldList));
+  return item;
+}
+
+const callList = (calls: Call[]) => make("ol", "changes", ...calls.map(callItem));
 
 type Run = NonNullable<Kept["open"]>;
 

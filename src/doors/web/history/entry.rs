@@ -18,6 +18,8 @@ pub(crate) struct Entry {
     /// The title is a method and a path.
     pub(crate) is_request: bool,
     pub(crate) note: String,
+    /// The request of the change that a search found, if the title is its summary.
+    pub(crate) matching_request: Option<String>,
     pub(crate) matching_fields: Vec<(String, String)>,
     pub(crate) program_start: String,
     pub(crate) badges: Vec<Badge>,
@@ -35,6 +37,7 @@ impl Entry {
             title: title.to_owned(),
             is_request: false,
             note: String::new(),
+            matching_request: None,
             matching_fields: Vec::new(),
             program_start: String::new(),
             badges: Vec::new(),
@@ -43,7 +46,7 @@ impl Entry {
         }
     }
 
-    pub(crate) fn of_record(record: &Record) -> Entry {
+    pub(super) fn of_record(record: &Record) -> Entry {
         let mut entry = Entry::new(record.id, &record.user, "Run");
         if let Some(event) = &record.event {
             entry.title = event.title.into();
@@ -58,7 +61,7 @@ impl Entry {
                 Some(first) => {
                     entry.title.clone_from(first);
                     entry.is_request = true;
-                    entry.note = if others > 0 { format!("and {others} more") } else { String::new() };
+                    entry.note = if others > 0 { format!("{others} more") } else { String::new() };
                 }
                 None => entry.note = run.calls.map(wording::calls).unwrap_or_default(),
             }
@@ -79,9 +82,15 @@ impl Entry {
         }
     }
 
-    /// Shows the change that a search found, in place of the run's first.
+    /// Names the row after `change`, in words if it has a summary.
+    pub(super) fn show_change(&mut self, change: &AuditedChange) {
+        self.is_request = change.details.summary.is_none();
+        self.title = change.details.summary.clone().unwrap_or_else(|| request(change));
+    }
+
+    /// Shows why a search found `change`, and leads to it.
     pub(super) fn show_match(&mut self, change: &AuditedChange, needle: &Needle, changes_per_page: usize) {
-        self.title = format!("{} {}", change.method, change.path);
+        self.matching_request = Some(request(change)).filter(|request| !self.is_request && needle.is_in(request));
         let offset = (change.number as usize - 1) / changes_per_page * changes_per_page;
         let page = if offset > 0 { format!("?offset={offset}") } else { String::new() };
         self.link = format!("/history/{}{page}#change-{}", self.id, change.number);
@@ -90,6 +99,10 @@ impl Entry {
             fields.flat_map(|fields| fields.listed).filter(|(name, value)| needle.is_in(name) || needle.is_in(value));
         self.matching_fields = matching.take(MATCHING_FIELDS).collect();
     }
+}
+
+fn request(change: &AuditedChange) -> String {
+    format!("{} {}", change.method, change.path)
 }
 
 /// A background run's status, as the audit log would name it.

@@ -2,6 +2,7 @@
 
 mod entry;
 mod run;
+mod undo;
 mod wording;
 
 use actix_web::http::StatusCode;
@@ -10,7 +11,7 @@ use askama::Template;
 use serde::Deserialize;
 
 pub(super) use self::entry::Entry;
-use crate::audit::{AuditQuery, Filter, Found, Kind, OUTCOMES, QueryError, Record, Viewer};
+use crate::audit::{AuditQuery, Filter, Found, Kind, Needle, OUTCOMES, QueryError, Record, Viewer};
 use crate::doors::kit::format::{link, sentence};
 use crate::doors::kit::{Form, Nothing, PageError, PageResult, Pager, Paging, Shares, SignedIn};
 use crate::files::{FileInfo, Withheld};
@@ -91,6 +92,7 @@ pub(super) fn routes(config: &mut web::ServiceConfig) {
         .service(web::resource(["/history/files", "/files"]).get(files))
         .service(web::resource(["/history/{id}", "/activity/{id}", "/runs/{id}"]).get(run::show))
         .route("/runs/{id}/cancel", web::post().to(run::cancel))
+        .route("/runs/{id}/undo", web::post().to(undo::start))
         .route("/files/{id}/delete", web::post().to(delete_file));
 }
 
@@ -118,7 +120,7 @@ async fn list(page: SignedIn, shares: web::Data<Shares>, filters: Query<Filters>
         Some(_) => Found::default(),
     };
     let pager = paging.pager(&page.request, size, &mut records);
-    let mut entries = entries_of(&page, &records, &filter).await?;
+    let mut entries = entries_of(&page, &records, filter.text.as_ref()).await?;
     if !is_filtered && paging.offset == 0 {
         add_background_runs(&page, &mut entries, pager.next.is_none() && stopped_at.is_none()).await?;
     }
@@ -136,16 +138,22 @@ async fn list(page: SignedIn, shares: web::Data<Shares>, filters: Query<Filters>
     Ok(turn.until_sent(page.render_as(status, "History", &list)))
 }
 
-async fn entries_of(page: &SignedIn, records: &[Record], filter: &Filter) -> StoreResult<Vec<Entry>> {
+/// A run's row shows its first change, or the one in which `needle` was found.
+pub(super) async fn entries_of(
+    page: &SignedIn,
+    records: &[Record],
+    needle: Option<&Needle>,
+) -> StoreResult<Vec<Entry>> {
     let mut entries = Vec::new();
     for record in records {
         let mut entry = Entry::of_record(record);
-        if let Some((needle, number)) =
-            filter.text.as_ref().zip(record.run.as_ref().and_then(|run| run.matching_change))
-        {
-            let found = page.rooms.audit.changes(record, number as usize - 1, 1).await?;
-            // Where changes have been shed, a number is not a position.
-            if let Some(change) = found.first().filter(|change| change.number == number) {
+        let matching = record.run.as_ref().and_then(|run| run.matching_change);
+        let number = matching.unwrap_or(1);
+        let found = page.rooms.audit.changes(record, number as usize - 1, 1).await?;
+        // Where changes have been shed, a number is not a position.
+        if let Some(change) = found.first().filter(|change| change.number == number) {
+            entry.show_change(change);
+            if let Some(needle) = needle.filter(|_| matching.is_some()) {
                 entry.show_match(change, needle, page.rooms.services.limits().list_page);
             }
         }

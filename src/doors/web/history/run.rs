@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::entry::ending;
 use super::too_many;
+use super::undo::{Offer, UndoView};
 use super::wording::{self, Badge};
 use crate::audit::{AuditedChange, RunDetail, Viewer};
 use crate::doors::kit::format::sentence;
@@ -15,6 +16,7 @@ use crate::doors::kit::{Form, Nothing, PageError, PageResult, Pager, Paging, Sha
 use crate::doors::web::values::{Fields, Shown};
 use crate::files::{FileInfo, Withheld};
 use crate::model::{Outcome, RecordId, RunId, RunRecord, RunStatus, Surface};
+use crate::reversal::Effect;
 use crate::runs::Report;
 
 #[derive(Template)]
@@ -27,6 +29,8 @@ struct View<'a> {
     changes: Vec<AuditedChange>,
     pager: Pager,
     files: Vec<FileInfo>,
+    offer: Offer,
+    undo: Option<UndoView>,
 }
 
 struct Background {
@@ -58,7 +62,16 @@ pub(super) async fn show(
     };
     let pager = paging.pager(&page.request, size, &mut changes);
     let files = rooms.files.saved_by(&page.caller, RunId(id.0)).await?;
-    let view = View { page: &page, id: *id, detail, background, changes, pager, files };
+    let record = detail.as_ref().map(|detail| &detail.record);
+    let offer = match record {
+        Some(record) => Offer::of(&page, record).await?,
+        None => Offer::default(),
+    };
+    let undo = match record.and_then(|record| record.run.as_ref()?.undoes) {
+        Some(run) => Some(UndoView::of(&page, run, background.as_ref().map(|background| &background.report)).await?),
+        None => None,
+    };
+    let view = View { page: &page, id: *id, detail, background, changes, pager, files, offer, undo };
     Ok(turn.until_sent(page.render(view.title(), &view)))
 }
 
@@ -80,9 +93,15 @@ impl View<'_> {
     fn title(&self) -> &'static str {
         match self.detail.as_ref().and_then(|detail| detail.record.event.as_ref()) {
             Some(event) => event.title,
+            None if self.undo.is_some() && self.is_dry_run() => "What undoing would do",
+            None if self.undo.is_some() => "Undo",
             None if self.background.is_some() => "Background run",
             None => "Run",
         }
+    }
+
+    fn is_dry_run(&self) -> bool {
+        self.detail.as_ref().and_then(|detail| detail.record.run.as_ref()).is_some_and(|run| run.dry_run)
     }
 
     fn ending(&self) -> &str {
@@ -126,7 +145,7 @@ impl View<'_> {
     }
 
     fn result(&self) -> Option<Shown> {
-        let json = self.background.as_ref()?.report.result.as_ref()?.get();
+        let json = self.background.as_ref().filter(|_| self.undo.is_none())?.report.result.as_ref()?.get();
         Some(Shown::of(&serde_json::from_str(json).unwrap_or_else(|_| Value::from(json))))
     }
 

@@ -31,6 +31,7 @@ pub(super) fn outcome(name: &str) -> &str {
         "wallclock_exceeded" => "Out of time",
         "cpu_exceeded" => "Out of CPU",
         "memory_exceeded" => "Out of memory",
+        "conflict" => "Conflict",
         "internal" => "Gateway error",
         "done" => "Change done",
         "rejected" => "Change rejected",
@@ -60,6 +61,7 @@ pub(super) fn badges(ending: &str, dry_run: bool, facts: Option<&RunFacts>) -> V
     let tally = facts.and_then(|run| run.changes);
     let badge = Badge { is_live: ending == "running", ..Badge::new(tone, outcome(ending)) };
     let ending = (ending != "ok" || tally.is_none()).then_some(badge);
+    let undo = facts.and_then(|run| run.undoes).map(|_| Badge::new("info", "Undo"));
     let dry_run = dry_run.then(|| Badge::new("info", "Dry run"));
     let failed = facts.map(|run| run.failed_calls).filter(|count| *count > 0);
     let failed = failed.map(|count| Badge::new("bad", format!("{} failed", calls(count))));
@@ -73,13 +75,14 @@ pub(super) fn badges(ending: &str, dry_run: bool, facts: Option<&RunFacts>) -> V
     ];
     let counts = counts.into_iter().filter(|(count, ..)| *count > 0);
     let counts = counts.map(|(count, tone, name)| Badge::new(tone, format!("{} {name}", grouped(count))));
-    ending.into_iter().chain(dry_run).chain(failed).chain(counts).collect()
+    ending.into_iter().chain(undo).chain(dry_run).chain(failed).chain(counts).collect()
 }
 
 pub(super) fn fate(fate: &Fate) -> Badge {
     let (tone, text) = match (fate.outcome, fate.status) {
         (Outcome::Rejected, status) => ("bad", format!("Rejected, HTTP {}", status.unwrap_or_default())),
-        (Outcome::Done, status) => ("good", format!("Done, HTTP {}", status.unwrap_or_default())),
+        (Outcome::Done, Some(status @ 200..300)) => ("good", format!("Done, HTTP {status}")),
+        (Outcome::Done, _) => ("good", "Done, as reading back showed".into()),
         (Outcome::Unknown, Some(status)) => ("warn", format!("Unknown, HTTP {status}")),
         (Outcome::Unknown, None) => ("warn", "Unknown".into()),
         (Outcome::Planned, _) => ("info", "Planned".into()),
