@@ -196,7 +196,8 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 impl Runs {
     /// Returns about how many bytes that took. A client or a program that is here already is not added again.
     pub(crate) fn add(&mut self, run: FinishedRun, changes: Option<ChangeSummary>) -> usize {
-        let (Caller { client: name, access, .. }, mut bytes) = (run.caller, size_of::<StoredRun>());
+        let Caller { client: name, access, .. } = run.caller;
+        let mut bytes = size_of::<StoredRun>();
         let client = self.clients.iter().rposition(|known| *known.0 == **name && known.1 == *access);
         let client = client.unwrap_or_else(|| {
             bytes += name.len();

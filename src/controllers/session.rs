@@ -372,7 +372,8 @@ impl RequestPermit<'_> {
     }
 
     async fn attempt(&self, request: &Request, buffering: &dyn Fn(usize)) -> Result<Reply, CallError> {
-        let (Session { services, link, .. }, ticket) = (&**self.session, &self.ticket);
+        let Session { services, link, .. } = &**self.session;
+        let ticket = &self.ticket;
         let limits = services.limits();
         let file_time = self.download.and_then(|download| download.file_time);
         let scrubber = self.download.map(|Download { sink, .. }| Scrubber { ticket: &ticket.finder, sink });

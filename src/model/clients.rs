@@ -82,7 +82,8 @@ impl RegistrationCount {
         match count.batches.last_mut() {
             _ if !admitted => {}
             Some((last, batch)) if now.as_second() / 60 <= last.as_second() / 60 => {
-                (*last, *batch) = (now.max(*last), *batch + 1);
+                *last = now.max(*last);
+                *batch += 1;
             }
             _ => count.batches.push((now, 1)),
         }

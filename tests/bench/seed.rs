@@ -60,7 +60,8 @@ fn main() -> anyhow::Result<()> {
 }
 
 async fn add_user(rooms: &Rooms, arguments: &Arguments, number: usize) -> anyhow::Result<Secret> {
-    let (email, password) = (format!("user{number}@example.com"), Secret::from(&arguments.password));
+    let email = format!("user{number}@example.com");
+    let password = Secret::from(&arguments.password);
     let new = NewUser { email, password: (number == 0).then(|| password.clone()), operator: number == 0 };
     let user = rooms.accounts.create_user(new).await?.id;
     let form = ControllerForm {
@@ -79,7 +80,8 @@ async fn add_runs(rooms: &Rooms, token: &Secret, runs: u32) -> anyhow::Result<()
     let caller = rooms.accounts.authenticate(token.expose()).await?.context("the new token is unknown")?;
     let workspace = rooms.services.store.user(caller.user).await?.context("the new user is unknown")?.workspace;
     let controller = rooms.services.store.controller(caller.user).await?.context("the new controller is unknown")?.id;
-    let (began, bursts) = (rooms.services.clock.now() - HISTORY, runs.div_ceil(BURST));
+    let began = rooms.services.clock.now() - HISTORY;
+    let bursts = runs.div_ceil(BURST);
     for number in 0..runs {
         let run = FinishedRun {
             id: RunId::new(began + HISTORY / bursts * (number / BURST)),

@@ -103,7 +103,8 @@ fn a_form_comes_back_with_all_but_its_passwords() {
     let ann = person(&app, "ann@example.com", true);
     let user = format!("/operator/users/{}", person(&app, "bob@example.com", false).id);
     let long = "w".repeat(101);
-    let cases: [(&str, &[(&str, &str)], &str); 7] = [
+    type Fields<'a> = &'a [(&'a str, &'a str)];
+    let cases: [(&str, Fields, &str); 7] = [
         ("/workspace/name", &[("name", &long)], &long),
         ("/workspace/invitations", &[("email", "cy"), ("admin", "true")], r#"name="admin" value="true" checked"#),
         (

@@ -52,8 +52,13 @@ fn fill(app: &TestApp, (user, workspace): (UserId, WorkspaceId), client: &str, t
     app.inside(async move |rooms| {
         let ids: Vec<_> = times.into_iter().map(RunId::new).collect();
         for &id in &ids {
-            let (caller, program, time) = (&caller, "return 1", Duration::from_micros(150));
-            let (input, dry_run, verdict, calls) = (None, false, Verdict::Ok, 0);
+            let caller = &caller;
+            let program = "return 1";
+            let time = Duration::from_micros(150);
+            let input = None;
+            let dry_run = false;
+            let verdict = Verdict::Ok;
+            let calls = 0;
             let run = FinishedRun {
                 undoes: None,
                 id,

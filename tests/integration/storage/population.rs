@@ -15,7 +15,8 @@ const DOCUMENT: &str = r#"{"swagger": "2.0"}"#;
 
 /// All of it is user 1's, but for the note that user 2 was deleted.
 pub async fn populate(store: &Store, vault: &Vault) -> StoreResult<()> {
-    let (owner, workspace) = (uid(1), WorkspaceId(id(1)));
+    let owner = uid(1);
+    let workspace = WorkspaceId(id(1));
     store.create_user(&UserRecord { operator: true, identity: Some(hash(1)), ..user(1) }, None).await?.unwrap();
     store.rename_workspace(workspace, "Campus").await?;
     store.create_user(&user(2), None).await?.unwrap();
@@ -58,7 +59,8 @@ pub async fn populate(store: &Store, vault: &Vault) -> StoreResult<()> {
 
 /// Goes by the indexes where there are any, and changes the store.
 pub async fn check(store: &Store, vault: &Vault) -> StoreResult<()> {
-    let (owner, workspace) = (uid(1), WorkspaceId(id(1)));
+    let owner = uid(1);
+    let workspace = WorkspaceId(id(1));
     assert_eq!(store.user_by_identity(hash(1)).await?.unwrap().email, "user1@example.com");
     assert!(store.is_active(owner).await? && store.has_operator().await?);
     assert_eq!((store.find_users("@example", 0, 9).await?.len(), store.members(workspace, 0, 9).await?.len()), (1, 1));

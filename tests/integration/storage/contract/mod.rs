@@ -38,7 +38,7 @@ impl std::ops::Deref for Replicas {
     type Target = Store;
 
     fn deref(&self) -> &Self::Target {
-        &*self.0[0]
+        &self.0[0]
     }
 }
 
