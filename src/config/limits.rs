@@ -180,7 +180,7 @@ limits! {
         "One saved or exported file", "`too_large`", "Keep fewer columns, or split it over several files.";
     files_per_user: ByteSize = ByteSize::gib(1),
         "One user's files, with those of their exports", "`too_large`",
-        "Delete some on the Files page, or wait for them to expire.";
+        "Delete some under Files on the History page, or wait for them to expire.";
     files_per_run: usize = 1_000,
         "Files saved by one run", "`too_large`", "Put more in each file, or split the work over several runs.";
     #[serde(with = "humantime_serde")]
