@@ -54,7 +54,7 @@ pub(super) struct Tracker<'a> {
 /// What the gateway's own read gave, and the memory that it takes.
 pub(super) struct Reading {
     pub answer: Answer,
-    bytes: usize,
+    pub bytes: usize,
     pub charge: Charge,
 }
 

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::ledger::Target;
 use super::objects::Objects;
@@ -19,7 +19,7 @@ use crate::catalog::secrets::contextual_secret_names;
 use crate::json_weight::tree_bytes;
 use crate::model::{Outcome, RunId, Surface, UserId};
 use crate::offload::aside_by_size;
-use crate::reversal::{self, ApiCall, Conflict, NewIds, Rules, Step, Undo, UndoPlan, label};
+use crate::reversal::{self, ApiCall, Conflict, NewIds, Parts, Rules, Step, Undo, UndoPlan, label};
 use crate::sandbox::Charge;
 use crate::smartzone::CallError;
 use crate::store::StoreError;
@@ -30,6 +30,12 @@ const REFUSED_ADVICE: &str = "The undo stopped at a step that the controller ref
                               on with the other objects.";
 const REFUSED_ADVICE_ON_A_PAGE: &str = "The undo stopped at a step that the controller refused.";
 
+/// How many changes' objects are held at once, where the run allows it.
+const PART_CHANGES: usize = 200;
+
+const VALUE_CHARACTERS: usize = 300;
+
+/// Kept free for the reads that are on their way.
 const SPARE_BYTES: usize = 8 << 20;
 
 /// The reply lists this many conflicts, changes left and objects made anew. It counts them all.
@@ -117,11 +123,34 @@ struct Left {
 /// The changes of a run that were, or may have been, made.
 #[derive(Default)]
 struct History {
-    changes: Vec<reversal::Change>,
-    /// For each of `changes`.
+    /// Each is an [`Original`].
+    originals: Vec<Packed>,
+    /// For each of `originals`.
     labels: Vec<Left>,
+    parts: Parts,
     without_original: Vec<Left>,
-    charges: Vec<Charge>,
+}
+
+/// A value as JSON, which takes a tenth of the memory that it does when parsed.
+struct Packed {
+    json: Vec<u8>,
+    _charge: Charge,
+}
+
+impl Packed {
+    fn unpack<T: DeserializeOwned>(&self) -> Result<T, UndoError> {
+        Ok(serde_json::from_slice(&self.json).map_err(StoreError::from)?)
+    }
+}
+
+/// What the checks found.
+#[derive(Default)]
+struct Plan {
+    /// Each [`Step`], with the position of the change that it undoes.
+    steps: Vec<(usize, Packed)>,
+    conflicts: Vec<Conflict>,
+    conflict_count: usize,
+    irreversible: Vec<Left>,
 }
 
 fn masked(mut conflict: Conflict) -> Conflict {
@@ -129,12 +158,10 @@ fn masked(mut conflict: Conflict) -> Conflict {
         [Surface::Wsg, Surface::Switchm].map(|surface| contextual_secret_names(surface, &conflict.path)).concat();
     for value in [&mut conflict.expected, &mut conflict.found] {
         let shown = masked_values(std::iter::once((&*conflict.field, Some(&*value))), &also).pop().flatten();
-        *value =
-            shown
-                .map(|shown| {
-                    if shown.to_string().len() > 300 { format!("{:.300}…", shown.to_string()).into() } else { shown }
-                })
-                .unwrap_or(Value::Null);
+        *value = shown.unwrap_or_default();
+        if let Some(long) = Some(value.to_string()).filter(|text| text.len() > VALUE_CHARACTERS) {
+            *value = format!("{long:.VALUE_CHARACTERS$}…").into();
+        }
     }
     conflict
 }
@@ -147,10 +174,7 @@ pub(crate) fn conflict_sentence(conflict: &Conflict) -> String {
 
 impl Executor<'_> {
     pub(crate) async fn undo(&self, order: UndoOrder) -> Result<Undone, UndoError> {
-        let History { changes, labels, mut without_original, mut charges } = self.history(order).await?;
-        let UndoPlan { steps, conflicts, irreversible } = self.plan_undo(changes, &mut charges).await?;
-        let count = conflicts.len();
-        let listed: Vec<_> = conflicts.into_iter().take(MOST_LISTED).map(|(_, conflict)| masked(conflict)).collect();
+        let Plan { steps, conflicts: listed, conflict_count: count, mut irreversible } = self.plan_undo(order).await?;
         if count > 0 && !order.skip_conflicts {
             return Err(UndoError::Conflicts { listed, count });
         }
@@ -161,18 +185,17 @@ impl Executor<'_> {
                 conflict_sentence(first)
             ));
         }
-        without_original.extend(irreversible.into_iter().map(|(index, why)| Left { why, ..labels[index].clone() }));
-        if let Some(Left { target: Target { method, path, .. }, why, .. }) = without_original.first() {
-            let count = without_original.len();
+        if let Some(Left { target: Target { method, path, .. }, why, .. }) = irreversible.first() {
+            let count = irreversible.len();
             self.fall_short(format!("{count} of the run's changes cannot be undone, such as {method} {path}: {why}"));
         }
-        without_original.truncate(MOST_LISTED);
-        undone.irreversible = without_original;
+        irreversible.truncate(MOST_LISTED);
+        undone.irreversible = irreversible;
         if steps.is_empty() && undone.conflicts.is_empty() && undone.irreversible.is_empty() {
             self.warn("Nothing was left to undo: every field already holds its earlier value.".into());
         }
-        if self.may_send_all(&steps).await {
-            self.take_steps(steps, order.skip_conflicts, &mut undone).await;
+        if self.may_send_all(&steps).await? {
+            self.take_steps(steps, order.skip_conflicts, &mut undone).await?;
         }
         undone.is_complete = undone.steps_done == undone.steps;
         match self.ledger().shortfall() {
@@ -183,7 +206,6 @@ impl Executor<'_> {
 
     async fn history(&self, UndoOrder { run, author, .. }: UndoOrder) -> Result<History, UndoError> {
         let services = &self.rooms.services;
-        let meter = &self.client().meter;
         let own_controller = self.client().connection.session.record().address();
         let mut history = History::default();
         for first in (0..).step_by(RECORDS_AT_ONCE) {
@@ -204,16 +226,13 @@ impl Executor<'_> {
                 let bound_to = Original::bound_to(author, run, record.number);
                 let json =
                     services.vault.open(Original::PURPOSE, bound_to, &stored.sealed).map_err(StoreError::from)?;
-                let weight = json.len() + tree_bytes(&json);
-                if !meter.may_claim(weight) {
-                    return Err(UndoError::Memory);
-                }
-                history.charges.push(meter.charge(weight));
-                let Original { controller, change } = serde_json::from_slice(&json).map_err(StoreError::from)?;
+                let original = self.pack(json)?;
+                let Original { controller, change } = original.unpack()?;
                 if controller != own_controller {
                     return Err(UndoError::OtherController(controller));
                 }
-                history.changes.push(change.into_owned());
+                history.parts.add(&change);
+                history.originals.push(original);
                 history.labels.push(label);
             }
             // The embedded store never makes this wait, and other users share the thread.
@@ -222,9 +241,47 @@ impl Executor<'_> {
         Ok(history)
     }
 
-    /// Reads every object that the changes touched, and works out the inverses.
-    async fn plan_undo(
+    fn charge(&self, bytes: usize) -> Result<Charge, UndoError> {
+        let meter = &self.client().meter;
+        meter.may_claim(bytes + SPARE_BYTES).then(|| meter.charge(bytes)).ok_or(UndoError::Memory)
+    }
+
+    fn pack(&self, json: Vec<u8>) -> Result<Packed, UndoError> {
+        Ok(Packed { _charge: self.charge(json.capacity())?, json })
+    }
+
+    /// Checks every object, and works out all the steps, before any is sent.
+    async fn plan_undo(&self, order: UndoOrder) -> Result<Plan, UndoError> {
+        let History { originals, labels, parts, without_original } = self.history(order).await?;
+        let mut plan = Plan { irreversible: without_original, ..Plan::default() };
+        for part in parts.split(PART_CHANGES) {
+            let mut charges = Vec::new();
+            let mut changes = Vec::new();
+            for original in part.iter().map(|position| &originals[*position]) {
+                tokio::task::consume_budget().await;
+                charges.push(self.charge(tree_bytes(&original.json))?);
+                changes.push(original.unpack::<Original>()?.change.into_owned());
+            }
+            let UndoPlan { steps, conflicts, irreversible } = self.plan_part(order, changes, &mut charges).await?;
+            for step in steps {
+                let json = serde_json::to_vec(&step).map_err(StoreError::from)?;
+                plan.steps.push((part[step.undoes], self.pack(json)?));
+            }
+            plan.conflict_count += conflicts.len();
+            let room = MOST_LISTED - plan.conflicts.len();
+            plan.conflicts.extend(conflicts.into_iter().take(room).map(|(_, conflict)| masked(conflict)));
+            let left = |(index, why): (usize, String)| Left { why, ..labels[part[index]].clone() };
+            plan.irreversible.extend(irreversible.into_iter().map(left));
+        }
+        // Stable, so the steps that undo one change keep their order.
+        plan.steps.sort_by_key(|(undoes, _)| std::cmp::Reverse(*undoes));
+        Ok(plan)
+    }
+
+    /// Reads the objects that the changes touched, and works out the inverses.
+    async fn plan_part(
         &self,
+        order: UndoOrder,
         changes: Vec<reversal::Change>,
         charges: &mut Vec<Charge>,
     ) -> Result<UndoPlan, UndoError> {
@@ -250,19 +307,19 @@ impl Executor<'_> {
                 stream::iter(&reads).map(async |read| Ok((read, self.tracker.read(client, read, true).await?)));
             let mut answers = answers.buffer_unordered(self.rooms.services.limits().requests_per_user);
             while let Some((read, reading)) = answers.try_next().await.map_err(UndoError::Unread)? {
-                charges.push(reading.charge);
+                // Planning keeps a copy of each object.
+                charges.extend([self.charge(reading.bytes)?, reading.charge]);
                 undo.learn(read, reading.answer);
-                // With room to spare for the reads that are on their way.
-                if !client.meter.may_claim(SPARE_BYTES) {
-                    return Err(UndoError::Memory);
-                }
             }
         }
     }
 
     /// Lists the first step that the caller may not send as a failed call.
-    async fn may_send_all(&self, steps: &[Step]) -> bool {
-        for Step { change: reversal::Change { call, .. }, .. } in steps {
+    async fn may_send_all(&self, steps: &[(usize, Packed)]) -> Result<bool, UndoError> {
+        for (_, step) in steps {
+            // Other users share the thread.
+            tokio::task::consume_budget().await;
+            let call = step.unpack::<Step>()?.change.call;
             let permitted = match Change::from(call.clone()).into_call(Origin::Written) {
                 Ok(call) => self.judge(&call).await.1,
                 Err(invalid) => Err(invalid),
@@ -271,18 +328,24 @@ impl Executor<'_> {
                 let target = Target { method: call.method.clone(), path: call.path.clone(), surface: call.surface };
                 self.ledger.borrow_mut().begin_call();
                 let _ = self.carry_out(&Err((refusal, target)), &self.client().meter.charge(0), None).await;
-                return false;
+                return Ok(false);
             }
         }
-        true
+        Ok(true)
     }
 
     /// Stops at the first step that fails. With `goes_on`, a step that the controller refuses stops only the later
     /// ones that may depend on it.
-    async fn take_steps(&self, steps: Vec<Step>, goes_on: bool, undone: &mut Undone) {
+    async fn take_steps(
+        &self,
+        steps: Vec<(usize, Packed)>,
+        goes_on: bool,
+        undone: &mut Undone,
+    ) -> Result<(), UndoError> {
         let mut ids = NewIds::default();
         let mut refused = Refused::default();
-        for Step { mut change, placeholder, notes, may_be_refused, .. } in steps {
+        for (_, step) in steps {
+            let Step { mut change, placeholder, notes, may_be_refused, .. } = step.unpack()?;
             ids.apply_to(&mut change);
             if refused.holds_back(&change.call) {
                 refused.placeholders.extend(placeholder);
@@ -291,15 +354,15 @@ impl Executor<'_> {
             let object = change.subject().map(|subject| subject.name);
             let call = ApiCall { body: None, ..change.call.clone() };
             let position = self.ledger().listed();
-            let Ok(response) = self.send_inverse(change, placeholder.is_some()).await else { return };
+            let Ok(response) = self.send_inverse(change, placeholder.is_some()).await else { break };
             // Its refusal is listed as a failed call, and leaves only those fields set.
             if !(response.ok || (may_be_refused && matches!(response.status, 400 | 422))) {
                 if self.ledger().outcome_of(position) != Some(Outcome::Rejected) {
-                    return;
+                    break;
                 }
                 if !goes_on {
-                    return self
-                        .warn(self.mandate().caller.reader().choose(REFUSED_ADVICE, REFUSED_ADVICE_ON_A_PAGE).into());
+                    self.warn(self.mandate().caller.reader().choose(REFUSED_ADVICE, REFUSED_ADVICE_ON_A_PAGE).into());
+                    break;
                 }
                 refused.add(&call, placeholder);
                 continue;
@@ -309,7 +372,8 @@ impl Executor<'_> {
                 (Some(placeholder), Some(id)) => ids.insert(placeholder, id.clone()),
                 (Some(_), None) if undone.steps_done < undone.steps => {
                     let why = "The controller gave no id for an object that was made anew. Undo again to go on.";
-                    return self.fall_short(why.into());
+                    self.fall_short(why.into());
+                    break;
                 }
                 _ => {}
             }
@@ -320,6 +384,7 @@ impl Executor<'_> {
                 undone.recreated.push(Recreated { object, id: response.created_id, notes });
             }
         }
+        Ok(())
     }
 
     async fn send_inverse(&self, change: reversal::Change, needs_id: bool) -> CallResult<Response> {

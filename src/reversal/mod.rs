@@ -11,6 +11,7 @@ mod ids;
 mod intent;
 mod known;
 mod object;
+mod parts;
 mod undo;
 mod update;
 mod values;
@@ -22,6 +23,7 @@ pub use diff::{Field, diff, label};
 pub use ids::NewIds;
 pub use known::Known;
 pub use object::name_of;
+pub use parts::Parts;
 pub use undo::{Step, Undo, UndoPlan};
 pub use update::UpdateError;
 

@@ -157,7 +157,7 @@ impl Undoing {
             ),
             UndoError::Memory => {
                 RunError::new(ErrorCode::MemoryExceeded, "that run's changes need more memory than an undo has")
-                    .advising("Ask the operator to raise limits.run_memory.")
+                    .advising("Nothing was sent. Ask the operator to raise limits.run_memory.")
             }
             UndoError::NoStepTaken(why) => RunError::new(ErrorCode::RuntimeError, format!("nothing was undone: {why}")),
             UndoError::Store(error) => RunError::internal(error),

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use sz_mcp::model::{Access, Level};
-use sz_mcp::simulator::Fault;
+use sz_mcp::simulator::{Fault, Options, Simulator};
 
 use super::{assert_whole, first_change, patch, read, send, undo, undo_with, vlan};
 use crate::safety::{AP, rename, start, wlan};
@@ -242,4 +242,25 @@ fn each_step_looks_at_its_object_again() {
     simulator.reset_observations();
     assert_whole(&undo(&user, &run));
     assert_eq!(super::count(&simulator, "GET", &path), 3, "to plan, before its step, and after");
+}
+
+#[test]
+fn a_long_run_is_checked_in_parts_but_all_of_it_before_any_step() {
+    let app = TestApp::start();
+    let simulator = Simulator::start(Options { aps: 230, clients: 0, ..Options::default() }).unwrap();
+    let user = app.user(&simulator, WRITE);
+    let before = simulator.configuration();
+    let code = "const {list} = await paginate({method: 'POST', path: '/query/ap'}, {fields: ['apMac']});
+                await Promise.all([...list, list[0]].map((ap, n) => update({path: `/aps/${ap.apMac}`, body: {name: `n${n}`}})));
+                return `/aps/${list.at(-1).apMac}`";
+    let mut run = user.tool(json!({ "code": code, "max_changes": 231, "background": true }));
+    while run["status"] == "running" {
+        run = user.tool(json!({ "run_id": run["run_id"] }));
+    }
+    let last = run["result"].as_str().unwrap();
+    let edit = send(&user, &[patch(last, json!({ "name": "Mine" }))]);
+    assert_eq!((&undo(&user, &run)["error"]["code"], simulator.counts().changes), (&json!("conflict"), 232));
+    assert_whole(&undo(&user, &edit));
+    assert_eq!(undo(&user, &run)["result"]["steps_done"], 231);
+    assert_eq!(before.differences(&simulator.configuration()), NONE);
 }

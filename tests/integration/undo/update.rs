@@ -1,5 +1,3 @@
-use std::collections::{BTreeMap, BTreeSet};
-
 use serde_json::{Value, json};
 use sz_mcp::simulator::{Options, Simulator};
 
@@ -80,24 +78,20 @@ fn a_put_keeps_a_secret_that_the_program_cannot_see_and_is_refused_if_the_contro
     let app = TestApp::start();
     let user = app.user(&simulator, EVERYTHING);
     let unseeing = app.token(user.id, sz_mcp::model::Access { secrets: false, ..EVERYTHING });
-    let mut earlier = simulator.configuration();
-    let with_secrets =
-        earlier.0.iter().filter(|(_, fields)| json!(fields).to_string().to_lowercase().contains("password"));
-    let paths: Vec<String> =
-        with_secrets.map(|(path, _)| path.clone()).filter(|path| !path.contains("/aps/")).collect();
-    let is_name = |segment: &&str| !segment.contains(|it: char| it.is_ascii_digit());
-    let without_ids = |path: &str| path.split('/').filter(is_name).collect::<String>();
-    let by_collection: BTreeMap<_, _> = paths.iter().map(|path| (without_ids(path), path)).collect();
-    let mut outcomes = BTreeSet::new();
-    for path in by_collection.into_values().filter(|path| read(&user, path).get("description").is_some()) {
-        let reply = update(&unseeing, json!({ "path": path, "body": { "description": "Changed" } }));
-        let before = std::mem::replace(&mut earlier, simulator.configuration());
-        let differences = before.differences(&earlier);
-        assert!(differences.iter().all(|line| line.contains("description")), "{path}: {differences:?}");
-        assert_eq!(differences.len(), usize::from(reply["result"]["ok"] == true), "{path}: {reply}");
-        outcomes.insert(reply["result"]["ok"] == true);
-    }
-    assert_eq!(outcomes.len(), 2, "some are changed, and some refused: {paths:?}");
+    let first =
+        |collection: &str| format!("{collection}/{}", read(&user, collection)["list"][0]["id"].as_str().unwrap());
+    let before = simulator.configuration();
+
+    let snmp = first("/apSnmpAgentProfiles");
+    assert_mentions(read(&unseeing, &snmp), "[masked]");
+    let kept = update(&unseeing, json!({ "path": snmp, "body": { "description": "Changed" } }));
+    assert_eq!([&first_change(&kept)["method"], &first_change(&kept)["effect"]], ["PUT", "applied"]);
+    assert_eq!(first_change(&kept)["diff"].as_array().unwrap().len(), 1, "{kept}");
+
+    let refused = update(&user, json!({ "path": first("/adminaaa"), "body": { "name": "Changed" } }));
+    assert_mentions(&refused["result"]["message"], "would reset radiusServer.sharedSecret");
+    let differences = before.differences(&simulator.configuration());
+    assert!(matches!(&differences[..], [only] if only.contains("description")), "{differences:?}");
 }
 
 #[test]
