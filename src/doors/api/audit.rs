@@ -31,22 +31,22 @@ async fn search(rooms: &Rooms, owner: Owner, query: &AuditQuery) -> Result<Searc
 }
 
 async fn list(owner: Owner, rooms: Data<Rooms>, shares: Data<Shares>, query: Query<AuditQuery>) -> ApiResult {
-    let turn = shares.audit_turn(owner.0.user).await?;
+    let permit = shares.audit_permit(owner.0.user).await?;
     let paging = Paging::from(&*query);
     let size = query.size(rooms.services.limits());
     let found = search(&rooms, owner, &query).await?.page(paging.offset, size + 1).await?;
     let stopped = found.stopped_at.map(|id| {
         format!("The search took long, and stopped at {}: ask again with before={id} and no offset.", id.time())
     });
-    Ok(turn.until_sent(List::page(&paging, size, found.records).warning(stopped).respond()))
+    Ok(permit.until_sent(List::page(&paging, size, found.records).warning(stopped).respond()))
 }
 
 async fn download(owner: Owner, rooms: Data<Rooms>, shares: Data<Shares>, query: Query<AuditQuery>) -> ApiResult {
     let reader = owner.0.user;
-    let turn = shares.audit_turn(reader).await?;
+    let permit = shares.audit_permit(reader).await?;
     let rows = search(&rooms, owner, &query).await?.into_csv();
     // The search goes on for as long as the download does.
-    let rows = shares.download(reader, rows.inspect(move |_| _ = &turn))?;
+    let rows = shares.download(reader, rows.inspect(move |_| _ = &permit))?;
     let name = rooms.services.clock.now().strftime("activity-%Y-%m-%d.csv").to_string();
     let mut response = HttpResponse::Ok();
     response.content_type(spreadsheet::CONTENT_TYPE).insert_header(ContentDisposition::attachment(name));
@@ -70,11 +70,11 @@ async fn show(
     id: Path<RecordId>,
     paging: Query<Paging>,
 ) -> ApiResult {
-    let turn = shares.audit_turn(owner.0.user).await?;
+    let permit = shares.audit_permit(owner.0.user).await?;
     let detail = rooms.audit.record(viewer(&rooms, owner).await?, *id).await?;
     let detail = detail.ok_or_else(|| ApiError::not_found("the audit log has no such record of yours"))?;
     let size = paging.size_up_to(&rooms, rooms.services.limits().audit_page_ceiling);
     let changes = rooms.audit.changes(&detail.record, paging.offset, size + 1).await?;
     let (changes, warnings) = List::page(&paging, size, changes).into_parts();
-    Ok(turn.until_sent(HttpResponse::Ok().json(Shown { detail, changes, warnings })))
+    Ok(permit.until_sent(HttpResponse::Ok().json(Shown { detail, changes, warnings })))
 }

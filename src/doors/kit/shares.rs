@@ -15,7 +15,7 @@ use crate::config::{Limits, reached};
 use crate::keyed_semaphore::KeyedSemaphore;
 use crate::model::UserId;
 
-/// A reply that holds a turn is handed to its connection in pieces of this size.
+/// A reply that holds a permit is handed to its connection in pieces of this size.
 const PIECE_BYTES: usize = 64 << 10;
 
 pub struct Shares {
@@ -39,13 +39,13 @@ pub(super) struct BodyRoom {
     _of_all: OwnedSemaphorePermit,
 }
 
-/// One of a user's turns at the audit log.
-pub struct AuditTurn {
+/// One of the reads of the audit log that a user may have at once.
+pub struct AuditPermit {
     _permit: OwnedSemaphorePermit,
 }
 
-impl AuditTurn {
-    /// Keeps the turn until a long reply has been sent, or replies that nobody reads could pile up in memory.
+impl AuditPermit {
+    /// Keeps the permit until a long reply has been sent, or replies that nobody reads could pile up in memory.
     pub fn until_sent(self, response: HttpResponse) -> HttpResponse {
         response.map_body(|_, body| match body.try_into_bytes() {
             Ok(whole) if whole.len() > PIECE_BYTES => {
@@ -99,13 +99,13 @@ impl Shares {
         Ok(BodyRoom { _of_user, _of_all })
     }
 
-    pub async fn audit_turn(&self, user: UserId) -> Result<AuditTurn, TooMany> {
+    pub async fn audit_permit(&self, user: UserId) -> Result<AuditPermit, TooMany> {
         let permit = timeout(self.limits.audit_search_time, self.audit_searches.acquire(user, 1)).await;
         let _permit = permit.map_err(|_| TooMany {
             cause: "your other requests for the audit log left no turn for this one",
             advice: reached!(audit_searches_per_user),
         })?;
-        Ok(AuditTurn { _permit })
+        Ok(AuditPermit { _permit })
     }
 
     /// Counts `content` against `user` until it is dropped, and fails it once it has taken too long.

@@ -102,7 +102,7 @@ fn too_many(error: impl std::fmt::Display) -> PageError {
 
 async fn list(page: SignedIn, shares: web::Data<Shares>, filters: Query<Filters>) -> PageResult {
     let query = AuditQuery::from(filters.0);
-    let turn = shares.audit_turn(page.user.id).await.map_err(too_many)?;
+    let permit = shares.audit_permit(page.user.id).await.map_err(too_many)?;
     let rooms = &page.rooms;
     let paging = Paging::from(&query);
     let size = query.size(rooms.services.limits());
@@ -135,7 +135,7 @@ async fn list(page: SignedIn, shares: web::Data<Shares>, filters: Query<Filters>
         entries,
         stopped: stopped_at.map(|id| (id.time(), filtered_link("/history", &query, &id.to_string()))),
     };
-    Ok(turn.until_sent(page.render_as(status, "History", &list)))
+    Ok(permit.until_sent(page.render_as(status, "History", &list)))
 }
 
 /// A run's row shows its first change, or the one in which `needle` was found.

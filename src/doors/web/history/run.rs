@@ -46,7 +46,7 @@ pub(super) async fn show(
     id: Path<RecordId>,
     paging: Query<Paging>,
 ) -> PageResult {
-    let turn = shares.audit_turn(page.user.id).await.map_err(too_many)?;
+    let permit = shares.audit_permit(page.user.id).await.map_err(too_many)?;
     let rooms = &page.rooms;
     // The report first: a run that ends in between is then shown as running, and so is looked at again.
     let background = match background(&page, RunId(id.0)).await {
@@ -72,7 +72,7 @@ pub(super) async fn show(
         None => None,
     };
     let view = View { page: &page, id: *id, detail, background, changes, pager, files, offer, undo };
-    Ok(turn.until_sent(page.render(view.title(), &view)))
+    Ok(permit.until_sent(page.render(view.title(), &view)))
 }
 
 async fn background(page: &SignedIn, id: RunId) -> Result<Background, Withheld> {
