@@ -94,8 +94,7 @@ impl Store {
     }
 
     fn on(engine: impl Engine + 'static) -> Store {
-        let recent = Recent::new(engine.database_wait().is_some());
-        Store { engine: Box::new(engine), locks: KeyedSemaphore::new(1), recent }
+        Store { engine: Box::new(engine), locks: KeyedSemaphore::new(1), recent: Recent::default() }
     }
 
     /// Whether it has failed, or hung for this long, in a way that only a restart can repair.

@@ -1,4 +1,4 @@
-//! What every run reads, kept for a moment so that a busy user does not cost three round trips a run.
+//! What every run reads, kept for a moment so that a busy user does not cost three reads a run.
 //!
 //! Another replica's write shows within [`LIFETIME`], and this replica's at once. That something is absent is never
 //! kept, so a new token works everywhere at once.
@@ -19,6 +19,7 @@ const LIFETIME: Duration = Duration::from_millis(750);
 /// More than a replica serves in one lifetime.
 const CAPACITY: usize = 8192;
 
+#[derive(Default)]
 pub(super) struct Recent {
     pub(super) tokens: Cache<Digest, TokenRecord>,
     pub(super) users: Cache<UserId, UserRecord>,
@@ -26,11 +27,6 @@ pub(super) struct Recent {
 }
 
 impl Recent {
-    /// Where a read costs no round trip, nothing is kept.
-    pub(super) fn new(is_used: bool) -> Recent {
-        Recent { tokens: Cache::new(is_used), users: Cache::new(is_used), controllers: Cache::new(is_used) }
-    }
-
     /// To hold across a write that concerns the user or controller with this id. It acts when dropped, so also if the
     /// write fails, which does not show that nothing was written.
     pub(super) fn outdate(&self, id: [u8; 16]) -> Outdating<'_> {
@@ -49,7 +45,7 @@ impl Drop for Outdating<'_> {
     }
 }
 
-pub(super) struct Cache<K, V>(Option<Mutex<State<K, V>>>);
+pub(super) struct Cache<K, V>(Mutex<State<K, V>>);
 
 struct State<K, V> {
     /// Each with the time at which its read began. `None` marks a record that has gone.
@@ -58,18 +54,19 @@ struct State<K, V> {
     written_at: Instant,
 }
 
-impl<K: Hash + Eq, V: Clone> Cache<K, V> {
-    fn new(is_used: bool) -> Self {
-        Cache(is_used.then(|| Mutex::new(State { entries: HashMap::new(), written_at: Instant::now() })))
+impl<K, V> Default for Cache<K, V> {
+    fn default() -> Self {
+        Cache(Mutex::new(State { entries: HashMap::new(), written_at: Instant::now() }))
     }
+}
 
+impl<K: Hash + Eq, V: Clone> Cache<K, V> {
     pub(super) async fn get(
         &self,
         key: K,
         read: impl Future<Output = StoreResult<Option<V>>>,
     ) -> StoreResult<Option<V>> {
-        let Some(state) = &self.0 else { return read.await };
-        let kept = state.lock().entries.get(&key).filter(|(began, _)| began.elapsed() < LIFETIME).cloned();
+        let kept = self.0.lock().entries.get(&key).filter(|(began, _)| began.elapsed() < LIFETIME).cloned();
         match kept {
             Some((_, Some(value))) => Ok(Some(value)),
             _ => self.refresh(key, read).await,
@@ -82,10 +79,9 @@ impl<K: Hash + Eq, V: Clone> Cache<K, V> {
         key: K,
         read: impl Future<Output = StoreResult<Option<V>>>,
     ) -> StoreResult<Option<V>> {
-        let Some(state) = &self.0 else { return read.await };
         let began = Instant::now();
         let value = read.await?;
-        let State { entries, written_at } = &mut *state.lock();
+        let State { entries, written_at } = &mut *self.0.lock();
         match entries.get(&key) {
             Some((later, _)) if began < *later => {}
             _ if began <= *written_at => _ = entries.remove(&key),
@@ -103,8 +99,7 @@ impl<K: Hash + Eq, V: Clone> Cache<K, V> {
 
     /// Drops what has aged too, so that the next call has little to look through.
     pub(super) fn forget(&self, is_outdated: impl Fn(&K, &V) -> bool) {
-        let Some(state) = &self.0 else { return };
-        let State { entries, written_at } = &mut *state.lock();
+        let State { entries, written_at } = &mut *self.0.lock();
         *written_at = Instant::now();
         entries.retain(|key, (began, value)| {
             *written_at < *began + LIFETIME && value.as_ref().is_some_and(|value| !is_outdated(key, value))
@@ -120,7 +115,7 @@ mod tests {
 
     #[test]
     fn a_read_that_a_write_overtook_is_not_kept() {
-        let cache = Cache::<u8, &str>::new(true);
+        let cache = Cache::<u8, &str>::default();
         let get = |stored| cache.get(1, async move { Ok(Some(stored)) }).now_or_never().unwrap().unwrap();
         let overtaken = cache.get(1, async {
             cache.forget(|key, _| *key == 1);
@@ -129,6 +124,6 @@ mod tests {
         assert_eq!(overtaken.now_or_never().unwrap().unwrap(), Some("before"));
         std::thread::sleep(Duration::from_millis(1));
         assert_eq!(get("after"), Some("after"));
-        assert!(cache.0.as_ref().unwrap().lock().entries.contains_key(&1));
+        assert!(cache.0.lock().entries.contains_key(&1));
     }
 }
