@@ -152,7 +152,8 @@ fn an_undo_shows_its_steps_first_and_offers_the_rest_after_a_conflict() {
     assert_eq!(names(), ["One", "Since"]);
     assert_mentions(press(&browser, &steps, "Undo now"), &format!(r#"href="{address}""#));
     assert_eq!(names(), [first[0].clone(), json!("Since")]);
-    assert_mentions(browser.get(&address).text, "did not take everything back");
+    let undone = browser.get(&address).text;
+    assert!(undone.contains("has been undone in part") && !undone.contains(">Undo</button>"), "{undone}");
 }
 
 #[test]

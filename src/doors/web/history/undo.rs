@@ -55,20 +55,23 @@ pub(super) struct Offer {
 impl Offer {
     pub(super) async fn of(page: &SignedIn, run: &Record) -> StoreResult<Offer> {
         let state = page.rooms.runs.undoability(run).await?;
-        let (notice, mut undo) = match state {
-            Undoability::Open { earlier: Some(undo), .. } => {
-                (Some("An undo did not take everything back."), Some(undo))
+        let undo = match state {
+            Undoability::Open { earlier: Some(undo), .. } | Undoability::UnderWay(undo) | Undoability::Done(undo) => {
+                record(page, undo).await?
             }
-            Undoability::UnderWay(undo) => (Some("This run is being undone."), Some(undo)),
-            Undoability::Done(undo) => (Some("This run has been undone."), Some(undo)),
-            Undoability::Expired => (Some("This run is too old to be undone."), None),
-            Undoability::Open { .. } | Undoability::StillRunning | Undoability::NothingSent => (None, None),
+            _ => None,
         };
-        if let Some(id) = undo
-            && record(page, id).await?.is_none()
-        {
-            undo = None;
-        }
+        let notice = match state {
+            Undoability::Open { earlier: Some(_), .. } => Some("An undo did not take everything back."),
+            Undoability::UnderWay(_) => Some("This run is being undone."),
+            Undoability::Done(_) if undo.as_ref().is_some_and(|undo| undo.outcome == "partial") => {
+                Some("This run has been undone in part.")
+            }
+            Undoability::Done(_) => Some("This run has been undone."),
+            Undoability::Expired => Some("This run is too old to be undone."),
+            Undoability::Open { .. } | Undoability::StillRunning | Undoability::NothingSent => None,
+        };
+        let undo = undo.map(|undo| RunId(undo.id.0));
         let is_open = matches!(state, Undoability::Open { .. });
         Ok(Offer { is_open, is_under_way: matches!(state, Undoability::UnderWay(_)), notice, undo })
     }
