@@ -19,6 +19,9 @@ impl Accounts {
         ip: IpAddr,
     ) -> AccountResult<()> {
         let current = current.unwrap_or_else(|| "".into());
+        // `user` may be from before a change of password on another replica.
+        let latest = self.services.store.user_by_email(&user.email).await?.filter(|latest| latest.id == user.id);
+        let user = latest.as_ref().unwrap_or(user);
         match user.password_hash {
             Some(_) => self.check_password(&user.email, Some(user), "current_password", current, ip).await.map(drop),
             None => require(caller.kind == CallerKind::Session, "this account has no password: use the Account page"),
