@@ -6,13 +6,15 @@ use super::{ControllerForm, Controllers, SaveError, Session};
 use crate::model::{AuditEvent, Checkup, ControllerChange, ControllerRecord, EventKind, Revision, UserId};
 
 impl Controllers {
-    /// Saves `form` if it passes the test, or if there is nothing to lose.
+    /// Saves `form` if it passes the test, or if there is nothing to lose. At the candidate's address it is a
+    /// correction of the candidate, whose password it keeps unless it has one.
     pub async fn try_controller(&self, user: UserId, form: &ControllerForm) -> Result<Checkup, SaveError> {
-        let is_worth_keeping = |saved: &ControllerRecord| saved.has_connected() || !saved.pins.is_empty();
+        let is_worth_keeping =
+            |saved: &ControllerRecord| saved.has_connected() || !saved.pins.is_empty() || saved.candidate.is_some();
         let Some(saved) = self.saved(user).await?.filter(is_worth_keeping) else {
             return self.connect_controller(user, form).await;
         };
-        let mut new = self.record_for(user, form).await?;
+        let mut new = self.record_for(user, form, saved.candidate.as_deref()).await?;
         if let Some(candidate) = saved.candidate.as_deref().filter(|candidate| candidate.address() != saved.address()) {
             inherit_pins(&mut new, candidate);
         }
@@ -23,12 +25,16 @@ impl Controllers {
 
     /// Tests the candidate `shown` again. With `approve`, it trusts the certificate that stopped its last test.
     pub async fn retry_candidate(&self, user: UserId, shown: Revision, approve: bool) -> Result<Checkup, SaveError> {
-        let (saved, mut new) = self.candidate(user, shown).await?;
+        let (mut saved, mut new) = self.candidate(user, shown).await?;
         self.admit_test(user).await?;
         if let Some(pin) = new.checkup.take().and_then(|checkup| checkup.fingerprint).filter(|_| approve) {
             new.pins = vec![pin];
-            let event = AuditEvent::new(user, EventKind::CertificateApproved).controller(new.id);
-            self.services.record(event.detail(format!("{}: {pin}", new.address()))).await?;
+            if new.address() == saved.address() {
+                saved = self.set_pins(user, saved, &new.pins, EventKind::CertificateApproved, pin).await?;
+            } else {
+                let event = AuditEvent::new(user, EventKind::CertificateApproved).controller(new.id);
+                self.services.record(event.detail(format!("{}: {pin}", new.address()))).await?;
+            }
         }
         let revision = Revision::new(self.services.clock.now());
         self.try_record(user, &saved, ControllerRecord { revision, logon_refused: false, ..new }).await
@@ -54,7 +60,8 @@ impl Controllers {
         session.is_on_trial.set(true);
         let checkup = self.check_connection(&session).await;
         let tried = ControllerRecord { trouble: session.health.trouble(), ..session.record().clone() };
-        if checkup.ok {
+        // A certificate may have been withdrawn during the test. `keep_candidate` then refuses too.
+        if checkup.ok && self.saved(user).await?.is_some_and(|current| current.revision == saved.revision) {
             self.replace_controller(user, Some(&tried)).await?;
             session.is_on_trial.set(false);
             return Ok(self.finish_check(&session, checkup).await?);
@@ -72,8 +79,9 @@ impl Controllers {
         user: UserId,
         shown: Revision,
     ) -> Result<(ControllerRecord, ControllerRecord), SaveError> {
-        let mut saved = self.saved_controller(user).await?;
-        let candidate = saved.candidate.take_if(|candidate| candidate.revision == shown).ok_or(SaveError::Changed)?;
+        let saved = self.saved_controller(user).await?;
+        let candidate =
+            saved.candidate.clone().filter(|candidate| candidate.revision == shown).ok_or(SaveError::Changed)?;
         Ok((saved, *candidate))
     }
 

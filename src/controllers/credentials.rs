@@ -59,7 +59,7 @@ impl Controllers {
     /// Saves and tests, within the user's limit on tests. Unless the form has pins, the saved ones stay as long as
     /// the address does.
     pub async fn connect_controller(&self, user: UserId, form: &ControllerForm) -> Result<Checkup, SaveError> {
-        let mut record = self.record_for(user, form).await?;
+        let mut record = self.record_for(user, form, None).await?;
         if let Some(saved) = self.services.store.controller(user).await? {
             inherit_pins(&mut record, &saved);
         }
@@ -70,7 +70,7 @@ impl Controllers {
 
     /// For the gateway's own use. Sends nothing to the new controller. A password that was refused may be tried again afterwards.
     pub async fn save_controller(&self, user: UserId, form: &ControllerForm) -> Result<(), SaveError> {
-        let record = self.record_for(user, form).await?;
+        let record = self.record_for(user, form, None).await?;
         Ok(self.replace_controller(user, Some(&record)).await?)
     }
 
@@ -93,10 +93,17 @@ impl Controllers {
             let password = services.vault.open_secret(PASSWORD, record.id, &record.password).ok();
             (record.label, record.host, record.port, record.username, password, record.pins)
         };
-        Ok(services.store.controller(user).await?.map(settings) == Some(settings(self.record_for(user, form).await?)))
+        Ok(services.store.controller(user).await?.map(settings)
+            == Some(settings(self.record_for(user, form, None).await?)))
     }
 
-    pub(super) async fn record_for(&self, user: UserId, form: &ControllerForm) -> Result<ControllerRecord, SaveError> {
+    /// A form without a password takes that of `candidate`, or else the saved one, if it is for the same address.
+    pub(super) async fn record_for(
+        &self,
+        user: UserId,
+        form: &ControllerForm,
+        candidate: Option<&ControllerRecord>,
+    ) -> Result<ControllerRecord, SaveError> {
         let services = &self.services;
         let limits = services.limits();
         let Address { host, port } = Address::parse(&form.host, limits).map_err(|error| invalid("host", error))?;
@@ -116,9 +123,11 @@ impl Controllers {
                 services.vault.seal(PASSWORD, id, password)
             }
             // Otherwise a stolen session could send the saved password to a host of its own.
-            None => match saved {
-                Some(saved) if saved.host == host && saved.port == port => saved.password,
-                Some(_) => return Err(invalid("password", "the host has changed, so give the password again")),
+            None => match candidate.into_iter().chain(&saved).find(|old| old.host == host && old.port == port) {
+                Some(old) => old.password.clone(),
+                None if saved.is_some() => {
+                    return Err(invalid("password", "the host has changed, so give the password again"));
+                }
                 None => return Err(invalid("password", "give the administrator's password")),
             },
         };

@@ -1,6 +1,7 @@
 //! Approving a controller's certificates. What is pinned is always the fingerprint that the user gave or was shown,
 //! never whatever the controller presents by then.
 
+use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::credentials::invalid;
@@ -30,6 +31,14 @@ pub(super) fn check_count(pins: &[Digest]) -> Result<(), SaveError> {
     }
 }
 
+/// The new revision drops the connections that were verified under the old pins.
+fn repin(record: &mut ControllerRecord, pins: &[Digest], now: Timestamp) {
+    record.revision = Revision::new(now);
+    record.pins = pins.to_vec();
+    record.checkup.take_if(|checkup| checkup.fingerprint.is_some());
+    record.trouble.take_if(|trouble| trouble.condition == Condition::Untrusted);
+}
+
 impl Controllers {
     pub async fn approve_certificate(&self, user: UserId, approval: &Approval) -> Result<(), SaveError> {
         let saved = self.saved_controller(user).await?;
@@ -41,31 +50,36 @@ impl Controllers {
         let kept = saved.pins.iter().copied().filter(|other| !approval.replace && *other != pin);
         let pins: Vec<_> = kept.chain([pin]).collect();
         check_count(&pins)?;
-        self.set_pins(user, saved, pins, EventKind::CertificateApproved, pin).await
+        self.set_pins(user, saved, &pins, EventKind::CertificateApproved, pin).await.map(drop)
     }
 
     pub async fn remove_pin(&self, user: UserId, fingerprint: &str) -> Result<(), SaveError> {
         let saved = self.saved_controller(user).await?;
         let pin = parse_pin(fingerprint).ok().filter(|pin| saved.pins.contains(pin)).ok_or(SaveError::NoSuchPin)?;
-        let pins = saved.pins.iter().copied().filter(|other| *other != pin).collect();
-        self.set_pins(user, saved, pins, EventKind::CertificateRemoved, pin).await
+        let pins: Vec<_> = saved.pins.iter().copied().filter(|other| *other != pin).collect();
+        self.set_pins(user, saved, &pins, EventKind::CertificateRemoved, pin).await.map(drop)
     }
 
-    /// The ticket stays. The new revision drops the connections that were verified under the old pins.
-    async fn set_pins(
+    /// Gives the record as it is stored now. The ticket stays. Pins belong to an address, so a candidate at the same
+    /// one gets them too.
+    pub(super) async fn set_pins(
         &self,
         user: UserId,
-        saved: ControllerRecord,
-        pins: Vec<Digest>,
+        mut record: ControllerRecord,
+        pins: &[Digest],
         kind: EventKind,
         pin: Digest,
-    ) -> Result<(), SaveError> {
+    ) -> Result<ControllerRecord, SaveError> {
         let services = &self.services;
-        let event = AuditEvent::new(user, kind).controller(saved.id).detail(format!("{}: {pin}", saved.address()));
-        let checkup = saved.checkup.filter(|checkup| checkup.fingerprint.is_none());
-        let trouble = saved.trouble.filter(|trouble| trouble.condition != Condition::Untrusted);
-        let new = ControllerRecord { revision: Revision::new(services.clock.now()), pins, checkup, trouble, ..saved };
-        self.revise_controller(saved.revision, &new).await?;
-        Ok(services.record(event).await?)
+        let now = services.clock.now();
+        let address = record.address();
+        let revision = record.revision;
+        repin(&mut record, pins, now);
+        if let Some(candidate) = record.candidate.as_deref_mut().filter(|candidate| candidate.address() == address) {
+            repin(candidate, pins, now);
+        }
+        self.revise_controller(revision, &record).await?;
+        services.record(AuditEvent::new(user, kind).controller(record.id).detail(format!("{address}: {pin}"))).await?;
+        Ok(record)
     }
 }

@@ -39,7 +39,7 @@ async fn first_step(request: &mut ServiceRequest) -> Result<Step, ApiError> {
     let receipt =
         Receipt::new(&user.to_string(), &[credential.as_bytes(), key.as_bytes()], &[target.as_bytes(), &body]);
     match rooms.accounts.claim_receipt(&receipt).await? {
-        None => Ok(Step::Act(receipt)),
+        None => Ok(Step::Act(receipt, |_| true)),
         Some(Repeat::Answered(answer)) => Ok(Step::Answer(once::replay(answer))),
         Some(Repeat::Unanswered) => {
             let message = format!("the first request with this key has had no answer yet. {}", reached!(repeat_wait));

@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Rooms;
+use crate::accounts::Answer;
 use crate::crypto::Sealed;
 
 pub const SESSION: &str = "szmcp_session";
@@ -19,6 +20,14 @@ pub(super) const FLASH: &str = "szmcp_flash";
 
 pub fn read(request: &HttpRequest, name: &str) -> Option<String> {
     request.cookie(name).map(|cookie| cookie.value().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// What `answer` sets the session cookie to, which is empty if it ends the session.
+pub(super) fn session_set_by(answer: &Answer) -> Option<String> {
+    let lines = answer.headers.iter().filter(|(name, _)| name == "set-cookie");
+    let cookie =
+        lines.filter_map(|(_, line)| Cookie::parse(line.as_str()).ok()).find(|cookie| cookie.name() == SESSION);
+    cookie.map(|cookie| cookie.value().to_owned())
 }
 
 impl Rooms {

@@ -16,7 +16,7 @@ use super::once::{self, Step};
 use super::{
     BodyError, PageError, PageResult, Rooms, Sender, client_ip, cookies, csrf, page, read_body, safe_next, session,
 };
-use crate::accounts::{Receipt, Repeat};
+use crate::accounts::{Answer, Receipt, Repeat};
 use crate::config::limits::bytes;
 use crate::config::reached;
 use crate::model::client_network;
@@ -116,11 +116,24 @@ async fn first_step(request: &mut ServiceRequest) -> Result<Step, PageError> {
         false => rooms.accounts.find_receipt(&receipt).await?,
     };
     match repeat {
+        // An answer outlives the session that it was for only if it began or ended a session itself.
+        Some(Repeat::Answered(answer)) if !may_act && cookies::session_set_by(&answer).is_none() => {
+            Err(PageError::new(
+                StatusCode::CONFLICT,
+                "this form was sent before, in a session that has ended. Nothing more was done",
+            ))
+        }
         Some(repeat) => answer_to(repeat).map(Step::Answer),
-        None if may_act => Ok(Step::Act(receipt)),
+        None if may_act && user.is_some() => Ok(Step::Act(receipt, |_| true)),
+        // Otherwise anyone could fill the store, and push out the answers of others at their address.
+        None if may_act => Ok(Step::Act(receipt, begins_session)),
         None if has_ended => Ok(Step::Answer(session_ended(request))),
         None => Ok(Step::Pass),
     }
+}
+
+fn begins_session(answer: &Answer) -> bool {
+    cookies::session_set_by(answer).is_some_and(|session| !session.is_empty())
 }
 
 fn answer_to(repeat: Repeat) -> PageResult {

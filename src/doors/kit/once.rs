@@ -17,8 +17,8 @@ use crate::accounts::{Answer, Receipt};
 pub enum Step {
     /// Hands it to its handler, with no receipt.
     Pass,
-    /// It has claimed this receipt.
-    Act(Receipt),
+    /// It has claimed this receipt, and says which answers to keep there.
+    Act(Receipt, fn(&Answer) -> bool),
     Answer(HttpResponse),
 }
 
@@ -30,8 +30,8 @@ pub async fn take(
     match step {
         Ok(Step::Pass) => Ok(next.call(request).await?.map_into_boxed_body()),
         // A task of its own, since a browser hangs up on the first request as it sends the second.
-        Ok(Step::Act(receipt)) => {
-            let task = actix::spawn(act(receipt, request, next).in_current_span());
+        Ok(Step::Act(receipt, keeps)) => {
+            let task = actix::spawn(act(receipt, keeps, request, next).in_current_span());
             task.await.map_err(error::ErrorInternalServerError)?
         }
         Ok(Step::Answer(response)) => Ok(request.into_response(response)),
@@ -41,6 +41,7 @@ pub async fn take(
 
 async fn act(
     receipt: Receipt,
+    keeps: fn(&Answer) -> bool,
     request: ServiceRequest,
     next: Next<impl MessageBody + 'static>,
 ) -> actix_web::Result<ServiceResponse> {
@@ -61,7 +62,7 @@ async fn act(
         headers: headers.collect(),
         body: String::from_utf8_lossy(&body).into_owned(),
     };
-    accounts.settle_receipt(&receipt, Some(&answer)).await;
+    accounts.settle_receipt(&receipt, keeps(&answer).then_some(&answer)).await;
     Ok(ServiceResponse::new(request, head.set_body(body).map_into_boxed_body()))
 }
 

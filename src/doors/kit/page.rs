@@ -34,9 +34,26 @@ pub struct Page {
 
 #[derive(Serialize, Deserialize)]
 struct Flash {
-    good: bool,
+    tone: Tone,
     text: String,
     handed: Option<Handed>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Tone {
+    Good,
+    Info,
+    Bad,
+}
+
+impl Tone {
+    fn class(self) -> &'static str {
+        match self {
+            Tone::Good => "good",
+            Tone::Info => "info",
+            Tone::Bad => "bad",
+        }
+    }
 }
 
 /// A secret to copy.
@@ -91,12 +108,17 @@ impl Page {
 
     /// Redirects, and says on the next page what was done.
     pub fn done(&self, to: &str, message: impl ToString) -> HttpResponse {
-        self.flash(to, true, &message.to_string(), None)
+        self.flash(to, Tone::Good, &message.to_string(), None)
     }
 
     /// Redirects, and says on the next page why nothing was done.
     pub fn refused(&self, to: &str, message: impl ToString) -> HttpResponse {
-        self.flash(to, false, &message.to_string(), None)
+        self.flash(to, Tone::Bad, &message.to_string(), None)
+    }
+
+    /// Redirects, and says on the next page something that is neither a success nor a failure.
+    pub fn inform(&self, to: &str, message: impl ToString) -> HttpResponse {
+        self.flash(to, Tone::Info, &message.to_string(), None)
     }
 
     /// Redirects, and shows `secret` on the next page, once, to be copied. `uses` are titled lines that hold it.
@@ -108,7 +130,7 @@ impl Page {
         uses: Vec<(String, String)>,
     ) -> HttpResponse {
         let handed = Handed { to: self.user_id(), secret: secret.expose().into(), uses };
-        self.flash(to, true, &message.to_string(), Some(handed))
+        self.flash(to, Tone::Good, &message.to_string(), Some(handed))
     }
 
     fn user_id(&self) -> Option<UserId> {
@@ -131,8 +153,8 @@ impl Page {
         format!("At least {} characters.", self.rooms.services.limits().account_password_minimum)
     }
 
-    fn flash(&self, to: &str, good: bool, message: &str, handed: Option<Handed>) -> HttpResponse {
-        redirect_with(&self.rooms, to, &Flash { good, text: sentence(message), handed })
+    fn flash(&self, to: &str, tone: Tone, message: &str, handed: Option<Handed>) -> HttpResponse {
+        redirect_with(&self.rooms, to, &Flash { tone, text: sentence(message), handed })
     }
 
     fn finish(&self, status: StatusCode, layout: Layout) -> HttpResponse {
@@ -194,7 +216,7 @@ impl<'a> Layout<'a> {
     }
 
     fn brings_bad_news(&self) -> bool {
-        self.flash.is_some_and(|flash| !flash.good)
+        self.flash.is_some_and(|flash| flash.tone == Tone::Bad)
     }
 
     fn links(&self) -> impl Iterator<Item = &'static navigation::Item> {
@@ -237,5 +259,5 @@ fn redirect_with(rooms: &Rooms, to: &str, flash: &Flash) -> HttpResponse {
 
 /// As [`Page::refused`], for a request that has reached no handler.
 pub(super) fn refused(rooms: &Rooms, to: &str, message: &str) -> HttpResponse {
-    redirect_with(rooms, to, &Flash { good: false, text: sentence(message), handed: None })
+    redirect_with(rooms, to, &Flash { tone: Tone::Bad, text: sentence(message), handed: None })
 }

@@ -73,6 +73,17 @@ pub async fn again(error: AccountError, show: impl AsyncFnOnce(Problem) -> PageR
 }
 
 impl Page {
+    /// For opening an invitation or a reset link. Back leads here whoever has just used it, and they need no new one.
+    pub fn refuse_link(&self, error: AccountError) -> PageResult {
+        match (&self.user, error) {
+            (Some(user), AccountError::Conflict(Conflict::LinkGone)) => Ok(self.inform(
+                "/",
+                format!("that link has been used or is out of date. You are signed in as {}", user.email),
+            )),
+            (_, error) => Err(error.into()),
+        }
+    }
+
     /// For a form that is only a button: goes back `to` its page, and says how it went.
     pub fn report<T>(&self, to: &str, outcome: AccountResult<T>, done: &str) -> PageResult {
         match outcome {

@@ -12,6 +12,9 @@ use super::{Page, PageError, Rooms, cookies};
 use crate::model::{Caller, UserRecord};
 use crate::store::StoreResult;
 
+/// Proxies commonly refuse a longer address.
+const NEXT_CHARACTERS: usize = 8_192;
+
 pub async fn session(request: &HttpRequest) -> StoreResult<Option<(Caller, UserRecord)>> {
     match cookies::read(request, cookies::SESSION) {
         Some(session) => Rooms::of(request).accounts.session(&session).await,
@@ -67,6 +70,6 @@ impl FromRequest for SignedIn {
 /// `next` if it is a path on this site, and otherwise `/`. Browsers read `//host` and `/\host` as another site, and
 /// drop tabs and line breaks first.
 pub fn safe_next(next: &str) -> &str {
-    let plain = next.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
+    let plain = next.len() <= NEXT_CHARACTERS && next.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
     if plain && next.starts_with('/') && !next.starts_with("//") { next } else { "/" }
 }

@@ -5,6 +5,7 @@ use askama::Template;
 use serde::Deserialize;
 
 use super::values::Shown;
+use crate::crypto::Digest;
 use crate::doors::kit::{Form, Nothing, PageError, PageResult, Problem, SignedIn};
 use crate::library::{DailyQuota, ExportError, ExportPatch, ExportResult, ExportView, NewExport, Preview, TEMPLATES};
 use crate::model::{FileFormat, UserId};
@@ -49,6 +50,8 @@ struct Fields {
     format: FileFormat,
     schedule: String,
     time_zone: String,
+    /// Of the export as the form first showed it.
+    revision: String,
 }
 
 #[derive(Deserialize)]
@@ -87,6 +90,21 @@ pub(super) fn address(name: &str) -> String {
 }
 
 impl Fields {
+    fn of(export: ExportView) -> Fields {
+        let definition = serde_json::json!([export.code, export.format, export.schedule, export.time_zone]);
+        let code = export.code.unwrap_or_default();
+        let template = TEMPLATES.iter().find(|template| template.code == code).map_or("", |template| template.name);
+        Fields {
+            name: export.name,
+            template: template.into(),
+            code,
+            format: export.format,
+            schedule: export.schedule.unwrap_or_default(),
+            time_zone: export.time_zone,
+            revision: Digest::of(definition.to_string()).to_string(),
+        }
+    }
+
     fn code(&self) -> Option<String> {
         // Browsers send a text area's line ends as CRLF.
         self.template.is_empty().then(|| self.code.replace("\r\n", "\n"))
@@ -123,25 +141,23 @@ async fn create(page: SignedIn, Form(fields): Form<Fields>) -> PageResult {
     after_save(&page, None, fields, page.rooms.exports.create(&page.caller, &page.user, &new).await)
 }
 
+async fn saved_fields(page: &SignedIn, name: &str) -> ExportResult<Fields> {
+    let export = page.rooms.exports.show(&page.user, name).await?;
+    if export.creator_id == page.user.id { Ok(Fields::of(export)) } else { Err(ExportError::NotItsCreator) }
+}
+
 async fn edit(page: SignedIn, name: Path<String>) -> PageResult {
-    let export = page.rooms.exports.show(&page.user, &name).await?;
-    if export.creator_id != page.user.id {
-        return Err(ExportError::NotItsCreator.into());
-    }
-    let code = export.code.unwrap_or_default();
-    let template = TEMPLATES.iter().find(|template| template.code == code).map_or("", |template| template.name);
-    let fields = Fields {
-        name: String::new(),
-        template: template.into(),
-        code,
-        format: export.format,
-        schedule: export.schedule.unwrap_or_default(),
-        time_zone: export.time_zone,
-    };
-    show_form(&page, Some(&export.name), fields, Problem::default())
+    let fields = saved_fields(&page, &name).await?;
+    show_form(&page, Some(&fields.name.clone()), fields, Problem::default())
 }
 
 async fn save_edit(page: SignedIn, name: Path<String>, Form(fields): Form<Fields>) -> PageResult {
+    let revision = saved_fields(&page, &name).await?.revision;
+    if fields.revision != revision {
+        let stale = "nothing was saved, because this export was edited elsewhere after you opened the form. \
+                     Look at it in another tab. Saving again replaces that edit with everything below";
+        return show_form(&page, Some(&name), Fields { revision, ..fields }, Problem::new("", stale));
+    }
     let patch = ExportPatch {
         code: fields.code(),
         template: Some(fields.template.clone()),

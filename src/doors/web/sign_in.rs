@@ -102,13 +102,15 @@ async fn sign_out(page: Page, Form(form): Form<Next>) -> PageResult {
     Ok(response)
 }
 
-async fn reset_form(page: &Page, link: &str, problem: Problem) -> PageResult {
-    let email = page.rooms.accounts.user_to_reset(link).await?.email;
+fn reset_form(page: &Page, email: String, problem: Problem) -> PageResult {
     Ok(page.dialog("Choose a new password", &Reset { page, email, problem }))
 }
 
 async fn show_reset(page: Page, link: web::Path<String>) -> PageResult {
-    reset_form(&page, &link, Problem::default()).await
+    match page.rooms.accounts.user_to_reset(&link).await {
+        Ok(user) => reset_form(&page, user.email, Problem::default()),
+        Err(error) => page.refuse_link(error),
+    }
 }
 
 async fn reset(page: Page, link: web::Path<String>, Form(form): Form<NewPassword>) -> PageResult {
@@ -118,6 +120,8 @@ async fn reset(page: Page, link: web::Path<String>, Form(form): Form<NewPassword
             let session = accounts.admit(&user, "reset link", page.ip()).await?;
             page.enter(&session, page.done("/", "your password is changed")).await
         }
-        Err(error) => again(error, async |problem| reset_form(&page, &link, problem).await).await,
+        Err(error) => {
+            again(error, async |problem| reset_form(&page, accounts.user_to_reset(&link).await?.email, problem)).await
+        }
     }
 }

@@ -51,7 +51,10 @@ async fn show_open(page: Page, query: web::Query<Next>) -> PageResult {
 
 async fn show_invitation(page: Page, secret: web::Path<String>) -> PageResult {
     let accounts = &page.rooms.accounts;
-    let invitation = accounts.invitation(&secret).await?;
+    let invitation = match accounts.invitation(&secret).await {
+        Ok(invitation) => invitation,
+        Err(error) => return page.refuse_link(error),
+    };
     let Purpose::Member { email, workspace, .. } = &invitation.purpose else {
         return form(&page, "", "/", Problem::default()).await;
     };

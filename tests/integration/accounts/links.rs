@@ -34,7 +34,32 @@ fn the_first_operator_comes_from_a_printed_link_that_is_never_logged() {
     assert_eq!(browser.get(server.fact("reset_url")).status, 200);
     assert_eq!(browser.post(&earlier, &[("password", "a newer password")]).status, 303);
     assert_eq!(browser.get("/operator/users").status, 200);
-    assert_eq!(browser.get(server.fact("reset_url")).status, 410);
+    assert_eq!(Browser::new(server.fact("url")).get(server.fact("reset_url")).status, 410);
+}
+
+#[test]
+fn going_back_to_a_link_just_used_leads_home() {
+    let app = TestApp::start();
+    let operator = person(&app, "op@example.com", true);
+    let browser = app.visitor();
+    let go_back = |link: &str| {
+        assert_eq!(browser.get(link).header("location"), "/");
+        let home = browser.get("/");
+        assert_mentions(home.between("notice stack info", "</p>"), "You are signed in as ann@example.com");
+        assert_eq!(app.visitor().get(link).status, 410);
+    };
+    let invitation = operator.issue("/operator/invitations", json!({ "email": "ann@example.com" })).0;
+    browser.post(&invitation, &[("email", "ann@example.com"), ("password", PASSWORD)]);
+    go_back(&invitation);
+
+    let invitation = operator.invite("ann@example.com");
+    browser.post(&format!("{invitation}/accept"), &[]);
+    go_back(&invitation);
+
+    let id = browser.get("/api/v1/account").json()["id"].as_str().unwrap().to_owned();
+    let reset = operator.issue(&format!("/operator/users/{id}/reset-link"), Value::Null).0;
+    browser.post(&reset, &[("password", "a newer password")]);
+    go_back(&reset);
 }
 
 #[test]

@@ -40,7 +40,7 @@ fn the_gateway_is_never_left_without_an_operator() {
     assert_eq!(set(&second, json!({ "suspended": false })).status, 200);
     let (link, _) = first.issue(&format!("/operator/users/{}/reset-link", second.id), Value::Null);
     assert_eq!(set(&first, json!({ "operator": false })).status, 200);
-    assert_eq!([first.get("/operator/users").status, first.get(&link).status], [403, 410]);
+    assert_eq!([first.get("/operator/users").status, app.visitor().get(&link).status], [403, 410]);
 }
 
 #[test]

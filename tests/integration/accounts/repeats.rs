@@ -136,8 +136,37 @@ fn an_answer_goes_only_to_the_browser_and_the_user_that_asked() {
     let backup = ann.get("/api/v1/backup").text;
     assert!(backup.contains("laptop") && !backup.contains(&token));
     browser.post("/sign-out", &[]);
-    creating.send(&browser);
-    assert!(!browser.get("/sign-in").text.contains(&token));
+    let assert_withheld = || {
+        let repeat = creating.send(&browser);
+        assert_eq!((repeat.status, repeat.header("set-cookie")), (409, ""));
+        assert_mentions(repeat.text, "in a session that has ended");
+    };
+    assert_withheld();
+    sign_in(&browser, "ann@example.com", PASSWORD);
+    assert_withheld();
+    assert_eq!(ann.read("/tokens")["count"], 1);
+}
+
+#[test]
+fn a_stranger_leaves_no_answer_behind_and_pushes_out_none() {
+    let app = TestApp::with_limits(|limits| limits.receipts_per_user = 2);
+    person(&app, "ann@example.com", false);
+    let browser = app.visitor();
+    let signing_in = Press::new(&browser, "/sign-in", &[("email", "ann@example.com"), ("password", PASSWORD)]);
+    signing_in.send(&browser);
+    let stranger = app.visitor();
+    for path in ["/sign-out", "/connect"].repeat(2) {
+        app.clock.advance(MINUTE);
+        let press = Press::new(&stranger, path, &[("next", "/library")]);
+        for answer in [press.send(&stranger), press.send(&stranger)] {
+            assert_eq!((answer.status, answer.header("idempotent-replayed")), (303, ""), "{path}");
+        }
+    }
+    assert_eq!(signing_in.send(&browser).header("idempotent-replayed"), "true");
+
+    let longest = format!("/{}", "a".repeat(8_191));
+    assert_eq!(stranger.post("/sign-out", &[("next", &longest)]).header("location"), longest);
+    assert_eq!(stranger.post("/sign-out", &[("next", &format!("{longest}a"))]).header("location"), "/");
 }
 
 #[test]

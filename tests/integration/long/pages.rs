@@ -4,7 +4,12 @@ use serde_json::json;
 
 use super::{FOR_EVER, Long, operator, start};
 use crate::support::app::{EVERYTHING, READ};
+use crate::support::client::Response;
 use crate::support::{assert_mentions, eventually};
+
+fn revision(form: &Response) -> (&str, &str) {
+    ("revision", form.between(r#"name="revision" value=""#, "\""))
+}
 
 #[test]
 fn a_run_is_watched_and_cancelled_and_its_file_deleted() {
@@ -37,8 +42,9 @@ fn an_export_is_saved_run_previewed_and_capped() {
     user.settled("%C3%A9", 1);
     assert_mentions(browser.get("/exports/%C3%A9").text, "<th>ssid</th></tr><tr><td>&#60;b&#62;</td>");
 
-    let edit = |code| browser.submit("/exports/%C3%A9/edit", &[("code", code), ("format", "json")]);
-    assert_mentions(browser.get("/exports/%C3%A9/edit").text, "[{ssid:");
+    let form = browser.get("/exports/%C3%A9/edit");
+    assert_mentions(&form.text, "[{ssid:");
+    let edit = |code| browser.submit("/exports/%C3%A9/edit", &[("code", code), ("format", "json"), revision(&form)]);
     let refused = edit("return [{typed: 1}");
     assert!(refused.status == 422 && refused.text.contains("syntax error") && refused.text.contains("[{typed: 1}"));
     assert_mentions(edit("return [{vlan: {id: 20}}]").text, "<th>ssid</th>");
@@ -53,4 +59,26 @@ fn an_export_is_saved_run_previewed_and_capped() {
     assert_mentions(operator.submit(&cap, &[("daily_limit", " 1 ")]).text, "The cap is saved");
     assert_mentions(browser.submit("/exports/%C3%A9/execute", &[]).text, "used up");
     assert_mentions(browser.submit("/exports/%C3%A9/delete", &[]).text, "No exports yet");
+}
+
+#[test]
+fn a_form_from_before_another_edit_is_refused_and_keeps_what_was_typed() {
+    let (app, _simulator, user) = start(READ);
+    let browser = app.browser(user.id);
+    browser.submit("/exports", &[("name", "e"), ("code", "[{older: 1}]")]);
+    let save = |form: &Response, code: &str, schedule: &str| {
+        browser.post("/exports/e/edit", &[("code", code), ("schedule", schedule), revision(form)])
+    };
+    let saved = || browser.get("/api/v1/exports/e").json();
+    let form = browser.get("/exports/e/edit");
+    assert_eq!(save(&form, "[{newer: 1}]", "").status, 303);
+
+    let refused = save(&form, "[{older: 1}]", "15 4 * * *");
+    assert_eq!(refused.status, 422);
+    for text in ["edited elsewhere", "[{older: 1}]", "15 4 * * *"] {
+        assert_mentions(&refused.text, text);
+    }
+    assert_eq!((&saved()["code"], &saved()["schedule"]), (&json!("[{newer: 1}]"), &json!(null)));
+    assert_eq!(save(&refused, "[{both: 1}]", "15 4 * * *").status, 303);
+    assert_eq!((&saved()["code"], &saved()["schedule"]), (&json!("[{both: 1}]"), &json!("15 4 * * *")));
 }

@@ -58,6 +58,65 @@ fn settings_that_fail_replace_nothing_until_the_user_insists() {
 }
 
 #[test]
+fn waiting_settings_lose_a_certificate_that_is_withdrawn() {
+    let app = TestApp::start();
+    let simulator = simulator();
+    let (_, browser) = newcomer(&app);
+    save(&browser, &simulator, json!({}));
+    fill_in(&browser, &simulator, "wrong", "");
+    let page = browser.submit("/controller/pins/remove", &[("fingerprint", &simulator.pin())]);
+    let page = decide(&browser, &page, "test");
+    assert_eq!(simulator.counts().refused_logons, 1, "the password is not sent again");
+    assert_mentions(decide(&browser, &page, "insist").text, "The new settings are saved");
+    assert_eq!(saved(&browser)["pins"], json!([]));
+}
+
+#[test]
+fn waiting_settings_share_the_certificates_approved_for_their_address() {
+    let app = TestApp::start();
+    let simulator = simulator();
+    let (_, browser) = newcomer(&app);
+    let old = simulator.pin();
+    save(&browser, &simulator, json!({}));
+    simulator.swap_certificate().unwrap();
+    let page = fill_in(&browser, &simulator, "wrong", "");
+    assert_mentions(page.between(r#"id="candidate""#, "</form>"), "The certificate has changed");
+    let page = browser.submit("/controller/pins", &[("fingerprint", &simulator.pin())]);
+    assert!(!page.text.contains("The certificate has changed"), "{}", page.text);
+    let page = decide(&browser, &page, "test");
+    assert_mentions(&page.text, "refused the username or password");
+    decide(&browser, &page, "insist");
+    assert_eq!(saved(&browser)["pins"], json!([old, simulator.pin()]));
+
+    simulator.swap_certificate().unwrap();
+    let page = decide(&browser, &fill_in(&browser, &simulator, "wrong", ""), "approve");
+    assert_mentions(&page.text, "The new settings are not saved");
+    assert_eq!(saved(&browser)["pins"], json!([simulator.pin()]));
+}
+
+#[test]
+fn a_correction_without_a_password_keeps_the_waiting_one() {
+    let app = TestApp::start();
+    let first = simulator();
+    let second = simulator();
+    let (_, browser) = newcomer(&app);
+    save(&browser, &first, json!({}));
+    fill_in(&browser, &first, "wrong", "");
+    assert_mentions(fill_in(&browser, &first, "", "").text, "The new settings are not saved");
+    assert_eq!((first.counts().logons, first.counts().refused_logons), (1, 2));
+    assert_eq!((fill_in(&browser, &second, "", "").status, second.counts().connections), (422, 0));
+
+    // Past the limit on refused logons.
+    app.clock.advance(Duration::from_hours(1));
+    second.set_password("the second's own");
+    let host = second.url();
+    let mistyped = [("host", host.as_str()), ("username", "amdin"), ("password", "the second's own")];
+    decide(&browser, &browser.submit("/controller", &mistyped), "approve");
+    assert!(!fill_in(&browser, &second, "", "").text.contains("not saved"));
+    assert_eq!((&saved(&browser)["pins"], second.counts().logons), (&json!([second.pin()]), 1));
+}
+
+#[test]
 fn trying_new_settings_counts_against_the_limits_on_tests_and_wrong_passwords() {
     let app = TestApp::with_limits(|limits| limits.controller_tests = 6);
     let simulator = simulator();
