@@ -292,7 +292,8 @@ impl Executor<'_> {
             *document = if uses(surface) { client.document(surface).await.ok() } else { None };
         }
         let size = changes.len() << 10;
-        let mut undo = aside_by_size(size, || Undo::new(Rules::new(catalog), changes)).await;
+        let mut undo =
+            aside_by_size(size, move || Undo::new(Rules::new(catalog), changes).resumed(order.is_resumed)).await;
         loop {
             let reads;
             (undo, reads) = aside_by_size(size, move || {

@@ -101,7 +101,7 @@ impl Change {
 
     pub fn subject(&self) -> Option<Subject> {
         let Some(first) = self.main_edits().next() else { return self.device.clone() };
-        let names: Vec<_> = self.main_edits().map(|edit| edit.name.as_str()).collect();
+        let names: Vec<_> = self.main_edits().map(|edit| edit.group.as_deref().unwrap_or(&edit.name)).collect();
         let mut name = names[..names.len().min(MOST_NAMED)].join(", ");
         if names.len() > MOST_NAMED {
             name += &format!(" and {} more", names.len() - MOST_NAMED);

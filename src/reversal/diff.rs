@@ -76,8 +76,23 @@ const SPELLINGS: [&str; 29] = [
     "MAC", "MFP", "NAS", "PoE", "QoS", "RADIUS", "SNMP", "SSID", "STP", "URL", "VLAN", "VLANs", "WLAN",
 ];
 
-/// A dotted field in a few words.
+/// A dotted field in a few words. The name of an object before it stays as it is.
 pub fn label(field: &str) -> String {
+    let segments: Vec<_> = field.split('.').collect();
+    let name_end = segments.iter().rposition(|segment| !is_identifier(segment));
+    match name_end.filter(|_| !is_identifier(segments[0])).map(|last| segments.split_at(last + 1)) {
+        None => in_words(field),
+        Some((_, [])) => field.into(),
+        Some((name, rest)) => format!("{} {}", name.join("."), in_words(&rest.join("."))),
+    }
+}
+
+fn is_identifier(segment: &str) -> bool {
+    segment.starts_with(|first: char| first.is_ascii_lowercase() || first == '_')
+        && segment.chars().all(|character| character.is_ascii_alphanumeric() || character == '_')
+}
+
+fn in_words(field: &str) -> String {
     let known = |table: &[(&str, &'static str)], name: &str| table.iter().find(|(it, _)| *it == name).map(|it| it.1);
     if let Some(label) = known(&LABELS, field) {
         return label.into();
@@ -128,5 +143,11 @@ mod tests {
         let labels: Vec<_> = fields.split_whitespace().map(label).collect();
         let expected = "VLAN, SSID, 2.4 GHz tx power, client isolation, PoE, AP group, syslog address, VLAN";
         assert_eq!(labels.join(", "), expected);
+    }
+
+    #[test]
+    fn an_objects_name_stays_as_it_is() {
+        let fields = ["AP-00001.zoneId", "Guest.vlan.accessVlan", "Hall 2.4.apGroupId", "member Staff"];
+        assert_eq!(fields.map(label), ["AP-00001 zone", "Guest VLAN", "Hall 2.4 AP group", "member Staff"]);
     }
 }

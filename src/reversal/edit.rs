@@ -24,6 +24,9 @@ pub struct Edit {
     pub verb: Verb,
     pub name: String,
     pub owner: Option<ApiCall>,
+    /// For a WLAN's membership of a group, the group's name. `name` is then the WLAN's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
     /// Of a patch, only the members that it concerns. So too `after`.
     pub before: Value,
     /// `before` is what an earlier step of the same undo should leave, without the controller's defaults.
@@ -70,6 +73,7 @@ impl Edit {
         Edit {
             name: super::name_of(state).unwrap_or_else(|| object.description()),
             owner: object.owner(state),
+            group: None,
             object,
             verb,
             before,
@@ -129,7 +133,27 @@ impl Edit {
         self.hidden.contains(field) || is_starred(at(&self.before, field))
     }
 
+    /// A membership reads as a field of its group, since the WLAN is neither created nor deleted.
     pub fn diff(&self) -> Vec<Field> {
+        if self.group.is_none() {
+            return self.own_diff();
+        }
+        let member = format!("member {}", self.name);
+        let was_member = self.verb != Verb::Create;
+        let is_member = self.verb != Verb::Delete;
+        let membership = Field {
+            field: member.clone(),
+            from: Some(was_member.into()),
+            to: Some(is_member.into()),
+            got: None,
+            changed: was_member != is_member,
+        };
+        let overrides = self.own_diff().into_iter().filter(|field| field.field != "name");
+        let overrides = overrides.map(|field| Field { field: format!("{member}.{}", field.field), ..field });
+        std::iter::once(membership).chain(overrides).collect()
+    }
+
+    fn own_diff(&self) -> Vec<Field> {
         let row = |field: Path| {
             let read = self.after.as_ref().map(|after| at(after, &field));
             let got = read.filter(|_| self.differing.contains(&field));

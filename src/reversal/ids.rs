@@ -118,6 +118,16 @@ impl Renames {
         renamed
     }
 
+    /// What stands for each of these objects that the state of `object` refers to.
+    pub fn referred_to(&self, object: &Object, state: &Value) -> Vec<&String> {
+        let zone = object.zone(state).unwrap_or_default();
+        let mut referred = Vec::new();
+        each_text(&mut state.clone(), "", &mut |name, text| {
+            referred.extend(self.unique.get(text).or_else(|| self.short_id(zone, name, text)));
+        });
+        referred
+    }
+
     fn short_id(&self, zone: &str, name: &str, id: &str) -> Option<&String> {
         let name = (name.ends_with("Id") || name.ends_with("Ids")).then(|| name.to_lowercase())?;
         let renamed = [zone, ""].into_iter().filter_map(|zone| self.short.get(&(zone.to_owned(), id.to_owned())));

@@ -9,7 +9,7 @@ use super::edit::{Edit, Search, Verb};
 use super::object::{Object, first_page, id_at, id_of};
 use super::values::{Path, at, has, is_mac, is_off, is_unset, items, leaves, names, patched, same, set};
 use super::write::{PPPOE_AGENT, TYPE_MEMBERS, Writer, unread_secrets};
-use super::{Answer, ApiCall, Change, Known, Rules, Subject};
+use super::{Answer, ApiCall, Change, Known, Rules, Subject, name_of};
 use crate::catalog::resources::{
     AP, Action, Meaning, PORT, Reach, Resource, Routed, Rows, SMART_CLIENT, Shape, WLAN, WLAN_GROUP, WLAN_GROUP_MEMBER,
     is_secret, is_setting, listed,
@@ -18,6 +18,8 @@ use crate::model::Surface;
 
 const UNDESCRIBED: &str = "No Swagger document of the controller describes it, so its inverse is not known.";
 const UNREAD: &str = "What it changes could not be read first.";
+
+const DPSKS_LOST: &str = "Its DPSKs are lost for good.";
 
 const SUPPORT: &str = "smartClientSupport";
 
@@ -113,6 +115,12 @@ impl Rules {
             if edit.verb == Verb::Delete {
                 change.edits.extend(self.memberships(&edit, intent.list.as_ref().and_then(|list| known.answer(list))));
             }
+            if edit.object.is(WLAN_GROUP_MEMBER) {
+                let name_from = |read: &ApiCall| name_of(known.answer(read)?.found()?);
+                edit.group = Some(name_from(&edit.object.read()).unwrap_or_else(|| "WLAN group".into()));
+                let wlan = name_of(&edit.before).or_else(|| name_from(intent.list.as_ref()?));
+                edit.name = wlan.unwrap_or_else(|| format!("WLAN {}", edit.object.id()));
+            }
             if edit.verb == Verb::Patch {
                 edit.before = edit.trimmed(&edit.before);
             }
@@ -175,6 +183,11 @@ impl Rules {
                     if let Rows::InBody(member) = rows { items(&body[*member]) } else { std::slice::from_ref(body) };
                 intent.created_rows = if let Rows::InReply(member) = rows { Some(*member) } else { None };
                 let parents = &ids[..ids.len().min(resource.matches('*').count() - 1)];
+                if resource == WLAN_GROUP_MEMBER {
+                    // Only the WLAN itself gives the name of a new member.
+                    let wlan = Vec::from_iter(ids.first().cloned().into_iter().chain(id_at(body, "id")));
+                    intent.list = target(WLAN, &wlan, Verb::Patch, Value::Null).and_then(|wlan| wlan.read());
+                }
                 let creation = |body: &Value| {
                     let written = if body.is_object() { body.clone() } else { json!({}) };
                     let mut target = target(resource, parents, Verb::Create, written)?;
@@ -382,6 +395,13 @@ fn judge(target: &Target, edit: &mut Edit) -> Option<String> {
     let refusal = match edit.verb {
         Verb::Create if resource.delete.is_some() => return None,
         Verb::Create => "The controller has no request that deletes what it creates.".to_owned(),
+        Verb::Delete if edit.object.is(WLAN) && edit.before["dpsk"]["dpskEnabled"] == true => {
+            match writer.recreate(&edit.before) {
+                Ok(_) if !has_only_dpsks(&edit.before) => return Some(DPSKS_LOST.into()),
+                Ok(_) => format!("{DPSKS_LOST} It has no passphrase, and cannot be created again without one."),
+                Err(reason) => format!("{DPSKS_LOST} {reason}"),
+            }
+        }
         Verb::Delete => writer.recreate(&edit.before).err()?,
         Verb::Patch | Verb::Replace => {
             let lost = overwritten_secrets(target, edit);
@@ -404,6 +424,14 @@ fn judge(target: &Target, edit: &mut Edit) -> Option<String> {
     };
     edit.is_final = true;
     Some(refusal)
+}
+
+/// DPSK can be turned on only once a WLAN exists, and until then the WLAN would need a key that nobody chose.
+fn has_only_dpsks(wlan: &Value) -> bool {
+    let encryption = &wlan["encryption"];
+    let is_wpa = encryption["method"].as_str().is_some_and(|method| method.starts_with("WPA"));
+    let is_enterprise = wlan["type"].as_str().is_some_and(|kind| kind.contains("8021X"));
+    is_wpa && !is_enterprise && is_unset(&encryption["passphrase"]) && is_unset(&encryption["saePassphrase"])
 }
 
 fn had_parent(edit: &Edit, field: &[String]) -> bool {

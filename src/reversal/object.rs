@@ -7,6 +7,7 @@ use super::values::{is_mac, is_unset, items, same};
 use super::{Answer, ApiCall};
 use crate::catalog::classify;
 use crate::catalog::resources::{Endpoint, Location, WLAN, WLAN_GROUP_MEMBER, ZONE};
+use crate::catalog::secrets::contextual_secret_names;
 use crate::model::Surface;
 
 /// The longest page that controllers give.
@@ -58,6 +59,11 @@ impl Object {
 
     pub fn is(&self, pattern: &str) -> bool {
         self.location.pattern == pattern
+    }
+
+    /// The names that hold a secret in this object, and something harmless elsewhere.
+    pub fn secret_names(&self) -> &'static [&'static str] {
+        contextual_secret_names(self.surface, &self.location.pattern)
     }
 
     pub fn path(&self) -> String {

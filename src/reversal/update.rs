@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::object::Object;
-use super::values::{Path, at, is_unset, leaves, merge, names, same};
+use super::values::{Path, at, has, holds_secret, is_unset, leaves, merge, names, same, set};
 use super::write::Writer;
 use super::{Answer, ApiCall, Known, Rules};
 use crate::catalog::resources::{Action, Resource, listed};
@@ -51,18 +51,24 @@ impl Rules {
             return Err(UpdateError::NoFields);
         }
         let Addressed { resource, object, member } = self.addressed(surface, path).ok_or(UpdateError::NoObject)?;
-        let Some(Answer::Found(current)) = known.state(&object) else { return Err(UpdateError::Unreadable) };
+        let Some(Answer::Found(mut current)) = known.state(&object) else { return Err(UpdateError::Unreadable) };
         let patch = member.map_or_else(|| patch.clone(), |member| serde_json::json!({member: patch}));
 
-        // A program may well send back what it read, which asks for nothing.
+        // What a given secret would replace is forgotten first, so that no comparison below can confirm a guess.
         let fields = leaves(&[&patch]);
+        for field in &fields {
+            if has(&current, field) && holds_secret(field, at(&patch, field), object.secret_names()) {
+                set(&mut current, field, Value::Null);
+            }
+        }
+
+        // A program may well send back what it read, which asks for nothing.
         let is_asked = |field: &&Path| !same(at(&patch, field), at(&current, field));
         let refused: Vec<_> = fields.iter().filter(is_asked).filter(|it| !resource.can_write(it)).cloned().collect();
         if !refused.is_empty() {
             return Err(UpdateError::NotTaken(listed(&refused)));
         }
         let stale: Vec<_> = fields.iter().filter(is_asked).filter_map(|it| stale_half(it, &current, &patch)).collect();
-        let mut current = current.clone();
         for (reference, half) in stale {
             let reference = reference.iter().fold(&mut current, |value, name| &mut value[name]);
             reference.as_object_mut().map(|members| members.shift_remove(half));

@@ -7,6 +7,8 @@ use indexmap::IndexSet;
 use serde_json::{Map, Value};
 
 use crate::catalog::resources::{is_secret, is_setting};
+use crate::catalog::secrets::SECRET_NAMES;
+use crate::words::words;
 
 /// The names that lead to a field. A list is one field, however much it holds.
 pub type Path = Vec<String>;
@@ -100,13 +102,32 @@ pub fn is_starred(value: &Value) -> bool {
     value.as_str().is_some_and(|text| text.len() > 2 && text.bytes().all(|byte| byte == b'*'))
 }
 
-/// Whether a member is a secret that is set, or has one at any depth.
-pub fn holds_secret(name: &String, value: &Value) -> bool {
+/// Whether a field's value is, or holds at any depth, something that a caller may see only masked. It errs towards yes.
+/// `also` holds the names that are secrets only on the path in question.
+pub fn holds_secret(field: &[String], value: &Value, also: &[&str]) -> bool {
+    let is_named = field.iter().any(|name| may_name_secret(name, also));
     match value {
-        Value::Object(members) => members.iter().any(|(name, member)| holds_secret(name, member)),
-        Value::Array(items) => items.iter().any(|item| holds_secret(name, item)),
-        _ => !is_unset(value) && is_secret(std::slice::from_ref(name)),
+        _ if is_unset(value) => false,
+        _ if is_named => true,
+        Value::Object(members) => {
+            members.iter().any(|(name, member)| holds_secret(std::slice::from_ref(name), member, also))
+        }
+        Value::Array(items) => items.iter().any(|item| holds_secret(field, item, also)),
+        // JSON within a text has its secrets masked too.
+        Value::String(text) => text.contains("\":") || field.last().is_some_and(|name| may_be_paired(name)),
+        _ => false,
     }
+}
+
+/// A member such as `value` is a secret if the `type` beside it names one.
+fn may_be_paired(name: &str) -> bool {
+    name.to_lowercase().trim_end_matches('s').ends_with("value")
+}
+
+fn may_name_secret(name: &String, also: &[&str]) -> bool {
+    let plain = words(name).concat();
+    let is_listed = SECRET_NAMES.iter().chain(also).any(|known| known.eq_ignore_ascii_case(&plain));
+    is_listed || is_secret(std::slice::from_ref(name))
 }
 
 pub fn is_mac(text: &str) -> bool {

@@ -227,7 +227,7 @@ impl Writer<'_> {
                     true => self.resource.keeps_id || !is_creation,
                     false => is_setting(std::slice::from_ref(name)),
                 };
-                (is_required || is_own) && !(name == PPPOE_AGENT && is_off(value))
+                (is_required || is_own) && !(is_creation && value.is_null()) && !(name == PPPOE_AGENT && is_off(value))
             });
             // Switch Manager must be told when to deploy, and does not always say what it was told before.
             let timing = endpoint.body.members.get(PUSH_TIME);

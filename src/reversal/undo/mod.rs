@@ -3,6 +3,7 @@
 //! The plan follows from the run's records and the controller's present state alone. So an undo that was cut off is
 //! resumed by making the plan again.
 
+mod needs;
 mod survey;
 mod timeline;
 
@@ -10,6 +11,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Value, json};
 
+use self::needs::Needs;
 use self::survey::Survey;
 use super::edit::{Edit, Verb};
 use super::ids::each_text;
@@ -25,12 +27,13 @@ pub struct Undo {
     rules: Rules,
     changes: Vec<Change>,
     known: Known,
+    is_resumed: bool,
 }
 
 /// Each number is the position of a change in the run.
 #[derive(Debug, Default)]
 pub struct UndoPlan {
-    /// They leave alone each object that has a conflict.
+    /// They leave alone each object that has a conflict, and what it needs.
     pub steps: Vec<Step>,
     pub conflicts: Vec<(usize, Conflict)>,
     /// What stays as it is, wholly or in part, and why.
@@ -51,7 +54,12 @@ pub struct Step {
 impl Undo {
     /// `changes` are in the order sent, and include those whose outcome is unknown.
     pub fn new(rules: Rules, changes: Vec<Change>) -> Undo {
-        Undo { rules, changes, known: Known::default() }
+        Undo { rules, changes, known: Known::default(), is_resumed: false }
+    }
+
+    /// After an earlier attempt, a value that the run passed through is no conflict.
+    pub fn resumed(self, is_resumed: bool) -> Undo {
+        Undo { is_resumed, ..self }
     }
 
     /// The reads that the check still needs, which can be sent side by side. Their answers may call for more.
@@ -78,10 +86,11 @@ impl Undo {
         };
         planner.note_irreversible(&self.changes);
         planner.check();
+        let needs = Needs::of(&planner.survey.timelines);
         for (timeline, position) in std::mem::take(&mut planner.survey.order).into_iter().rev() {
             planner.take_back(timeline, position);
         }
-        planner.finish()
+        planner.finish(&needs)
     }
 }
 
@@ -205,7 +214,10 @@ impl Planner<'_> {
             }
         }
         // Were there no step for a secret that was written unchanged, a dry run of the undo would confirm a guess.
-        let has_secret = |name: &&String| !timeline.is_removable() && holds_secret(name, &edit.written[*name]);
+        let has_secret = |name: &&String| {
+            let member = std::slice::from_ref(*name);
+            !timeline.is_removable() && holds_secret(member, &edit.written[*name], timeline.object.secret_names())
+        };
         let secrets: Vec<_> = names(&[&edit.written]).into_iter().filter(has_secret).cloned().collect();
         self.write(at, change, target, &secrets)
     }
@@ -303,16 +315,18 @@ impl Planner<'_> {
         }
     }
 
-    fn finish(mut self) -> UndoPlan {
+    fn finish(mut self, needs: &Needs) -> UndoPlan {
         let timelines = &self.survey.timelines;
+        let kept = needs.kept(timelines);
+        for (at, skipped) in &kept {
+            let name = &timelines[*skipped].edits[0].1.name;
+            let reason = format!("It is kept for {name:.200}, which has changed since and is left as it is.");
+            self.irreversible.entry(timelines[*at].edits[0].0).or_insert(reason);
+        }
+        self.steps.retain(|(at, _)| !timelines[*at].has_conflict && !kept.contains_key(at));
         self.conflicts.sort_by_key(|(change, _)| *change);
         UndoPlan {
-            steps: self
-                .steps
-                .into_iter()
-                .filter(|(at, _)| !timelines[*at].has_conflict)
-                .map(|(_, step)| step)
-                .collect(),
+            steps: self.steps.into_iter().map(|(_, step)| step).collect(),
             conflicts: self.conflicts,
             irreversible: Vec::from_iter(self.irreversible),
         }

@@ -82,7 +82,7 @@ impl<'a> Survey<'a> {
                 let Some(object) = object else { continue };
                 let at = *self.index.entry(object.key()).or_insert(self.timelines.len());
                 if at == self.timelines.len() {
-                    self.timelines.push(Timeline::new(object, undo.rules.resource_of(edit)));
+                    self.timelines.push(Timeline::new(object, undo.rules.resource_of(edit), undo.is_resumed));
                 }
                 self.order.push((at, self.timelines[at].edits.len()));
                 self.timelines[at].edits.push((position, edit));

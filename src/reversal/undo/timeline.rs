@@ -10,7 +10,9 @@ use serde_json::Value;
 use crate::catalog::resources::{Resource, is_setting};
 use crate::reversal::edit::{Edit, Verb};
 use crate::reversal::object::Object;
-use crate::reversal::values::{Path, alike, at, has, holds, is_off, is_reference_name, is_unset, leaves, same};
+use crate::reversal::values::{
+    Path, alike, at, has, holds, holds_secret, is_off, is_reference_name, is_unset, leaves, same,
+};
 use crate::reversal::write::{TYPE_MEMBERS, variant};
 use crate::reversal::{Answer, Conflict};
 
@@ -23,6 +25,8 @@ pub struct Timeline<'a> {
     pub progress: Progress,
     pub has_conflict: bool,
     pub has_steps: bool,
+    /// An earlier attempt at this undo may have taken it part of the way back.
+    is_resumed: bool,
 }
 
 /// How much of a timeline is already taken back.
@@ -40,7 +44,7 @@ impl Progress {
 }
 
 impl<'a> Timeline<'a> {
-    pub fn new(object: Object, resource: Arc<Resource>) -> Self {
+    pub fn new(object: Object, resource: Arc<Resource>, is_resumed: bool) -> Self {
         let progress = Progress { end: usize::MAX, members: HashMap::new() };
         Timeline {
             object,
@@ -50,6 +54,7 @@ impl<'a> Timeline<'a> {
             progress,
             has_conflict: false,
             has_steps: false,
+            is_resumed,
         }
     }
 
@@ -89,17 +94,24 @@ impl<'a> Timeline<'a> {
         (self.progress(latest, state), conflicts)
     }
 
+    /// A field may hold what the run first found or last left. A value in between will do only if no read-back shows
+    /// that the run went past it, or if an earlier attempt may have gone back to it.
     fn conflicts(&self, life: Range<usize>, state: &Value) -> Vec<(usize, Conflict)> {
+        let mut is_as_first_found = HashMap::new();
         let mut explained = HashSet::new();
         let mut last_touched = IndexMap::new();
         for &(change, edit) in &self.edits[life] {
+            let supersedes = edit.after.is_some() && !self.is_resumed;
             for field in self.touched(edit, state) {
-                if explained.contains(&field) {
-                    continue;
+                let is_as_found =
+                    edit.verb != Verb::Create && alike(&field, at(&edit.before, &field), at(state, &field));
+                let is_back = *is_as_first_found.entry(field.clone()).or_insert(is_as_found);
+                if is_back || (is_as_found && !supersedes) || self.is_as_left(edit, &field, state) {
+                    explained.insert(field.clone());
+                } else if supersedes {
+                    explained.remove(&field);
                 }
-                if self.explains(edit, &field, state) {
-                    explained.insert(field);
-                } else if !edit.is_final {
+                if !edit.is_final {
                     last_touched.insert(field, (change, edit));
                 }
             }
@@ -147,7 +159,13 @@ impl<'a> Timeline<'a> {
                 Verb::Create => after.is_some() || edit.intended(field).is_some(),
                 Verb::Delete => !is_unset(before),
                 Verb::Patch | Verb::Replace => {
-                    let changes = |to: &Value| edit.verb == Verb::Replace || to.is_null() || !same(to, before);
+                    // A secret counts even if it was written unchanged, or a conflict would tell a wrong guess.
+                    let changes = |to: &Value| {
+                        edit.verb == Verb::Replace
+                            || to.is_null()
+                            || !same(to, before)
+                            || holds_secret(field, to, self.object.secret_names())
+                    };
                     let is_new = |depth| {
                         is_unset(at(&edit.before, &field[..depth])) && !is_unset(at(&edit.written, &field[..depth]))
                     };
@@ -166,11 +184,10 @@ impl<'a> Timeline<'a> {
         fields
     }
 
-    /// Whether the field holds what the edit found or what it left.
-    fn explains(&self, edit: &Edit, field: &Path, state: &Value) -> bool {
+    /// Whether the field holds what the edit left.
+    fn is_as_left(&self, edit: &Edit, field: &Path, state: &Value) -> bool {
         let found = at(state, field);
-        let was_so = edit.verb != Verb::Create && alike(field, at(&edit.before, field), found);
-        if was_so || (edit.verb != Verb::Delete && edit.derived.contains(field)) || is_reference_name(field, state) {
+        if (edit.verb != Verb::Delete && edit.derived.contains(field)) || is_reference_name(field, state) {
             return true;
         }
         if edit.verb == Verb::Delete {

@@ -113,7 +113,7 @@ impl Trial<'_> {
     /// Cuts the undo off at any step, and starts it again.
     async fn undo(&mut self) -> Result<(), String> {
         for is_cut_off in [true, false] {
-            let plan = self.driver.plan().await;
+            let plan = self.driver.plan_as(!is_cut_off).await;
             if !plan.conflicts.is_empty() || !plan.irreversible.is_empty() {
                 let conflicts = &plan.conflicts[..plan.conflicts.len().min(3)];
                 let staying: Vec<_> =

@@ -213,3 +213,37 @@ fn without_a_document_a_patch_can_be_undone_unless_its_object_is_unreadable() {
     let creation = rules.change(call("POST /things", json!({})), &Known::default());
     assert_mentions(creation.irreversible().unwrap(), "No Swagger document");
 }
+
+#[test]
+fn update_answers_a_right_guess_at_a_secret_as_it_does_a_wrong_one() {
+    with_each_document(async |admin| {
+        let driver = Driver::new(admin).await;
+        let wlans = format!("{}/wlans", admin.first_zone().await);
+        let keys = format!("{wlans}/{}/dpsk", admin.id(&wlans, "Residents").await);
+        let key = admin.get(&keys).await["list"][0].clone();
+        let path = format!("{keys}/{}", text(&key["id"]));
+        let mut answers = Vec::new();
+        for guess in [text(&key["passphrase"]), "a-wrong-one".into()] {
+            let answer = driver.update(&path, json!({"userName": "Flat 1", "passphrase": guess})).await;
+            answers.push(format!("{answer:?}").replace(&guess, "GUESS"));
+        }
+        assert_eq!(answers[0], answers[1]);
+    });
+}
+
+#[test]
+fn joining_or_leaving_a_group_reads_as_just_that() {
+    with_each_document(async |admin| {
+        let mut driver = Driver::new(admin).await;
+        let zone = admin.first_zone().await;
+        let staff = admin.id(&format!("{zone}/wlans"), "Staff").await;
+        let group = admin.create(&format!("{zone}/wlangroups"), json!({"name": "Lobby"})).await;
+        let members = format!("{zone}/wlangroups/{group}/members");
+        let joined = driver.change(&format!("POST {members}"), json!({"id": staff})).await;
+        let left = driver.change(&format!("DELETE {members}/{staff}"), Value::Null).await;
+        for (change, is_member) in [(joined, true), (left, false)] {
+            assert_eq!(change.subject().unwrap().name, "Lobby");
+            assert_eq!(changed(&change)[0], json!({"field": "member Staff", "from": !is_member, "to": is_member}));
+        }
+    });
+}

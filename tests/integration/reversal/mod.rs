@@ -108,7 +108,11 @@ impl<'a> Driver<'a> {
     }
 
     async fn plan(&self) -> UndoPlan {
-        let mut undo = Undo::new(self.rules.clone(), self.run.clone());
+        self.plan_as(false).await
+    }
+
+    async fn plan_as(&self, is_resumed: bool) -> UndoPlan {
+        let mut undo = Undo::new(self.rules.clone(), self.run.clone()).resumed(is_resumed);
         loop {
             let reads = undo.reads();
             if reads.is_empty() {
@@ -158,7 +162,11 @@ impl<'a> Driver<'a> {
 
     /// Undoes the run, which must meet no obstacle, and gives the steps.
     async fn undo(&mut self) -> Vec<Step> {
-        let plan = self.plan().await;
+        self.undo_as(false).await
+    }
+
+    async fn undo_as(&mut self, is_resumed: bool) -> Vec<Step> {
+        let plan = self.plan_as(is_resumed).await;
         assert!(
             plan.conflicts.is_empty() && plan.irreversible.is_empty(),
             "{:?} {:?}",

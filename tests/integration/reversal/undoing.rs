@@ -26,13 +26,20 @@ fn a_field_that_someone_changed_since_is_a_conflict_and_the_rest_is_offered() {
         }
         driver.change(&format!("PATCH /aps/{}", FIRST_AP.to_lowercase()), json!({"name": "Hall"})).await;
         admin.ok(&wlan, json!({"ssid": "Theirs"})).await;
-        // The values that an undo passes through are no conflict, and need only the steps that are left.
-        for (vlan, steps) in [(50, 4), (30, 2), (20, 1), (99, 1)] {
+        // A value that the run passed through is no conflict only where an earlier attempt may have left it.
+        let cases = [(50, false, 4), (30, true, 2), (30, false, 1), (40, false, 1), (20, false, 1), (99, true, 1)];
+        for (vlan, is_resumed, steps) in cases {
             admin.ok(&wlan, json!({"vlan": {"accessVlan": vlan}})).await;
-            let plan = driver.plan().await;
-            let expected = if vlan == 99 { json!([["Guest", "vlan.accessVlan", 50, 99]]) } else { json!([]) };
+            let plan = driver.plan_as(is_resumed).await;
+            let is_conflict = steps == 1 && vlan != 20;
+            let expected = if is_conflict { json!([["Guest", "vlan.accessVlan", 50, vlan]]) } else { json!([]) };
             assert_eq!((conflicts(&plan), plan.steps.len()), (expected, steps));
         }
+
+        admin.ok(&wlan, json!({"vlan": {"accessVlan": 50}})).await;
+        let unknown = driver.prepare(call(&wlan, json!({"vlan": {"accessVlan": 60}}))).await;
+        driver.record(&unknown);
+        assert_eq!(conflicts(&driver.plan().await), json!([]));
     });
 }
 
@@ -101,7 +108,7 @@ fn a_deleted_object_comes_back_once_under_a_new_id_wherever_the_undo_is_cut_off(
             assert_mentions(steps[0].notes.join(" "), "It has a new id");
             assert_mentions(steps[0].notes.join(" "), "WLAN group");
             driver.take(&steps[..cut.min(steps.len())]).await.unwrap();
-            driver.undo().await;
+            driver.undo_as(true).await;
             driver.run.clear();
             assert_eq!(differences(&first, &admin.simulator.configuration()), [""; 0], "cut at {cut}");
         }
@@ -182,6 +189,14 @@ fn a_secret_written_unchanged_has_a_step_like_any_other() {
             driver.change(&format!("PATCH {wlans}/{id}"), json!({"encryption": encryption(guess)})).await;
             assert_eq!(methods(&driver.undo().await), ["PATCH"]);
         }
+        for guess in ["the-right-one", "a-wrong-one"] {
+            driver.run.clear();
+            driver.change(&format!("PATCH {wlans}/{id}"), json!({"encryption": encryption(guess)})).await;
+            admin.ok(&format!("PATCH {wlans}/{id}"), json!({"encryption": encryption("a-later-one")})).await;
+            let plan = driver.plan().await;
+            assert_eq!((plan.conflicts.len(), plan.steps.len()), (1, 0), "{guess}");
+            admin.ok(&format!("PATCH {wlans}/{id}"), json!({"encryption": encryption("the-right-one")})).await;
+        }
     });
 }
 
@@ -205,5 +220,50 @@ fn ten_thousand_changes_take_one_round_of_reads_and_one_step_each() {
         let plan = undo.plan();
         assert_eq!((plan.steps.len(), plan.conflicts.len()), (10_000, 0));
         assert_eq!(plan.steps[9_999].change.call.body, Some(json!({"vlan": {"accessVlan": 0}})));
+    });
+}
+
+#[test]
+fn what_a_skipped_object_refers_to_or_is_held_by_is_kept() {
+    with_each_document(async |admin| {
+        let mut driver = Driver::new(admin).await;
+        let zone = admin.first_zone().await;
+        let [servers, wlans, groups] = ["aaa/radius", "wlans", "wlangroups"].map(|kind| format!("{zone}/{kind}"));
+        let server =
+            |name| json!({"name": name, "primary": {"ip": "192.0.2.1", "port": 1812, "sharedSecret": "s3cret-1"}});
+        let used = driver.create(&servers, server("Used")).await;
+        let spare = driver.create(&servers, server("Spare")).await;
+        let body =
+            json!({"name": "Lab", "ssid": "Lab", "authServiceOrProfile": {"throughController": false, "id": used}});
+        let wlan = driver.create(&format!("{wlans}/standard8021X"), body).await;
+        let group = driver.create(&groups, json!({"name": "Labs"})).await;
+        driver.change(&format!("POST {groups}/{group}/members"), json!({"id": wlan})).await;
+        admin.ok(&format!("PATCH {wlans}/{wlan}"), json!({"ssid": "Theirs"})).await;
+
+        let plan = driver.plan().await;
+        assert_eq!(conflicts(&plan), json!([["Lab", "ssid", "Lab", "Theirs"]]));
+        assert_eq!(methods(&plan.steps), ["DELETE"]);
+        assert_mentions(&plan.steps[0].change.call.path, &spare);
+        assert_eq!(plan.irreversible.iter().map(|(change, _)| *change).collect::<Vec<_>>(), [0, 3, 4]);
+        assert_mentions(&plan.irreversible[0].1, "kept for Lab");
+    });
+}
+
+#[test]
+fn deleting_a_dpsk_wlan_says_what_is_lost_and_undo_sends_only_what_the_controller_takes() {
+    with_each_document(async |admin| {
+        let mut driver = Driver::new(admin).await;
+        let wlans = format!("{}/wlans", admin.first_zone().await);
+        admin.ok(&format!("PATCH {}", guest_wlan(admin).await), json!({"dpsk": {"dpskEnabled": true}})).await;
+        for (name, comes_back) in [("Residents", false), ("Guest", true)] {
+            driver.run.clear();
+            let deletion =
+                driver.change(&format!("DELETE {wlans}/{}", admin.id(&wlans, name).await), Value::Null).await;
+            assert_mentions(deletion.irreversible().unwrap(), "DPSKs are lost for good");
+            let plan = driver.plan().await;
+            assert_mentions(&plan.irreversible[0].1, "DPSKs are lost for good");
+            assert_eq!(!plan.steps.is_empty(), comes_back, "{name}");
+            driver.take(&plan.steps).await.unwrap();
+        }
     });
 }
