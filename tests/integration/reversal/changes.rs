@@ -247,3 +247,21 @@ fn joining_or_leaving_a_group_reads_as_just_that() {
         }
     });
 }
+
+#[test]
+#[cfg_attr(no_shared, ignore = "needs ../shared")]
+fn an_ap_that_joins_or_leaves_a_group_shows_its_old_group_and_its_new() {
+    with(small_and_real().unwrap(), async |admin| {
+        let mut driver = Driver::new(admin).await;
+        let ap = admin.get(&format!("/aps/{FIRST_AP}")).await;
+        let groups = format!("/rkszones/{}/apgroups", text(&ap["zoneId"]));
+        let group = admin.create(&groups, json!({"name": "Hall"})).await;
+        let member = format!("{groups}/{group}/members/{FIRST_AP}");
+        let joined = driver.prepare(call(&format!("POST {member}"), Value::Null)).await;
+        assert_eq!(joined.subject().unwrap().name, text(&ap["name"]));
+        assert_eq!(changed(&joined), json!([{"field": "apGroupId", "from": ap["apGroupId"], "to": group}]));
+        admin.ok(&format!("PATCH /aps/{FIRST_AP}"), json!({"apGroupId": group})).await;
+        let left = changed(&driver.change(&format!("DELETE {member}"), Value::Null).await);
+        assert!(left[0]["from"] == group && left[0]["to"].is_string(), "{left}");
+    });
+}
