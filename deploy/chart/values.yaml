@@ -106,3 +106,6 @@ podLabels: {}
 nodeSelector: {}
 tolerations: []
 affinity: {}
+
+# How long a pod may take to start before it is restarted. Raise it to migrate a large store.
+startupSeconds: 600

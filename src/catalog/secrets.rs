@@ -83,3 +83,27 @@ const CONTEXTUAL: &[(Surface, &str, &[&str])] = &[
 pub fn contextual_secret_names(surface: Surface, path: &str) -> &'static [&'static str] {
     CONTEXTUAL.iter().find(|(of, pattern, _)| *of == surface && fits(pattern, path)).map_or(&[], |(.., names)| names)
 }
+
+/// These also catch the fields of releases that nobody has gone through.
+pub const SECRET_ENDINGS: [&str; 3] = ["password", "passphrase", "secret"];
+
+/// `also` holds the names that are secrets only on the path in question.
+pub fn is_secret_name(name: &str, also: &[&str]) -> bool {
+    let among = |names: &[&str]| names.iter().any(|known| spells(name, known));
+    let has_ending = SECRET_ENDINGS.iter().any(|ending| ends_with(name.as_bytes(), ending));
+    among(SECRET_NAMES) || among(also) || (has_ending && !among(NOT_SECRET_NAMES))
+}
+
+/// In any case, and with its words run together or apart: `preSharedKey` is also `PRE_SHARED_KEY`.
+pub fn spells(name: &str, known: &str) -> bool {
+    let mut letters = name.bytes().peekable();
+    let is_next = |wanted: u8| {
+        letters.next_if(|letter| wanted.is_ascii_uppercase() && b"_- ".contains(letter));
+        letters.next().is_some_and(|letter| letter.eq_ignore_ascii_case(&wanted))
+    };
+    known.bytes().all(is_next) && letters.next().is_none()
+}
+
+pub fn ends_with(text: &[u8], ending: &str) -> bool {
+    text.len().checked_sub(ending.len()).is_some_and(|at| text[at..].eq_ignore_ascii_case(ending.as_bytes()))
+}

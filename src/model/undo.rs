@@ -26,5 +26,8 @@ pub struct UndoRecord {
     pub undo: RunId,
     pub by: UserId,
     pub is_complete: bool,
+    /// No attempt so far has sent a step. It is false while one is under way, since that may be cut off.
+    #[serde(default)]
+    pub sent_nothing: bool,
     pub expires_at: Timestamp,
 }

@@ -7,8 +7,7 @@ use indexmap::IndexSet;
 use serde_json::{Map, Value};
 
 use crate::catalog::resources::{is_secret, is_setting};
-use crate::catalog::secrets::SECRET_NAMES;
-use crate::words::words;
+use crate::catalog::secrets::is_secret_name;
 
 /// The names that lead to a field. A list is one field, however much it holds.
 pub type Path = Vec<String>;
@@ -105,7 +104,7 @@ pub fn is_starred(value: &Value) -> bool {
 /// Whether a field's value is, or holds at any depth, something that a caller may see only masked. It errs towards yes.
 /// `also` holds the names that are secrets only on the path in question.
 pub fn holds_secret(field: &[String], value: &Value, also: &[&str]) -> bool {
-    let is_named = field.iter().any(|name| may_name_secret(name, also));
+    let is_named = field.iter().any(|name| is_secret_name(name, also));
     match value {
         _ if is_unset(value) => false,
         _ if is_named => true,
@@ -122,12 +121,6 @@ pub fn holds_secret(field: &[String], value: &Value, also: &[&str]) -> bool {
 /// A member such as `value` is a secret if the `type` beside it names one.
 fn may_be_paired(name: &str) -> bool {
     name.to_lowercase().trim_end_matches('s').ends_with("value")
-}
-
-fn may_name_secret(name: &String, also: &[&str]) -> bool {
-    let plain = words(name).concat();
-    let is_listed = SECRET_NAMES.iter().chain(also).any(|known| known.eq_ignore_ascii_case(&plain));
-    is_listed || is_secret(std::slice::from_ref(name))
 }
 
 pub fn is_mac(text: &str) -> bool {

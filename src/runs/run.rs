@@ -154,9 +154,8 @@ async fn run_undo(
         }
     };
     wind_down(executor, undoing, reading_back, outcome.is_err(), limits).await;
-    let mandate = executor.mandate();
-    if matches!(outcome, Ok((_, true))) && !mandate.dry_run && executor.all_changes_held() {
-        undo.complete(shared, mandate.caller, job.id).await;
+    if !executor.mandate().dry_run {
+        undo.record_end(shared, executor, matches!(outcome, Ok((_, true))) && executor.all_changes_held()).await;
     }
     report(shared, executor, job, outcome.map(|(result, _)| result), Duration::ZERO, transcript).await
 }

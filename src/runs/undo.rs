@@ -5,7 +5,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::{RunError, RunRequest, Runs, Shared};
 use crate::audit::{Record, Viewer};
-use crate::calls::{Executor, UndoError, UndoOrder, conflict_sentence};
+use crate::calls::{Executor, Mandate, UndoError, UndoOrder, conflict_sentence};
 use crate::config::reached;
 use crate::model::{Caller, ErrorCode, RunId, RunStatus, UndoRecord};
 use crate::store::StoreResult;
@@ -101,11 +101,12 @@ impl Runs {
                 return Err(invalid("that run is too old to be undone".into()).advising(reached!(undo_retention)));
             }
         };
+        let attempt = self.0.services.store.undo_of(record.user_id, request.run).await;
         let order = UndoOrder {
             run: request.run,
             author: record.user_id,
             skip_conflicts: request.skip_conflicts,
-            is_resumed: earlier.is_some(),
+            is_resumed: attempt.map_err(RunError::internal)?.is_some_and(|attempt| !attempt.sent_nothing),
         };
         let is_free = record.run.is_some_and(|run| run.undoes.is_none());
         let program = RunRequest {
@@ -125,7 +126,15 @@ impl Undoing {
     fn record(&self, shared: &Shared, caller: &Caller, undo: RunId, is_complete: bool) -> UndoRecord {
         let services = &shared.services;
         let expires_at = services.clock.after(services.limits().audit_retention.max(services.limits().undo_retention));
-        UndoRecord { author: self.order.author, run: self.order.run, undo, by: caller.user, is_complete, expires_at }
+        UndoRecord {
+            author: self.order.author,
+            run: self.order.run,
+            undo,
+            by: caller.user,
+            is_complete,
+            sent_nothing: false,
+            expires_at,
+        }
     }
 
     /// Of several who ask at once, on any replicas, one gets it.
@@ -165,11 +174,13 @@ impl Undoing {
         Ok((to_raw_value(&undone).expect("the result is plain data"), undone.is_complete))
     }
 
-    pub(super) async fn complete(&self, shared: &Shared, caller: &Caller, undo: RunId) {
-        let record = self.record(shared, caller, undo, true);
-        // Without this record another undo is allowed, which finds nothing left to do.
-        if let Err(error) = shared.services.store.swap_undo(Some(undo), &record).await {
-            tracing::error!(%error, run = %undo, "cannot record that an undo is complete");
+    /// Without this record another undo is allowed, which takes this one as cut off.
+    pub(super) async fn record_end(&self, shared: &Shared, executor: &Executor<'_>, is_complete: bool) {
+        let Mandate { caller, run, .. } = *executor.mandate();
+        let sent_nothing = !self.order.is_resumed && !executor.ledger().has_sent_a_change();
+        let record = UndoRecord { sent_nothing, ..self.record(shared, caller, run, is_complete) };
+        if let Err(error) = shared.services.store.swap_undo(Some(run), &record).await {
+            tracing::error!(%error, %run, "cannot record the end of an undo");
         }
     }
 }

@@ -88,6 +88,7 @@ impl Gateway {
         if graceful {
             lifecycle::finish_work(&self.rooms).await;
         }
+        self.rooms.runs.interrupt_long_runs();
         doors.stop(graceful).await;
         metrics.stop(false).await;
         let lost = "the audit records of the runs that ended in the store's last second, or since, are lost. Each \

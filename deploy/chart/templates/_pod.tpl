@@ -47,11 +47,11 @@ spec:
       ports:
         - {name: http, containerPort: 8080}
         - {name: metrics, containerPort: 9464}
-      # Ten minutes: after a kill, sled reads its log back before the gateway listens.
+      # The gateway listens only once it has migrated its store, or read its log back after a kill.
       startupProbe:
         httpGet: {path: /healthz, port: http}
         periodSeconds: 2
-        failureThreshold: 300
+        failureThreshold: {{ div .Values.startupSeconds 2 }}
       readinessProbe:
         httpGet: {path: /readyz, port: http}
         periodSeconds: 5

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use crate::catalog::schema::Schema;
-use crate::catalog::secrets::{NOT_SECRET_NAMES, SECRET_NAMES};
+use crate::catalog::secrets::is_secret_name;
 
 /// What a controller records of an object by itself, and what tells it how to carry out one request.
 const NOT_SETTINGS: [&str; 16] = [
@@ -32,10 +32,7 @@ pub fn is_setting(field: &[String]) -> bool {
 }
 
 pub fn is_secret(field: &[String]) -> bool {
-    field.last().map(String::as_str).is_some_and(|name| {
-        let has_ending = ["Password", "Passphrase", "Secret"].iter().any(|ending| name.ends_with(ending));
-        SECRET_NAMES.contains(&name) || (has_ending && !NOT_SECRET_NAMES.contains(&name))
-    })
+    field.last().is_some_and(|name| is_secret_name(name, &[]))
 }
 
 #[derive(Debug, Default)]

@@ -2,8 +2,7 @@
 
 use aho_corasick::{AhoCorasick, packed};
 
-use super::SECRET_ENDINGS;
-use crate::catalog::secrets::SECRET_NAMES;
+use crate::catalog::secrets::{SECRET_ENDINGS, SECRET_NAMES};
 
 /// The text is put in lower case a block at a time, which stays in the processor's first cache.
 pub(super) const BLOCK_BYTES: usize = 8 << 10;

@@ -17,40 +17,17 @@ use serde_json::Value;
 
 use self::finder::Finder;
 pub use self::prose::mask_error;
-use crate::catalog::secrets::{NOT_SECRET_NAMES, SECRET_NAMES};
+pub use crate::catalog::secrets::is_secret_name;
+use crate::catalog::secrets::{ends_with, spells};
 use crate::smartzone::Request;
 
 pub const MASK: &str = "[masked]";
 const QUOTED_MASK: &str = r#""[masked]""#;
 
-/// These also catch the fields of releases that nobody has gone through.
-const SECRET_ENDINGS: [&str; 3] = ["password", "passphrase", "secret"];
-
 /// JSON within a string within JSON, and so on. A string that lies deeper is masked whole.
 const MAX_EMBEDDING: usize = 4;
 
 static USUAL_FINDER: LazyLock<Finder> = LazyLock::new(|| Finder::new(&[]));
-
-/// `also` holds the names that are secrets only on the path in question.
-pub fn is_secret_name(name: &str, also: &[&str]) -> bool {
-    let among = |names: &[&str]| names.iter().any(|known| spells(name, known));
-    let has_ending = SECRET_ENDINGS.iter().any(|ending| ends_with(name.as_bytes(), ending));
-    among(SECRET_NAMES) || among(also) || (has_ending && !among(NOT_SECRET_NAMES))
-}
-
-/// In any case, and with its words run together or apart: `preSharedKey` is also `PRE_SHARED_KEY`.
-fn spells(name: &str, known: &str) -> bool {
-    let mut letters = name.bytes().peekable();
-    let is_next = |wanted: u8| {
-        letters.next_if(|letter| wanted.is_ascii_uppercase() && b"_- ".contains(letter));
-        letters.next().is_some_and(|letter| letter.eq_ignore_ascii_case(&wanted))
-    };
-    known.bytes().all(is_next) && letters.next().is_none()
-}
-
-fn ends_with(text: &[u8], ending: &str) -> bool {
-    text.len().checked_sub(ending.len()).is_some_and(|at| text[at..].eq_ignore_ascii_case(ending.as_bytes()))
-}
 
 /// A text with its secrets masked.
 pub struct Masked {
@@ -262,6 +239,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::catalog::secrets::{NOT_SECRET_NAMES, SECRET_NAMES};
 
     fn masked(text: &str) -> String {
         mask(text.as_bytes(), &["key"]).map_or(text.to_owned(), |bytes| String::from_utf8(bytes).unwrap())

@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 use super::checkout::{Checkout, Params, Statement, params};
 use crate::store::StoreResult;
 use crate::store::kind::{EXPIRY, KEY, Parent, Query, Row, Table, key};
-use crate::store::transaction::{Found, Mode, Write};
+use crate::store::transaction::{Found, Mode, Write, lock_number};
 
 /// Format 1 had no table of such a name, so every statement of its releases fails.
 pub(super) fn name(table: &dyn Table) -> String {
@@ -28,7 +28,8 @@ pub(super) fn create(table: &dyn Table) -> String {
         "CREATE TABLE IF NOT EXISTS {name} (
              weight bigint NOT NULL, part_bytes bigint NOT NULL DEFAULT 0,
              bytes bigint GENERATED ALWAYS AS (weight + part_bytes + coalesce(length(content), 0)) STORED,
-             key bytea PRIMARY KEY, record json NOT NULL, content bytea, labels text[] NOT NULL, meter bytea);"
+             key bytea PRIMARY KEY, record json NOT NULL, content bytea, labels text[] NOT NULL, meter bytea);
+         ALTER TABLE {name} ALTER content SET STORAGE EXTERNAL;"
     );
     let mut add_indexed = |column: String, definition: &str, unique: &str| {
         let _ = write!(
@@ -95,8 +96,14 @@ pub(super) fn found(row: &tokio_postgres::Row) -> StoreResult<Found<Vec<u8>>> {
 pub(super) fn purge(query: Query) -> Statement {
     let name = name(query.table);
     let skip = if query.index == EXPIRY { "SKIP LOCKED" } else { "" };
+    // Two sweeps would lock the totals of many holders in different orders.
+    let alone = match query.index == EXPIRY && query.table.shape().is_metered {
+        true => format!("(SELECT pg_try_advisory_xact_lock({})) AND", lock_number("sweep", name.as_bytes())),
+        false => String::new(),
+    };
     let (chosen, params) = chosen(query);
-    (format!("DELETE FROM {name} WHERE key = ANY(ARRAY(SELECT key {chosen} FOR UPDATE {skip})) RETURNING true"), params)
+    let keys = format!("ARRAY(SELECT key {chosen} FOR UPDATE {skip})");
+    (format!("DELETE FROM {name} WHERE {alone} key = ANY({keys}) RETURNING true"), params)
 }
 
 fn put(row: Row, mode: Mode) -> Statement {
@@ -131,6 +138,14 @@ fn counted(write: &Write) -> Option<(&'static str, Vec<u8>)> {
     shape.counts_to.filter(|_| !keeps_size).map(|parent| (shape.name, key[..parent.key_length].into()))
 }
 
+/// Every writer takes a parent before its parts, and in a statement of its own, so that the next one sees the parts
+/// as they are once the lock is held.
+fn lock_parent(parts: &[Write]) -> Option<Statement> {
+    let (_, parent_key) = counted(parts.first()?)?;
+    let parent = name(parts[0].target().0.shape().counts_to?.table);
+    Some((format!("SELECT FROM {parent} WHERE key = $1 FOR NO KEY UPDATE"), params![parent_key]))
+}
+
 /// Takes the bytes of one parent's `parts` off it, or with a `sign` of 1 adds them.
 fn count_to_parent(parts: &[Write], sign: i64) -> Option<Statement> {
     let (_, parent_key) = counted(parts.first()?)?;
@@ -149,13 +164,14 @@ fn count_to_parent(parts: &[Write], sign: i64) -> Option<Statement> {
 /// A parent is updated once for a series of its parts, since each update of a row slows the next in the transaction.
 pub(super) fn queue_writes(checkout: &mut Checkout, writes: Vec<Write>) {
     let series = writes.chunk_by(|one, next| counted(one) == counted(next));
-    let series: Vec<_> = series.map(|parts| (parts.len(), [-1, 1].map(|sign| count_to_parent(parts, sign)))).collect();
+    let around = |parts| [lock_parent(parts), count_to_parent(parts, -1), count_to_parent(parts, 1)];
+    let series: Vec<_> = series.map(|parts| (parts.len(), around(parts))).collect();
     let mut statements = writes.into_iter().map(|write| match write {
         Write::Put(row, mode) => put(row, mode),
         Write::Remove(table, key) => (format!("DELETE FROM {} WHERE key = $1", name(table)), params![key]),
     });
-    for (length, [before, after]) in series {
-        for (sql, params) in before.into_iter().chain(statements.by_ref().take(length)).chain(after) {
+    for (length, [lock, before, after]) in series {
+        for (sql, params) in lock.into_iter().chain(before).chain(statements.by_ref().take(length)).chain(after) {
             checkout.queue(sql, params);
         }
     }

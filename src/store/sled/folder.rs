@@ -4,6 +4,7 @@
 
 use std::fs::{self, DirEntry, File};
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -157,6 +158,14 @@ impl Sled {
 
 /// Builds the records anew, and leaves the old ones and all files as they are.
 fn migrate(folder: &Path, header: &Header, lock: &File) -> Result<(), OpenError> {
+    let records = fs::symlink_metadata(folder.join(RECORDS))?;
+    if records.is_symlink() || records.dev() != fs::metadata(folder)?.dev() {
+        let why = format!(
+            "the migration to format 2 replaces {RECORDS}/, which is a link or a mount point here. Move its files into a \
+             plain folder of that name, and start again. Nothing was changed"
+        );
+        return Err(std::io::Error::other(why).into());
+    }
     tracing::info!("migrating the store to format 2");
     let old = Sled::start(folder, RECORDS, header, lock)?;
     let new = Sled::start(folder, MIGRATED, header, lock)?;

@@ -129,7 +129,8 @@ fn a_flood_pushes_out_only_its_own_kind_and_age_takes_all() {
         record(&app, AuditEvent::new(user.id, EventKind::SignInFailed));
         user.tool(json!({ "code": "await call(input)", "input": rename("Lobby"), "dry_run": true }));
     }
-    for (query, most) in [("q=flood", 500), ("kind=sign_in_failed", 10), ("outcome=planned", 10)] {
+    // A record of a read takes about 60 bytes, so 40 kB hold fewer than 700.
+    for (query, most) in [("q=flood", 700), ("kind=sign_in_failed", 10), ("outcome=planned", 10)] {
         eventually(query, || has_at_most(&user, query, most));
         assert!(!has_at_most(&user, query, 0), "{query}");
     }

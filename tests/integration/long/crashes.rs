@@ -90,9 +90,8 @@ fn an_interrupted_scheduled_export_stays_due_for_three_tries() {
     app.clock.set("2030-06-02T00:00:01Z".parse().unwrap());
     wait_for(1);
 
-    // This stop records no end, like a crash.
+    // This stop is abrupt. If it records no end, the export is due again once its lease has lapsed.
     app.restart();
-    app.clock.advance(2 * app.settings.limits.run_lease);
     wait_for(2);
 
     // As a graceful stop does in the end, but this gateway goes on firing schedules.

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
+use super::records::{block, change};
 use super::records::{hash, token, user};
 use super::{Place, block_on};
 use crate::support::app::{TestApp, WRITE, simulator};
@@ -14,6 +15,7 @@ use crate::support::postgres::{GUARDED, TestDatabase, Weather, Wire};
 use crate::support::process::{Server, command, finish};
 use crate::support::stand_in::tls;
 use crate::support::{assert_mentions, eventually};
+use sz_mcp::model::{Block, Shelf};
 
 fn serve(database: &TestDatabase) -> std::process::Command {
     let mut serve = command(&["serve"]);
@@ -176,4 +178,28 @@ fn while_the_database_is_away_nothing_is_sent_nobody_is_signed_out_and_then_serv
         wire.set(Weather::Clear);
         eventually("service resumes", || ask("return 'back'").text.contains("back") && ready() == 200);
     }
+}
+
+#[test]
+fn a_runs_end_and_one_of_its_changes_do_not_wait_for_each_other() {
+    let place = Place::postgres();
+    let Place::Postgres(database) = &place else { unreachable!() };
+    let (store, _) = place.open();
+    let run = || block(1, 1, Shelf::Changes);
+    block_on(store.charge_run(&run(), None, None)).unwrap();
+    let waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted AND pid IN (SELECT pid FROM pg_locks WHERE database = \
+                   (SELECT oid FROM pg_database WHERE datname = current_database()))";
+    // Stands for a slow commit, behind which the two queue in this order.
+    let hold = format!(
+        "DO $$ BEGIN PERFORM FROM audit_block_records FOR NO KEY UPDATE; PERFORM pg_advisory_xact_lock(7);
+         FOR tries IN 1..3000 LOOP EXIT WHEN ({waiting}) >= 2; PERFORM pg_sleep(0.01); END LOOP; END $$"
+    );
+    std::thread::scope(|scope| {
+        scope.spawn(|| database.query(&hold));
+        eventually("the block is held", || database.query("SELECT pg_try_advisory_xact_lock(7)") == "f");
+        let end = scope.spawn(|| block_on(store.put_blocks(vec![Block { changes: vec![change(0)], ..run() }])));
+        eventually("the end waits", || database.query(waiting) == "1");
+        block_on(store.add_change(run().head.id, &change(0), None)).unwrap();
+        end.join().unwrap().unwrap();
+    });
 }

@@ -42,7 +42,15 @@ pub async fn populate(store: &Store, vault: &Vault) -> StoreResult<()> {
     let original =
         OriginalRecord { user: owner, run: undone, number: 0, expires_at: at(100), sealed: sealed("before") };
     let undo = RunId(id(3));
-    let undo = UndoRecord { author: owner, run: undone, undo, by: owner, is_complete: true, expires_at: at(100) };
+    let undo = UndoRecord {
+        author: owner,
+        run: undone,
+        undo,
+        by: owner,
+        is_complete: true,
+        sent_nothing: false,
+        expires_at: at(100),
+    };
     store.swap_undo(None, &undo).await?;
     store.charge_run(&Block { changes: vec![change(0)], ..charged }, Some(&original), Some((TODAY, ROOMY))).await?;
     store.put_blocks(vec![Block { changes: vec![change(0)], ..block(2, 1, Shelf::Attempts) }]).await?;

@@ -264,3 +264,14 @@ fn a_long_run_is_checked_in_parts_but_all_of_it_before_any_step() {
     assert_eq!(undo(&user, &run)["result"]["steps_done"], 231);
     assert_eq!(before.differences(&simulator.configuration()), NONE);
 }
+
+#[test]
+fn a_value_that_the_run_passed_through_stays_a_conflict_however_often_one_asks() {
+    let (_app, _simulator, user) = start(WRITE);
+    let path = wlan(&user, "Guest");
+    let run = send(&user, &[vlan(&path, 120), vlan(&path, 130)]);
+    send(&user, &[vlan(&path, 120)]);
+    for _ in 0..2 {
+        assert_eq!(undo(&user, &run)["error"]["code"], "conflict");
+    }
+}
