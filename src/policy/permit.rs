@@ -73,7 +73,9 @@ pub fn refusal(why: &str, reader: Reader, gateway: &PublicUrl) -> CallError {
         Reader::Client => format!(
             "{why}. The user can grant that by connecting this client again, or with a new token from {gateway}/connect."
         ),
-        Reader::Person => format!("{why}. In the console, choose that beside Run. An export cannot have it."),
+        Reader::Person => {
+            format!("{why}. To allow it, run the program in the console, with that access chosen beside Run.")
+        }
     })
 }
 

@@ -21,11 +21,18 @@ describe("the console on a slow link", needs("chromium"), () => {
     return (await (await page.request.get(`/api/v1/audit?q=${name}`)).json()).results.length;
   }
 
-  async function signIn(): Promise<void> {
-    await page.getByLabel("Email").fill(demo.facts.email);
-    await page.getByLabel("Password").fill(demo.facts.password);
-    await page.keyboard.press("Enter");
-    await page.waitForURL("**/console");
+  async function signIn(tab = page): Promise<void> {
+    await tab.getByLabel("Email").fill(demo.facts.email);
+    await tab.getByLabel("Password").fill(demo.facts.password);
+    await tab.keyboard.press("Enter");
+    await tab.waitForURL("**/console");
+  }
+
+  async function signOutAndIn(tab: Page): Promise<void> {
+    await tab.getByRole("button", { name: "Sign out" }).click();
+    await tab.waitForURL((url) => url.pathname !== "/console");
+    await tab.goto("/console");
+    await signIn(tab);
   }
 
   /** Types a program that makes changes, once the page's script has started. */
@@ -39,7 +46,7 @@ describe("the console on a slow link", needs("chromium"), () => {
   before(async () => {
     demo = await start(["demo", "--aps", "10", "--clients", "10"]);
     browser = await chromium.launch({ executablePath: execFileSync("which", ["chromium"]).toString().trim() });
-    page = await browser.newPage({ baseURL: demo.facts.url });
+    page = await (await browser.newContext({ baseURL: demo.facts.url })).newPage();
     await page.goto("/console");
     await signIn();
     const devTools = await page.context().newCDPSession(page);
@@ -69,6 +76,51 @@ describe("the console on a slow link", needs("chromium"), () => {
     await run().click();
     await see("Done");
     assert.equal(await runsThatSent("Retried"), 1);
+  });
+
+  test("a reload during a run gives that run's outcome, and the change is sent once", async () => {
+    await write(`${rename("Reloaded")} return "the first outcome";`);
+    // The gateway gets the request, and the page never gets the answer.
+    let arrived = () => {};
+    const hasArrived = new Promise<void>((resolve) => {
+      arrived = resolve;
+    });
+    let requests = 0;
+    await page.route(/api\/v1\/runs\?/, (route) => (requests++ ? route.continue() : route.fetch().then(arrived)));
+    await run().click();
+    await hasArrived;
+    await page.reload();
+    await see("the first outcome");
+    assert.equal(await runsThatSent("Reloaded"), 1);
+  });
+
+  test("a draft that examples have replaced comes back with one button", async () => {
+    await write("return input; // replaced");
+    await page.getByText("Input and limits").click();
+    await page.locator("#input").fill('"my input"');
+    await page.goto("/console?example=find-device");
+    await page.getByRole("button", { name: "Bring it back" }).waitFor();
+    await page.getByLabel("Examples").selectOption({ index: 2 });
+    await page.getByRole("button", { name: "Bring it back" }).click();
+    assert.equal(await page.locator("#code").inputValue(), "return input; // replaced");
+    assert.equal(await page.locator("#input").inputValue(), '"my input"');
+  });
+
+  test("a page from an earlier session runs nothing, and says so", async () => {
+    await write(rename("Stale"));
+    const tab = await page.context().newPage();
+    await tab.goto("/console");
+    await signOutAndIn(tab);
+    await tab.close();
+    await run().click();
+    await see("Not run");
+    assert.equal(await runsThatSent("Stale"), 0);
+  });
+
+  test("signing out forgets the draft", async () => {
+    await write("return 'a passphrase';");
+    await signOutAndIn(page);
+    assert.doesNotMatch(await page.evaluate<string>("JSON.stringify(sessionStorage)"), /a passphrase/);
   });
 
   test("a background run stays running through dropped polls and a visit to its page", async () => {

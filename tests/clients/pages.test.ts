@@ -132,7 +132,7 @@ return list.filter(({ ssid }) => ssid === input.ssid).map(({ ssid }) => ({ [ssid
     await page.getByText("Input and limits").click();
     await page.getByLabel("Input, as JSON").fill(JSON.stringify({ ssid: HOSTILE }));
     await run(create);
-    await see("In the console, choose that beside Run", "#report");
+    await see("with that access chosen beside Run", "#report");
     await page.getByLabel("Access").selectOption("write");
     await page.getByLabel("Dry run").check();
     await run(create);

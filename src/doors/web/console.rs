@@ -22,6 +22,7 @@ struct View {
     has_controller: bool,
     examples: &'static [Example],
     max_changes: usize,
+    receipt_milliseconds: u128,
 }
 
 /// What the console asks of the catalog. A program's primitives take the same.
@@ -45,6 +46,7 @@ async fn show(visit: SignedIn) -> PageResult {
         has_controller: visit.rooms.controllers.saved(visit.user.id).await?.is_some(),
         examples: examples::ALL,
         max_changes: services.limits().changes_per_run,
+        receipt_milliseconds: services.limits().receipt_lifetime.as_millis(),
     };
     Ok(visit.render("Console", &view))
 }

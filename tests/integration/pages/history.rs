@@ -157,6 +157,23 @@ fn an_undo_shows_its_steps_first_and_offers_the_rest_after_a_conflict() {
 }
 
 #[test]
+fn an_undo_offers_the_rest_after_a_step_that_was_refused() {
+    let (_app, simulator, user, browser) = start();
+    let other = "/aps/00:00:5E:00:53:02";
+    let name = || user.result(&format!("return (await call('{other}')).body.name"));
+    let first = name();
+    let code = format!("await call({{method: 'PATCH', path: '{other}', body: {{name: 'Two'}}}}); {RENAME}");
+    let run = user.run(&code)["run_id"].take();
+    simulator.inject(Fault::reply(422, "{}").on("/aps/00:00:5E:00:53:01").method("PATCH"));
+
+    let steps = press(&browser, &browser.get(&format!("/history/{}", run.as_str().unwrap())).text, "Undo");
+    let stopped = press(&browser, &steps, "Undo now");
+    assert_eq!(name(), "Two");
+    press(&browser, &stopped, "Undo the rest");
+    assert_eq!(name(), first);
+}
+
+#[test]
 fn a_change_that_did_not_hold_is_not_shown_as_done() {
     let (_app, simulator, user, browser) = start();
     simulator.inject(Fault::reply(204, "").on("/aps").method("PATCH"));

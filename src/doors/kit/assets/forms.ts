@@ -35,10 +35,17 @@ function read(key: string): Draft | undefined {
   return JSON.parse(sessionStorage.getItem(key) ?? "null") ?? undefined;
 }
 
-function forgetDrafts(except = ""): void {
+function forgetDrafts(except: string): void {
   for (const key of Object.keys(sessionStorage)) {
     if (key.startsWith(KEPT) && key !== except) sessionStorage.removeItem(key);
   }
+}
+
+/** The console's input, which is kept here too, can hold a passphrase. */
+function forgetEverything(): void {
+  sessionStorage.clear();
+  // The page's scripts can write again until it has gone.
+  addEventListener("pagehide", () => sessionStorage.clear(), { once: true });
 }
 
 function remember(form: HTMLFormElement): void {
@@ -46,7 +53,6 @@ function remember(form: HTMLFormElement): void {
   const values = controlsOf(form).map(([key, control]) => [key, isChoice(control) ? control.checked : control.value]);
   const address = location.origin + location.pathname + location.search;
   const draft: Draft = { address, user, action, values: Object.fromEntries(values) };
-  if (action === "/sign-out") forgetDrafts();
   sessionStorage.removeItem(KEPT + location.pathname);
   sessionStorage.setItem(SENT, JSON.stringify(draft));
 }
@@ -77,7 +83,8 @@ document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm;
   if (busyForms.has(form) || (question && !confirm(question))) return event.preventDefault();
   markBusy(form, event.submitter);
-  remember(form);
+  if (form.getAttribute("action") === "/sign-out") forgetEverything();
+  else remember(form);
 });
 
 /** Keeps the draft of the form that led here, if the gateway did not act on it. */

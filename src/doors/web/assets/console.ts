@@ -66,34 +66,75 @@ function link(label: string, href: string): HTMLElement {
 
 // What this tab keeps, for this user, across a reload, Back and a new sign-in
 
+/** By the id of each field. */
+type Draft = Record<string, string | boolean>;
+
+/** The gateway runs a request once for each key, however often it arrives in one session. */
+interface RunRequest {
+  url: string;
+  body: string;
+  isBackground: boolean;
+  key: string;
+  session: string;
+}
+
 interface Kept {
-  /** By the id of each field. */
-  fields?: Record<string, string | boolean>;
+  fields?: Draft;
+  /** The user's own work, which an example or a past run's program has replaced. */
+  replaced?: Draft;
+  /** The fields hold such a program, and the user has not edited it. */
+  isUnedited?: boolean;
   /** The run whose outcome the user has not seen. A background run has an id. */
   open?: { id?: string; source: string; dryRun: boolean; startedAt: number };
+  /** Of that run, until the gateway has answered it. */
+  request?: RunRequest;
 }
 
 const STORAGE_KEY = `console ${document.body.dataset.user}`;
 const kept: Kept = JSON.parse(sessionStorage.getItem(STORAGE_KEY) ?? "{}");
 const fields = [...byId("program").querySelectorAll<HTMLInputElement>("textarea, input, #level")];
 
+const currentDraft = (): Draft =>
+  Object.fromEntries(fields.map((it) => [it.id, it.type === "checkbox" ? it.checked : it.value]));
+
 function keep(): void {
-  kept.fields = Object.fromEntries(fields.map((it) => [it.id, it.type === "checkbox" ? it.checked : it.value]));
+  kept.fields = currentDraft();
+  byId("replaced").hidden = !kept.replaced;
   try {
     sessionStorage.setItem(STORAGE_KEY, JSON.stringify(kept));
   } catch {
     // An input of many megabytes does not fit, and must not cost the program.
-    sessionStorage.setItem(STORAGE_KEY, JSON.stringify({ ...kept, fields: { ...kept.fields, input: "" } }));
+    const withoutInput = (name: string, value: unknown) => (name === "input" ? "" : value);
+    sessionStorage.setItem(STORAGE_KEY, JSON.stringify({ ...kept, request: undefined }, withoutInput));
   }
 }
 
-function restore(): void {
+function restore(draft: Draft = {}): void {
   for (const field of fields) {
-    const value = kept.fields?.[field.id];
+    const value = draft[field.id];
     if (typeof value === "boolean") field.checked = value;
     if (typeof value === "string") field.value = value;
   }
-  byId<HTMLDetailsElement>("more").open = Boolean(kept.fields?.input || kept.fields?.["max-changes"]);
+  byId<HTMLDetailsElement>("more").open = Boolean(draft.input || draft["max-changes"]);
+  byId("replaced").hidden = !kept.replaced;
+}
+
+/** Nothing, if the user has written none of it. */
+function ownDraft(): Draft | undefined {
+  const draft = currentDraft();
+  const isBlank = !draft.input && ["", code.defaultValue].includes(code.value);
+  return kept.isUnedited || isBlank ? undefined : draft;
+}
+
+/** Edits made since are set aside in their turn, so the button loses nothing. */
+function bringBack(): void {
+  const draft = kept.replaced;
+  kept.replaced = ownDraft();
+  kept.isUnedited = false;
+  restore(draft);
+  keep();
+  numberLines();
+  code.focus();
 }
 
 // The editor
@@ -105,12 +146,15 @@ function numberLines(): void {
 }
 
 function write(program: string): void {
+  kept.replaced = ownDraft() ?? kept.replaced;
   code.focus();
   code.select();
   // The one way to replace the text that Ctrl+Z can undo.
   document.execCommand("insertText", false, program);
   code.setSelectionRange(0, 0);
   code.scrollTo(0, 0);
+  kept.isUnedited = true;
+  keep();
 }
 
 function selectLine(line: number): void {
@@ -273,6 +317,12 @@ function showUnknown(run: Run, why: string): void {
 /** A second press of Run for the same request within this time is a repeat of the first. */
 const REPEAT_MILLISECONDS = 1000;
 const SENDING_TRIES = 5;
+/** Well within the time for which the gateway remembers a key, after which it would run the request again. */
+const RESUME_MILLISECONDS = Math.min(5 * 60_000, Number(byId("program").dataset.receiptMilliseconds) / 2);
+
+const csrfToken = document.querySelector<HTMLMetaElement>("meta[name=csrf-token]")?.content ?? "";
+/** The token's first part is the same on every page of one session. */
+const session = csrfToken.split("_")[0] ?? "";
 
 const signInLink = () => link("Sign in again", "/sign-in?next=/console");
 const pause = (tries: number) => new Promise((resolve) => setTimeout(resolve, Math.min(250 * 2 ** tries, 5000)));
@@ -294,6 +344,7 @@ let latestRun = 0;
 
 function forgetRun(): void {
   delete kept.open;
+  delete kept.request;
   keep();
 }
 
@@ -330,7 +381,6 @@ async function watch(run: Run, isTimed: boolean): Promise<void> {
 
 const since = (run: Run) => `${(Date.now() - run.startedAt).toLocaleString()} ms`;
 
-/** The gateway runs a request once for each key, however often it arrives. */
 let lastPress = { request: "", key: "", repeatsUntil: 0 };
 
 function keyFor(request: string): string {
@@ -341,9 +391,9 @@ function keyFor(request: string): string {
   return lastPress.key;
 }
 
-async function start(run: Run, url: string, body: string, isBackground: boolean): Promise<void> {
-  const token = document.querySelector<HTMLMetaElement>("meta[name=csrf-token]")?.content ?? "";
-  const headers = { "x-csrf-token": token, "idempotency-key": keyFor(url + body) };
+/** `isResumed` says that an earlier page has sent the request already. */
+async function send(run: Run, { url, body, isBackground, key }: RunRequest, isResumed: boolean): Promise<void> {
+  const headers = { "x-csrf-token": csrfToken, "idempotency-key": key };
   for (let tries = 1; tries <= SENDING_TRIES; tries++) {
     const answer = await ask(url, { method: "POST", headers, body });
     if (!answer) {
@@ -354,16 +404,42 @@ async function start(run: Run, url: string, body: string, isBackground: boolean)
     // A background run that has an id and no status has begun, though the gateway could not say how it is going.
     if (report.run_id && (report.status ?? (isBackground && "running")) === "running") {
       run.id = report.run_id;
+      delete kept.request;
       keep();
-      return void watch(run, true);
+      return void watch(run, !isResumed);
     }
-    if (status !== 401) return finish(report, run, since(run));
-    if (tries > 1) break;
-    finish(report, run);
-    return showState(run, badge("warn", "Not run"), signInLink());
+    if (![401, 403].includes(status)) return finish(report, run, ...(isResumed ? [] : [since(run)]));
+    if (isResumed || tries > 1) break;
+    forgetRun();
+    byId("report").replaceChildren(make("p", "notice warn", capitalized(report.error?.message ?? "")));
+    // A page from before the user last signed in gets 403.
+    return showState(run, badge("warn", "Not run"), status === 401 ? signInLink() : link("Reload", "/console"));
   }
   lastPress.repeatsUntil = Date.now() + 60_000;
   showUnknown(run, "The gateway did not answer, so the program may or may not have run.");
+}
+
+async function start(run: Run, request: RunRequest, isResumed: boolean): Promise<void> {
+  kept.open = run;
+  kept.request = request;
+  keep();
+  showState(run, badge("info", "Running…"));
+  byId("report").replaceChildren();
+  byId("run").ariaDisabled = "true";
+  await send(run, request, isResumed);
+  byId("run").ariaDisabled = null;
+}
+
+/** Finds the outcome of the run that was under way when the page was left. */
+async function resume(run: Run): Promise<void> {
+  if (run.id) return watch(run, false);
+  const { request } = kept;
+  if (request?.session === session && Date.now() - run.startedAt < RESUME_MILLISECONDS) {
+    lastPress = { request: request.url + request.body, key: request.key, repeatsUntil: 0 };
+    return start(run, request, true);
+  }
+  showUnknown(run, "You left this page before the last run had answered. Look in History before you run it again.");
+  forgetRun();
 }
 
 async function press(): Promise<void> {
@@ -381,14 +457,9 @@ async function press(): Promise<void> {
     const advice = 'Put names and text in double quotes, and commas only between items: {"zone": "Head office"}';
     return show({ error: { code: "invalid_input", message: "The input is not JSON.", advice } }, run);
   }
-  kept.open = run;
-  keep();
-  showState(run, badge("info", "Running…"));
-  byId("report").replaceChildren();
-  byId("run").ariaDisabled = "true";
   const url = `/api/v1/runs?level=${field("level").value}&secrets=${field("secrets").checked}&wait=0`;
-  await start(run, url, JSON.stringify(toolArguments), field("background").checked);
-  byId("run").ariaDisabled = null;
+  const body = JSON.stringify(toolArguments);
+  await start(run, { url, body, isBackground: field("background").checked, key: keyFor(url + body), session }, false);
 }
 
 // The endpoints
@@ -497,7 +568,11 @@ async function openLinked(): Promise<void> {
   openProgram({ code: record.program, access: record.access?.level });
 }
 
-byId("program").addEventListener("input", keep);
+byId("program").addEventListener("input", ({ target }) => {
+  if (target instanceof HTMLTextAreaElement) kept.isUnedited = false;
+  keep();
+});
+byId("bring-back").addEventListener("click", bringBack);
 code.addEventListener("input", numberLines);
 code.addEventListener("scroll", () => byId("gutter").scrollTo(0, code.scrollTop));
 examples.addEventListener("change", () => {
@@ -519,12 +594,8 @@ byId("search").addEventListener("submit", (event) => {
   byId<HTMLSelectElement>("tags").value = "";
   if (query) void list({ query });
 });
-restore();
-if (kept.open?.id) void watch(kept.open, false);
-else if (kept.open) {
-  showUnknown(kept.open, "You left this page before the last run had answered.");
-  forgetRun();
-}
+restore(kept.fields);
+if (kept.open) void resume(kept.open);
 void openLinked();
 numberLines();
 offerTags().catch((why) => byId("found").replaceChildren(String(why)));

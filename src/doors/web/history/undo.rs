@@ -17,6 +17,9 @@ use crate::store::StoreResult;
 /// The undo's page keeps itself up to date, so only a quick one is waited for.
 const PATIENCE: Duration = Duration::from_secs(2);
 
+/// How the warning starts of an undo that `skip_conflicts` would take further.
+const REFUSED_WARNING: &str = "The undo stopped at a step";
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Choice {
@@ -83,6 +86,8 @@ pub(super) struct UndoView {
     pub(super) result: UndoResult,
     /// It sent nothing, because of the conflicts in `result`.
     pub(super) was_stopped: bool,
+    /// It ended at a step that the controller refused.
+    pub(super) was_refused: bool,
     /// The run that it undoes can still be undone.
     pub(super) is_open: bool,
 }
@@ -124,7 +129,8 @@ impl UndoView {
             Some(run) => matches!(page.rooms.runs.undoability(&run).await?, Undoability::Open { .. }),
             None => false,
         };
-        Ok(UndoView { undoes, result, was_stopped: conflicts.is_some(), is_open })
+        let was_refused = report.is_some_and(|report| report.warnings.iter().any(|it| it.starts_with(REFUSED_WARNING)));
+        Ok(UndoView { undoes, result, was_stopped: conflicts.is_some(), was_refused, is_open })
     }
 
     /// Whether a dry run found steps, and could plan each of them.
