@@ -4,7 +4,6 @@
 use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use actix::prelude::*;
@@ -120,11 +119,7 @@ pub(super) async fn submit(
         let _open = shared.services.metrics.runs_open.hold();
         listing.actor.do_send(Run { caller, request, job, on_disconnect, reply, _open });
     }
-    replied.await.unwrap_or_else(|_| match shared.is_closing.load(Relaxed) {
-        // The actor was on one of the HTTP server's threads, which have stopped.
-        true => Err(RunError::interrupted()),
-        false => Err(RunError::internal("a run ended without a report")),
-    })
+    replied.await.unwrap_or_else(|_| Err(RunError::internal("a run ended without a report")))
 }
 
 impl Directory {

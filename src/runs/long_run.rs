@@ -15,7 +15,7 @@ use super::job::{ExportFile, Job};
 use super::undo::Undoing;
 use super::{OnDisconnect, Report, RunError, RunRequest, Runs};
 use crate::config::reached;
-use crate::model::{Caller, ControllerRecord, ErrorCode, RunId};
+use crate::model::{Caller, ControllerRecord, ErrorCode, RunId, Verdict};
 use crate::sandbox::{Busy, LongRunPermit};
 use crate::store::StoreResult;
 use crate::telemetry::{Held, Phase};
@@ -78,7 +78,12 @@ impl LongRun {
         loop {
             // A check is never dropped halfway, so no late write of its can replace the final report.
             if let Either::Left((report, _)) = select(&mut run, pin!(tokio::time::sleep(CHECK_EVERY))).await {
-                return report.unwrap_or_else(Report::refused);
+                let mut report = report.unwrap_or_else(Report::refused);
+                // Its actor or its worker's supervisor may have been on one of the HTTP server's threads, which stop first.
+                if report.verdict() == Verdict::Failed(ErrorCode::Internal) && shared.is_closing.load(Relaxed) {
+                    report.error = Some(RunError::interrupted());
+                }
+                return report;
             }
             let progress = seen.has_changed().unwrap_or(false).then(|| seen.borrow_and_update().clone());
             let services = &shared.services;
