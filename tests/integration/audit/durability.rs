@@ -26,7 +26,7 @@ fn after_a_kill_each_change_that_arrived_is_in_the_log() {
     for kill_at in [1, 7, 40] {
         let gateway = demo_on(&simulator, folder.path(), "write");
         simulator.reset_observations();
-        simulator.inject(Fault::Stall(Duration::from_secs(15)).on("/aps").after(kill_at - 1).times(1));
+        simulator.inject(Fault::Stall(Duration::from_secs(15)).on("/aps").method("PATCH").after(kill_at - 1).times(1));
         let url = gateway.fact("mcp_url").to_owned();
         let bearer = format!("Bearer {}", gateway.fact("token"));
         let headers = [("authorization", bearer.as_str()), ("content-type", "application/json")];

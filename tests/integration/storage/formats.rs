@@ -155,6 +155,21 @@ fn a_backup_or_a_wrong_key_leaves_a_store_in_format_1() {
     }
 }
 
+#[test]
+fn a_folder_whose_records_are_linked_from_elsewhere_is_not_migrated_until_they_are_moved_in() {
+    let (place, elsewhere) = (folder(1), tempfile::tempdir().unwrap());
+    let Place::Sled(data) = &place else { unreachable!() };
+    let (link, records) = (data.path().join("sled"), elsewhere.path().join("records"));
+    fs::rename(&link, &records).unwrap();
+    std::os::unix::fs::symlink(&records, &link).unwrap();
+    assert_mentions(place.try_open(&keys()).err().unwrap().to_string(), "a link or a mount point");
+
+    place.wait_for_folder();
+    fs::remove_file(&link).unwrap();
+    fs::rename(&records, &link).unwrap();
+    assert_populated(&place);
+}
+
 /// A gateway that has begun to migrate. Its port is taken, so it stops once the store is open, and writes no more.
 fn migrating(place: &Place, taken: &TcpListener) -> Child {
     let address = taken.local_addr().unwrap().to_string();
